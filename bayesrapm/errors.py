@@ -1,0 +1,27 @@
+"""The errors and warnings that users are meant to read."""
+
+import warnings
+from collections.abc import Collection
+from pathlib import Path
+
+
+class InputError(ValueError):
+    """A file, table or argument cannot be used. The message says which, and why."""
+
+
+class DataWarning(UserWarning):
+    """Some rows were left out of a table."""
+
+
+class SamplingWarning(UserWarning):
+    """The sampler's draws may not represent the posterior."""
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the caller's own line, however deep in the package the cause was found."""
+    warnings.warn(message, category, skip_file_prefixes=(str(Path(__file__).parent),))
+
+
+def require_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")

@@ -1,13 +1,15 @@
 """The stint table: who was on the floor, for how long, and what was scored."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from bayesrapm.data import selection
+from bayesrapm.data.tables import ArrowFrame, Source
 from bayesrapm.errors import InputError
 
 SIDES = ("home", "away")
@@ -52,6 +54,20 @@ class Stints:
     has_home: bool = True
     left_out: Mapping[str, int] = field(default_factory=dict)
 
+    @staticmethod
+    def from_frame(
+        frame: ArrowFrame,
+        *,
+        players: Source | None = None,
+        columns: Mapping[str, str] | None = None,
+        schedule: Source | None = None,
+        strict: bool = False,
+    ) -> "Stints":
+        """Stints from a pandas or Polars frame. The arguments are those of `read_stints`."""
+        from bayesrapm.data.read import read_sources  # which imports this module
+
+        return read_sources([frame], players, columns, schedule, strict)
+
     def __len__(self) -> int:
         return len(self.game)
 
@@ -95,21 +111,80 @@ class Stints:
                 sha.update(np.ascontiguousarray(values).data)
         return sha.hexdigest()
 
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The table in the stint layout, which `from_frame` turns back into these stints."""
+        games = self.games.reset_index().filter(
+            ["season", "game_id", "date", "home_team", "away_team"]
+        )
+        columns: dict[str, Any] = {} if self.has_home else {"has_home": False}
+        for side, name in enumerate(SIDES):
+            for slot, players in enumerate(self.lineups[:, side].T, start=1):
+                columns[f"{name}_{slot}"] = self.player_ids[players]
+        for count, values in {"possessions": self.possessions, "points": self.points}.items():
+            if values is not None:
+                columns |= {f"{name}_{count}": values[:, side] for side, name in enumerate(SIDES)}
+        return games.iloc[self.game].reset_index(drop=True).assign(**columns).join(self.extra)
+
+    def select(
+        self,
+        *,
+        season: selection.Labels | None = None,
+        start: selection.Day | None = None,
+        end: selection.Day | None = None,
+        games: selection.Labels | None = None,
+    ) -> Self:
+        """The games that meet every condition given. Both `start` and `end` are included."""
+        keep = np.ones(len(self.games), dtype=bool)
+        if season is not None:
+            keep &= selection.in_seasons(self.games, season)
+        if start is not None:
+            keep &= selection.days_after(self.games, start) >= 0
+        if end is not None:
+            keep &= selection.days_after(self.games, end) <= 0
+        if games is not None:
+            keep &= selection.among(self.games, games)
+        if not keep.any():
+            raise InputError(f"No games match the selection{selection.span(self.games)}.")
+        return self.take_games(keep)
+
+    def split(self, test: float = 0.15) -> tuple[Self, Self]:
+        """Training and test stints. The latest whole dates, about `test` of the games, test."""
+        held_back = selection.latest(self.games, test)
+        return self.take_games(~held_back), self.take_games(held_back)
+
+    def assign(self, **columns: Any) -> Self:
+        """These stints with more columns in `extra`: a value for each stint, in their order."""
+        taken = self.take_rows(np.arange(1)).frame.columns.difference(self.extra.columns)
+        for name, values in columns.items():
+            if name in taken:
+                raise InputError(f"{name} is part of the stint layout; choose another name.")
+            if np.shape(values) not in [(), (len(self),)]:
+                raise InputError(
+                    f"{name} needs one value for each of the {len(self):,} stints; "
+                    f"got shape {np.shape(values)}."
+                )
+        # By position: a Series must not be aligned on an index that means something else.
+        arrays = {name: getattr(values, "array", values) for name, values in columns.items()}
+        return replace(self, extra=self.extra.assign(**arrays))
+
     def take_games(self, keep: np.ndarray) -> Self:
         """The stints of the games where the boolean `keep` is true."""
-        if keep.all():
-            return self
-        rows = np.flatnonzero(keep[self.game])
-        lineups = self.lineups[rows]
+        return self if keep.all() else self.take_rows(np.flatnonzero(keep[self.game]))
+
+    def take_rows(self, rows: np.ndarray) -> Self:
+        """The stints at these positions, with only the players and games that they involve."""
+        lineups, game = self.lineups.take(rows, axis=0), self.game[rows]
         appears = np.bincount(lineups.ravel(), minlength=len(self.player_ids)) > 0
+        played = np.bincount(game, minlength=len(self.games)) > 0
         return replace(
             self,
             player_ids=self.player_ids[appears],
-            lineups=_renumber(appears)[lineups],
-            possessions=self.possessions[rows],
-            points=None if self.points is None else self.points[rows],
-            game=_renumber(keep)[self.game[rows]],
-            games=self.games[keep],
+            lineups=lineups if appears.all() else _renumber(appears)[lineups],
+            possessions=self.possessions.take(rows, axis=0),
+            points=None if self.points is None else self.points.take(rows, axis=0),
+            game=_renumber(played)[game],
+            games=self.games[played],
             extra=self.extra.iloc[rows].reset_index(drop=True),
         )
 

@@ -1,0 +1,97 @@
+"""Putting stints together, and in order."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.data.games import chronological, game_keys
+from bayesrapm.data.players import with_id_type
+from bayesrapm.data.stints import Stints
+from bayesrapm.errors import InputError
+
+MUST_AGREE: dict[str, Callable[[Stints], str]] = {
+    "lineup size": lambda part: f"{part.lineups.shape[2]} players a side",
+    "home side": lambda part: "a home side" if part.has_home else "no home side",
+    "points": lambda part: "no points" if part.points is None else "points",
+    "seasons": lambda part: "seasons" if "season" in part.games else "no seasons",
+    "dates": lambda part: "dates" if "date" in part.games else "no dates",
+}
+
+
+def concat(parts: Iterable[Stints], *, names: Sequence[str] | None = None) -> Stints:
+    """Join stints of different games, in time order. `names` are what errors call the parts."""
+    parts = list(parts)
+    if not parts:
+        raise InputError("There are no stints to join: the list is empty.")
+    if len(parts) == 1:
+        return parts[0]
+    names = names or [f"part {number}" for number in range(1, len(parts) + 1)]
+    _require_alike(parts, names)
+    _require_different_games(parts, names)
+
+    player_ids, lineups = _shared_players(parts)
+    first_games = np.cumsum([0] + [len(part.games) for part in parts[:-1]], dtype=np.int32)
+    points = [part.points for part in parts if part.points is not None]
+    players = pd.concat([with_id_type(part.players, player_ids) for part in parts])
+    joined = Stints(
+        player_ids=player_ids,
+        lineups=lineups,
+        possessions=np.concatenate([part.possessions for part in parts]),
+        points=np.concatenate(points) if points else None,
+        game=np.concatenate([p.game + first for p, first in zip(parts, first_games, strict=True)]),
+        games=pd.concat([part.games for part in parts]),
+        extra=pd.concat([part.extra for part in parts], ignore_index=True),
+        players=players.groupby(level=0).last(),
+        has_home=parts[0].has_home,
+        left_out=dict(sum((Counter(part.left_out) for part in parts), Counter())),
+    )
+    return in_time_order(joined)
+
+
+def in_time_order(stints: Stints) -> Stints:
+    """Sort the games, and keep each game's rows together in the order that they came."""
+    games = chronological(stints.games)
+    game = games.index.get_indexer(stints.games.index).astype(np.int32)[stints.game]
+    stints = replace(stints, games=games, game=game)
+    return stints if (np.diff(game) >= 0).all() else stints.take_rows(game.argsort(kind="stable"))
+
+
+def _require_alike(parts: list[Stints], names: Sequence[str]) -> None:
+    for trait in MUST_AGREE.values():
+        for part, name in zip(parts, names, strict=True):
+            if trait(part) != trait(parts[0]):
+                raise InputError(
+                    f"Cannot join {names[0]}, which has {trait(parts[0])}, "
+                    f"and {name}, which has {trait(part)}."
+                )
+
+
+def _require_different_games(parts: list[Stints], names: Sequence[str]) -> None:
+    ids = parts[0].games.index.append([part.games.index for part in parts[1:]])
+    keys = game_keys(ids)
+    if keys.has_duplicates:
+        owners = np.repeat(names, [len(part.games) for part in parts])
+        first, second = np.flatnonzero(keys == keys[keys.duplicated()][0])[:2]
+        raise InputError(
+            f"Game {ids[first]} is given twice: in {owners[first]} and in {owners[second]}. "
+            "Give each game once, under a game_id of its own."
+        )
+
+
+def _shared_players(parts: list[Stints]) -> tuple[pd.Index, np.ndarray]:
+    """The sorted ids of everyone, and all the lineups as positions in them."""
+    own_ids = [part.player_ids for part in parts]
+    if len({ids.dtype for ids in own_ids}) > 1:
+        own_ids = [ids.astype("str") for ids in own_ids]
+    player_ids = own_ids[0].append(own_ids[1:]).unique().sort_values()
+    lineups = np.concatenate(
+        [
+            player_ids.get_indexer(ids).astype(np.int32)[part.lineups]
+            for ids, part in zip(own_ids, parts, strict=True)
+        ]
+    )
+    lineups.sort()
+    return player_ids, lineups

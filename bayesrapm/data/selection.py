@@ -1,0 +1,71 @@
+"""Choosing games by season, date or id. Each function gives a boolean per game."""
+
+import datetime
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.data import cells
+from bayesrapm.data.games import game_keys
+from bayesrapm.errors import InputError
+
+type Labels = str | int | Iterable[str | int]
+type Day = str | datetime.date | np.datetime64
+
+
+def in_seasons(games: pd.DataFrame, seasons: Labels) -> np.ndarray:
+    if "season" not in games:
+        raise InputError("Cannot select by season: these stints have no season column.")
+    wanted, known = _listed(seasons), list(games["season"].unique())
+    for season in wanted:
+        if season not in known:
+            raise InputError(f"There is no season {season}; the seasons are {', '.join(known)}.")
+    return games["season"].isin(wanted).to_numpy()
+
+
+def among(games: pd.DataFrame, game_ids: Labels) -> np.ndarray:
+    wanted = _listed(game_ids)
+    positions = game_keys(games.index).get_indexer(game_keys(wanted))
+    if (positions < 0).any():
+        raise InputError(
+            f"There is no game {wanted[positions.argmin()]}; ids look like {games.index[0]}."
+        )
+    return np.bincount(positions, minlength=len(games)) > 0
+
+
+def days_after(games: pd.DataFrame, day: Day) -> np.ndarray:
+    """How many days after `day` each game was played."""
+    if "date" not in games:
+        raise InputError("Cannot select by date: these stints have no date column.")
+    try:
+        parsed = cells.dates(pd.Series([day])).iloc[0]
+    except InputError:
+        parsed = pd.NaT
+    if parsed is pd.NaT:
+        raise InputError(f"start and end must be dates such as '2023-01-31'; got {day!r}.")
+    return (games["date"] - parsed).dt.days.to_numpy()
+
+
+def latest(games: pd.DataFrame, share: float) -> np.ndarray:
+    """The last games, as near to `share` of them as a cut between two dates allows."""
+    if not 0 < share < 1:
+        raise InputError(f"test must be a share of the games, between 0 and 1; got {share}.")
+    unit = "date" if "date" in games else "game"
+    moments = games["date"].to_numpy() if unit == "date" else np.arange(len(games))
+    cuts = np.flatnonzero(moments[1:] != moments[:-1]) + 1
+    if not len(cuts):
+        raise InputError(f"Splitting needs at least two {unit}s; these stints have one.")
+    return np.arange(len(games)) >= cuts[np.abs(cuts - (1 - share) * len(games)).argmin()]
+
+
+def span(games: pd.DataFrame) -> str:
+    """A clause that tells the user which dates there are."""
+    if "date" not in games:
+        return ""
+    return f"; the dates run from {games['date'].min():%Y-%m-%d} to {games['date'].max():%Y-%m-%d}"
+
+
+def _listed(labels: Labels) -> list[str]:
+    several = isinstance(labels, Iterable) and not isinstance(labels, str)
+    return [str(label) for label in labels] if several else [str(labels)]  # type: ignore[union-attr]

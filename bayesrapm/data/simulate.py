@@ -1,0 +1,175 @@
+"""A simulated league whose true ratings are known."""
+
+from dataclasses import dataclass
+from numbers import Integral
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.data.simulated_games import (
+    draw_play,
+    draw_points,
+    draw_schedule,
+    season_labels,
+    stint_table,
+)
+from bayesrapm.data.simulated_players import AGES, Talent, draw_rosters
+from bayesrapm.data.stints import Stints
+from bayesrapm.errors import InputError
+
+MOST_GAMES_IN_A_YEAR = 140
+
+
+@dataclass(frozen=True, eq=False)
+class League:
+    """Simulated stints, and the truth behind them.
+
+    Attributes
+    ----------
+    stints
+        Every game played, with the players' biographies.
+    truth
+        A row per player-season played: `season`, `player_id`, `rating`, `offense`, `defense`.
+        The rating is offense plus defense, and higher is better.
+    home_advantage
+        In points per 100 possessions.
+    aging
+        By whole age, the expected change in rating that aging brings from a season at that
+        age to the next.
+    """
+
+    stints: Stints
+    truth: pd.DataFrame
+    home_advantage: float
+    aging: pd.Series
+
+    @property
+    def ratings(self) -> pd.Series:
+        """The last season's true ratings, by `player_id`."""
+        season = self.truth["season"]
+        return self.truth[season == season.iloc[-1]].set_index("player_id")["rating"]
+
+
+def simulate(
+    *,
+    teams: int = 30,
+    games: int = 82,
+    seasons: int = 1,
+    roster: int = 15,
+    lineup: int = 5,
+    entry_sd: float = 2.3,
+    drift_sd: float = 0.8,
+    persistence: float = 1.0,
+    aging: bool = True,
+    draft: bool = True,
+    home_advantage: float = 2.5,
+    random_seed: int | np.random.Generator | None = None,
+) -> League:
+    """Simulate a league with rotations, trades and careers, whose true ratings are known.
+
+    Ratings follow the random-walk model exactly, with a step for every season, played or not::
+
+        first ~ N(entry mean, entry_sd²)
+        next = persistence * rating + aging(age) + N(0, drift_sd²)
+
+    Offense and defense each carry half of every mean and variance. Playing time, trades and
+    retirement do not depend on ratings. With equal possessions, the expected margin per 100 is
+    `home_advantage` plus the home players' ratings minus the away players'.
+
+    Parameters
+    ----------
+    teams, games, seasons
+        The league's size. `games` is per team and season; if it and `teams` are both odd, one
+        team plays a game fewer.
+    roster, lineup
+        Players on a team, and on the floor for it.
+    entry_sd, drift_sd, persistence
+        The random walk's τ, √q and φ.
+    aging
+        Whether aging(age) is 0.9 (27 − age) / 7, or zero. Everyone is born on 1 October, so a
+        player has one age all season.
+    draft
+        Whether those who enter after the first season have mean −0.45 log(pick), the undrafted
+        counting as pick 70. This offsets aging, so that the league's level stays near zero.
+        Every other entry mean is zero.
+    home_advantage
+        In points per 100 possessions.
+    random_seed
+        The same seed gives the same league.
+
+    Returns
+    -------
+    League
+        The stints, from season "2000-01" on, and the truth.
+
+    Examples
+    --------
+    >>> league = simulate(teams=4, games=10, seasons=2, random_seed=1)
+    >>> league.stints.seasons
+    ['2000-01', '2001-02']
+    """
+    _check_sizes(teams, games, seasons, roster, lineup)
+    talent = Talent(entry_sd, drift_sd, persistence, aging, draft)
+    _check_truth(talent, home_advantage)
+    rng = np.random.default_rng(random_seed)
+
+    # Who plays is settled before any rating is drawn, so it cannot depend on one.
+    rosters, players = draw_rosters(teams, roster, seasons, rng)
+    schedule = draw_schedule(teams, games, seasons, rng)
+    play = draw_play(schedule.depth_charts(rosters), lineup, rng)
+    season = schedule.season[play.game, None, None]
+    played = np.zeros((seasons, len(players)), dtype=bool)
+    played[season, play.lineups] = True
+
+    skill = talent.draw(players, played, rng)
+    lineup_skill = np.stack([skill[season, play.lineups, end].sum(-1) for end in (0, 1)], axis=-1)
+    points = draw_points(play.possessions, lineup_skill, home_advantage, rng)
+
+    ids = players["player_id"].to_numpy()
+    return League(
+        stints=Stints.from_frame(stint_table(schedule, play, points, ids), players=players),
+        truth=_truth_table(skill, played, ids),
+        home_advantage=home_advantage,
+        aging=pd.Series(talent.expected_change(AGES), pd.Index(AGES, name="age"), name="aging"),
+    )
+
+
+def _check_sizes(teams: int, games: int, seasons: int, roster: int, lineup: int) -> None:
+    for name, size, least in [
+        ("teams", teams, 2),
+        ("games", games, 1),
+        ("seasons", seasons, 1),
+        ("lineup", lineup, 1),
+        ("roster", roster, lineup),
+    ]:
+        if not isinstance(size, Integral) or size < least:
+            raise InputError(f"{name} must be a whole number of at least {least}; got {size!r}.")
+    if seasons > 1 and games > MOST_GAMES_IN_A_YEAR:
+        raise InputError(
+            f"games must be at most {MOST_GAMES_IN_A_YEAR} for a season to end before the next "
+            f"begins; got {games}."
+        )
+
+
+def _check_truth(talent: Talent, home_advantage: float) -> None:
+    for name, sd in [("entry_sd", talent.entry_sd), ("drift_sd", talent.drift_sd)]:
+        if not 0 <= sd < np.inf:
+            raise InputError(f"{name} must be finite and not negative; got {sd!r}.")
+    if not 0 <= talent.persistence <= 1:
+        raise InputError(f"persistence must be from 0 to 1; got {talent.persistence!r}.")
+    if not np.isfinite(home_advantage):
+        raise InputError(f"home_advantage must be finite; got {home_advantage!r}.")
+
+
+def _truth_table(skill: np.ndarray, played: np.ndarray, ids: np.ndarray) -> pd.DataFrame:
+    season, player = np.nonzero(played)
+    offense, defense = skill[played].T
+    return pd.DataFrame(
+        {
+            "season": season_labels(season),
+            "player_id": ids[player],
+            "rating": offense + defense,
+            "offense": offense,
+            "defense": defense,
+        }
+    )

@@ -1,4 +1,4 @@
-"""From one table to valid stints in time order."""
+"""From one table, in any layout, to valid stints in time order."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -6,45 +6,72 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data import cells, layouts
+from bayesrapm.data import cells
 from bayesrapm.data.columns import rename, require
 from bayesrapm.data.combine import in_time_order
-from bayesrapm.data.games import game_facts, identify_games
-from bayesrapm.data.players import no_players
-from bayesrapm.data.screening import screen
-from bayesrapm.data.stints import Stints
-from bayesrapm.data.tables import Source, describe, opened
+from bayesrapm.data.games import complete, game_facts, identify_games
+from bayesrapm.data.layouts import HOME_AWAY, Layout, find_layout
+from bayesrapm.data.lineups import read_lineups
+from bayesrapm.data.possessions import offense_counts, stints_from_offenses
+from bayesrapm.data.schedule import consult
+from bayesrapm.data.screening import NO_POSSESSIONS, Screen
+from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import InputError
 
 
-def build_stints(source: Source, columns: Mapping[str, str] | None, strict: bool) -> Stints:
-    with opened(source, "stint") as table:
-        if table.empty:
-            raise InputError("it is empty: there are no rows.")
-        table = rename(table, layouts.VOCABULARY, columns)
-        raw = _unchecked(table)
-        keep, left_out = screen(raw, table.index, describe(source, "stint"), strict)
-        stints = raw.take_rows(np.flatnonzero(keep))
-        facts = table[table.columns.intersection(["season", "date", "home_team", "away_team"])][
-            keep
-        ]
-        games = game_facts(facts, stints.game, stints.games.index)
-        return in_time_order(replace(stints, games=games, left_out=left_out))
+def build_stints(
+    table: pd.DataFrame,
+    name: str,
+    columns: Mapping[str, str],
+    schedule: pd.DataFrame | None,
+    strict: bool,
+) -> Stints:
+    if table.empty:
+        raise InputError("it is empty: there are no rows.")
+    layout = find_layout(table, columns)
+    table = rename(table, layout.vocabulary, columns)
+    raw = _unchecked(table, layout)
+    unscheduled = np.zeros(len(raw.games), dtype=bool)
+    if schedule is not None:
+        games, unscheduled = consult(schedule, raw.games)
+        raw = replace(raw, games=games)
+
+    screen = Screen(name, table.index, unscheduled[raw.game], strict)
+    if layout is HOME_AWAY:
+        stints, _ = screen(raw, gaps={NO_POSSESSIONS: raw.weight == 0}, faults={})
+    else:
+        stints = stints_from_offenses(raw, table, screen)
+    return in_time_order(replace(stints, games=complete(stints.games)))
 
 
-def _unchecked(table: pd.DataFrame) -> Stints:
+def _unchecked(table: pd.DataFrame, layout: Layout) -> Stints:
     """The table as it stands: in file order, with -1 and NaN for what is missing."""
-    require(table, ["game_id"], layouts.ADVICE)
-    lineups, player_ids = layouts.lineups(table)
-    possessions, points = layouts.counts(table)
+    lineups, player_ids = read_lineups(table, layout.sides)
+    possessions, points = _counts(table) if layout is HOME_AWAY else offense_counts(table)
+    require(table, ["game_id"])
     game, game_ids = identify_games(table["game_id"])
+    if game_ids.empty:
+        raise InputError("column game_id is empty.")
     return Stints(
         player_ids=player_ids,
         lineups=lineups,
         possessions=possessions,
-        points=points,
+        points=None if points is None or np.isnan(points[:, 0]).all() else points,
         game=game,
-        games=pd.DataFrame(index=game_ids),
-        extra=cells.typed(table[layouts.extra_columns(table)]),
-        players=no_players(player_ids),
+        games=game_facts(table, game, game_ids),
+        extra=cells.typed(table[layout.extra_columns(table)]).reset_index(drop=True),
+        players=pd.DataFrame(index=player_ids[:0]),
+        has_home="has_home" not in table or bool(cells.flags(table["has_home"]).any()),
     )
+
+
+def _counts(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | None]:
+    """Possessions and points, by row and side."""
+
+    def both_sides(count: str) -> np.ndarray:
+        names = [f"{side}_{count}" for side in SIDES]
+        require(table, names)
+        return np.column_stack([cells.numbers(table[name]) for name in names])
+
+    scored = "home_points" in table or "away_points" in table
+    return both_sides("possessions"), both_sides("points") if scored else None

@@ -1,26 +1,39 @@
-"""Columns as people save them, turned into ids, numbers and dates.
+"""Columns as people save them, turned into ids, text, numbers and flags.
 
 Text is parsed once per distinct value, so the cost hardly grows with the number of rows.
 """
 
+from contextlib import suppress
+
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_integer_dtype, is_numeric_dtype
+from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
 from bayesrapm.errors import InputError
 
 INTEGER = r"-?\d{1,18}"
+GROUPED_DIGITS = "[0-9]{1,3}([,.' \u00a0\u202f][0-9]{3})*"
+NUMBER = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf)"
+FORMULA_START = r"[=+\-@\t\r]"
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "\\n", "-"]
+FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1"], 1.0)
+FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0"], 0.0)
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
     """Each cell's position among the distinct values, and those as trimmed text or missing."""
-    codes, values = pd.factorize(column, use_na_sentinel=False)
+    try:
+        codes, values = pd.factorize(column, use_na_sentinel=False)
+    except TypeError:
+        raise InputError(f"column {column.name} must hold one value a cell, not lists.") from None
     text = pd.Series(values).astype("str").str.strip()
+    # An apostrophe in front is how `write_table` keeps a cell from becoming a formula.
+    text = text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
     return codes, text.mask(text.str.lower().isin(BLANKS))
 
 
-def refuse_cells(column: pd.Series, bad: np.ndarray, reason: str) -> None:
+def refuse(column: pd.Series, bad: np.ndarray, reason: str) -> None:
+    """Raise an error about the first bad cell, if there is one."""
     if bad.any():
         first = bad.argmax()
         raise InputError(
@@ -31,8 +44,11 @@ def refuse_cells(column: pd.Series, bad: np.ndarray, reason: str) -> None:
 def labels(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Codes (-1 for a blank) into text labels, in order of first appearance."""
     codes, text = distinct(column)
-    # A spreadsheet, or a column with a gap, turns the id 203999 into 203999.0.
-    merged, names = pd.factorize(text.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True))
+    # A spreadsheet may save the id 203999 as 203,999 or as 203999.0.
+    if text.dropna().str.fullmatch(GROUPED_DIGITS).all():
+        text = text.str.replace(r"\D", "", regex=True)
+    text = text.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
+    merged, names = pd.factorize(text.str.normalize("NFC"))
     return merged[codes], names
 
 
@@ -51,31 +67,39 @@ def texts(column: pd.Series) -> pd.Series:
 
 
 def numbers(column: pd.Series) -> np.ndarray:
-    """Floats, with NaN for blanks."""
+    """Floats, with NaN for blanks. A decimal comma is as good as a point."""
     if is_numeric_dtype(column):
         return column.to_numpy(dtype=float, na_value=np.nan)
     codes, text = distinct(column)
-    values = pd.to_numeric(text, errors="coerce").to_numpy(dtype=float)
-    refuse_cells(column, (np.isnan(values) & text.notna().to_numpy())[codes], "is not a number")
-    return values[codes]
+    with_comma = text.str.contains(",", regex=False)
+    if text[with_comma].str.fullmatch(r"-?[1-9]\d{0,2},\d{3}").all():
+        reason = "may have a decimal comma or a thousands separator. Write it with neither"
+        refuse(column, with_comma.to_numpy()[codes], reason)
+    text = text.str.replace(",", ".").str.replace("−", "-")
+    refuse(
+        column, (text.notna() & ~text.str.fullmatch(NUMBER)).to_numpy()[codes], "is not a number"
+    )
+    return text.astype(float).to_numpy()[codes]
+
+
+def flags(column: pd.Series) -> np.ndarray:
+    """One for true, zero for false and NaN for blanks."""
+    if is_bool_dtype(column):
+        return numbers(column)
+    codes, text = labels(column)
+    values = text.str.lower().map(FLAGS).to_numpy(dtype=float)
+    refuse(column, np.append(np.isnan(values), False)[codes], "is neither true nor false")
+    return np.append(values, np.nan)[codes]
 
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:
-    """Columns that we know nothing about: text becomes numbers where all of it can."""
+    """Columns that we know nothing about: text becomes numbers or flags where all of it can."""
     table = table.copy(deep=False)
     for name in table.select_dtypes("str"):
-        try:
-            values = numbers(table[name])
-        except InputError:
-            continue
-        whole = (np.abs(values) < 2**53).all() and (values == values.round()).all()
-        table[name] = values.astype(np.int64) if whole else values
+        column = table[name]
+        is_flag = column.head(1).str.lower().isin(["true", "false"]).any()
+        with suppress(InputError):
+            values = flags(column) if is_flag else numbers(column)
+            whole = (np.abs(values) < 2**53).all() and (values == values.round()).all()
+            table[name] = values.astype(bool if is_flag else np.int64) if whole else values
     return table
-
-
-def dates(column: pd.Series) -> pd.Series:
-    codes, text = distinct(column)
-    days = pd.to_datetime(text, format="ISO8601", errors="coerce")
-    refuse_cells(column, (days.isna() & text.notna()).to_numpy()[codes], "is not a date")
-    days = days.dt.normalize().astype("datetime64[s]")
-    return pd.Series(days.to_numpy()[codes], column.index, name=column.name)

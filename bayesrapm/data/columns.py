@@ -7,8 +7,10 @@ import pandas as pd
 
 from bayesrapm.errors import InputError
 
-# Our name, and a pattern for the others that it goes by. A # stands for a place in the lineup.
+# Each of our names, with the others that it goes by, best first. A # stands for a number.
 type Vocabulary = Mapping[str, str]
+
+MAPPING_ADVICE = " If it has another name, map it with columns={ours: theirs} or --column."
 
 
 def rename(
@@ -16,54 +18,63 @@ def rename(
 ) -> pd.DataFrame:
     """Give columns our names, whatever their case, spaces and underscores.
 
-    Of several columns with a claim to one name, the user's choice wins, then our own spelling.
+    Of several columns with a claim to one name, the user's choice wins, then the best spelling.
     """
     headers = [str(name).strip() for name in table.columns]
-    sources = {
-        ours: _find(ours, theirs, headers, vocabulary) for ours, theirs in (chosen or {}).items()
-    }
-    claims: dict[str, list[int]] = {}
+    positions = {}
+    for ours, theirs in (chosen or {}).items():
+        if shape(ours) not in vocabulary:
+            known = ", ".join(name.replace("#", "1..5") for name in vocabulary)
+            raise InputError(
+                f"columns maps our names to yours, and ours are {known}; got {ours!r}."
+            )
+        positions[ours] = _position(str(theirs), headers)
+
+    recognised = recognise(headers, vocabulary)
+    for ours, theirs in recognised.items():
+        if ours not in positions and headers.index(theirs) not in positions.values():
+            positions[ours] = _position(theirs, headers)
     for position, header in enumerate(headers):
-        if position not in sources.values():
-            claims.setdefault(_our_name(header, vocabulary) or header, []).append(position)
-
-    for ours, positions in claims.items():
-        exact = [position for position in positions if _key(headers[position]) == _key(ours)]
-        rivals = exact or positions
-        if len(rivals) > 1 and ours not in sources:
-            names = " and ".join(headers[position] for position in rivals)
-            raise InputError(f"the columns {names} could each be {ours}; keep only one.")
-        sources.setdefault(ours, rivals[0])
-    return table.iloc[:, list(sources.values())].set_axis(list(sources), axis=1)
+        if position not in positions.values():
+            positions.setdefault(header, position)
+    return table.iloc[:, list(positions.values())].set_axis(list(positions), axis=1)
 
 
-def require(table: pd.DataFrame, names: Iterable[str], advice: str = "") -> None:
+def recognise(headers: Iterable[str], vocabulary: Vocabulary) -> dict[str, str]:
+    """Our names, each with the header that has the best claim to it."""
+    by_shape: dict[str, list[str]] = {}
+    for header in headers:
+        by_shape.setdefault(shape(_key(header)), []).append(header)
+    found: dict[str, str] = {}
+    for ours, others in vocabulary.items():
+        for spelling in [ours, *others.split()]:
+            for header in by_shape.get(spelling.replace("_", ""), []):
+                found.setdefault(
+                    ours.replace("#", re.sub(r"\D", "", header).lstrip("0") or "0"), header
+                )
+    return found
+
+
+def require(table: pd.DataFrame, names: Iterable[str], advice: str = MAPPING_ADVICE) -> None:
     if missing := [name for name in names if name not in table]:
-        raise InputError(
-            f"missing column {', '.join(missing)}. It has {', '.join(table.columns)}. {advice}".strip()
-        )
+        present = ", ".join(table.columns)
+        raise InputError(f"missing column {', '.join(missing)}. It has {present}.{advice}")
+
+
+def shape(name: str) -> str:
+    """A column's name as a vocabulary lists it: home_3 is home_#."""
+    return re.sub(r"\d+", "#", name)
 
 
 def _key(header: str) -> str:
     return re.sub(r"[\W_]", "", header.lower())
 
 
-def _our_name(header: str, vocabulary: Vocabulary) -> str | None:
-    key = _key(header)
-    shape = re.sub(r"\d+", "#", key)
-    for ours, others in vocabulary.items():
-        if shape == re.sub("_", "", ours) or (others and re.fullmatch(others, shape)):
-            return ours.replace("#", re.sub(r"\D", "", key).lstrip("0") or "0")
-    return None
-
-
-def _find(ours: str, theirs: str, headers: list[str], vocabulary: Vocabulary) -> int:
-    if _our_name(ours, vocabulary) != ours:
-        known = ", ".join(name.replace("#", "1..5") for name in vocabulary)
-        raise InputError(f"columns maps our names to yours, and ours are {known}; got {ours!r}.")
-    if theirs in headers:
-        return headers.index(theirs)
-    keys = [_key(header) for header in headers]
-    if _key(str(theirs)) not in keys:
-        raise InputError(f"no column {theirs!r} to use as {ours}. It has {', '.join(headers)}.")
-    return keys.index(_key(str(theirs)))
+def _position(name: str, headers: list[str]) -> int:
+    matches = [position for position, header in enumerate(headers) if header == name]
+    matches = matches or [i for i, header in enumerate(headers) if _key(header) == _key(name)]
+    if not matches:
+        raise InputError(f"there is no column {name!r}. It has {', '.join(headers)}.")
+    if len(matches) > 1:
+        raise InputError(f"{len(matches)} columns are called {name}; keep only one.")
+    return matches[0]

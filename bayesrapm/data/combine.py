@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.games import chronological, game_keys
-from bayesrapm.data.players import with_id_type
+from bayesrapm.data.players import merge_players
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 
@@ -35,7 +35,6 @@ def concat(parts: Iterable[Stints], *, names: Sequence[str] | None = None) -> St
     player_ids, lineups = _shared_players(parts)
     first_games = np.cumsum([0] + [len(part.games) for part in parts[:-1]], dtype=np.int32)
     points = [part.points for part in parts if part.points is not None]
-    players = pd.concat([with_id_type(part.players, player_ids) for part in parts])
     joined = Stints(
         player_ids=player_ids,
         lineups=lineups,
@@ -44,7 +43,7 @@ def concat(parts: Iterable[Stints], *, names: Sequence[str] | None = None) -> St
         game=np.concatenate([p.game + first for p, first in zip(parts, first_games, strict=True)]),
         games=pd.concat([part.games for part in parts]),
         extra=pd.concat([part.extra for part in parts], ignore_index=True),
-        players=players.groupby(level=0).last(),
+        players=merge_players([part.players for part in parts], player_ids),
         has_home=parts[0].has_home,
         left_out=dict(sum((Counter(part.left_out) for part in parts), Counter())),
     )

@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
+from bayesrapm.data.dates import dates
 from bayesrapm.errors import InputError
 
-FACTS = ("season", "date", "home_team", "away_team")
+TEAMS = ("home_team", "away_team")
+TEAM_IDS = ("home_team_id", "away_team_id")
+FACTS = ("season", "date", *TEAMS)
 
 
 def game_keys(ids: Iterable[object]) -> pd.Index:
@@ -27,33 +30,41 @@ def identify_games(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
 
 def game_facts(table: pd.DataFrame, game: np.ndarray, ids: pd.Index) -> pd.DataFrame:
     """A row per game, of the facts that the table repeats on each of its rows."""
-    facts = {name: one_per_game(table[name], game, ids) for name in FACTS if name in table}
-    games = pd.DataFrame(facts, index=ids).dropna(axis=1, how="all")
-    for name in games.columns.intersection(["season", "date"]):
-        if (blank := games[name].isna().to_numpy()[game]).any():
-            row = blank.argmax()
-            raise InputError(f"row {table.index[row]}: game {ids[game[row]]} has no {name}.")
-    return games
+    names = [name for name in (*FACTS, *TEAM_IDS) if name in table]
+    games = pd.DataFrame({name: one_per_game(table[name], game, ids) for name in names}, index=ids)
+    return games.dropna(axis=1, how="all")
 
 
 def one_per_game(column: pd.Series, game: np.ndarray, ids: pd.Index) -> pd.Series:
     """The value that each game's rows agree on. Blank cells agree with anything."""
-    # Only the rows where something changes can tell us anything new.
-    cell = pd.factorize(column)[0]
-    news = np.flatnonzero(np.diff(cell, prepend=-2) | np.diff(game, prepend=-2))
-    parse = cells.dates if column.name == "date" else cells.texts
-    values = parse(column.iloc[news])
-    seen = pd.DataFrame({"game": game[news], "value": values}).dropna().drop_duplicates()
-    if (clash := seen["game"].duplicated()).any():
-        culprit = seen["game"][clash].iloc[0]
-        (row, first), (other_row, second), *_ = (
-            seen["value"][seen["game"] == culprit].astype("str").items()
-        )
+    # Only a row that differs from the one above can tell us anything new.
+    changed = column.ne(column.shift()).to_numpy(dtype=bool, na_value=True)
+    news = np.flatnonzero((changed | (np.diff(game, prepend=-1) != 0)) & (game >= 0))
+    parse = dates if column.name == "date" else cells.texts
+    codes, meanings = pd.factorize(parse(column.iloc[news]))
+    rows, codes = news[codes >= 0], codes[codes >= 0]
+
+    agreed = np.full(len(ids), -1)
+    agreed[game[rows]] = codes
+    if (clash := agreed[game[rows]] != codes).any():
+        row, text = rows[clash.argmax()], meanings.astype("str")
         raise InputError(
-            f"game {ids[culprit]} has two values of {column.name}: {first} in row {row} and "
-            f"{second} in row {other_row}. Each game needs a game_id of its own."
+            f"game {ids[game[row]]} has two values of {column.name}: {text[codes[clash][0]]} in "
+            f"row {column.index[row]}, and {text[agreed[game[row]]]} further down. "
+            "Correct one, or give each game an id of its own."
         )
-    return seen["value"].set_axis(seen["game"]).reindex(range(len(ids))).set_axis(ids)
+    return pd.Series(meanings.array.take(agreed, allow_fill=True), ids)
+
+
+def complete(games: pd.DataFrame) -> pd.DataFrame:
+    """Let ids stand in for teams' names, and refuse games that cannot be placed in time."""
+    for name, team_id in zip(TEAMS, TEAM_IDS, strict=True):
+        if team_id in games:
+            games = games.assign(**{name: games.get(name, games[team_id]).fillna(games[team_id])})
+    for name in games.columns.intersection(["season", "date"]):
+        if (blank := games[name].isna()).any():
+            raise InputError(f"game {blank.idxmax()} has no {name}, though others have one.")
+    return games
 
 
 def chronological(games: pd.DataFrame) -> pd.DataFrame:
@@ -63,23 +74,23 @@ def chronological(games: pd.DataFrame) -> pd.DataFrame:
         games = games.sort_values("date", kind="stable")
     if "season" in games:
         codes, seasons = pd.factorize(games["season"])
-        years = [start_year(season) for season in seasons]
+        years = [_start_year(season) for season in seasons]
         games.insert(1, "year", codes + 1 if None in years else np.array(years)[codes])
         games = games.sort_values("year", kind="stable")
-    if {"date", "home_team", "away_team"} <= set(games.columns):
-        rested = _back_to_back(games)
-        games = games.assign(home_back_to_back=rested[:, 0], away_back_to_back=rested[:, 1])
+    if {"date", *TEAMS} <= set(games.columns):
+        tired = _back_to_back(games)
+        games = games.assign(home_back_to_back=tired[:, 0], away_back_to_back=tired[:, 1])
     return games
 
 
-def start_year(season: str) -> int | None:
+def _start_year(season: str) -> int | None:
     number = re.search(r"\d{4,9}", season) or re.search(r"\d{1,3}", season)
     return int(number[0]) if number else None
 
 
 def _back_to_back(games: pd.DataFrame) -> np.ndarray:
     """Whether each side of each game also played the day before."""
-    team, teams = pd.factorize(pd.concat([games["home_team"], games["away_team"]]))
+    team, teams = pd.factorize(pd.concat([games[name] for name in TEAMS]))
     team = team.reshape(2, -1).T
     day = games["date"].to_numpy().astype("datetime64[D]").astype(np.int64)
     appearance = day[:, None] * len(teams) + team

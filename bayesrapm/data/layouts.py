@@ -1,58 +1,79 @@
-"""The layouts of stint tables, and the lineups and counts that they hold."""
+"""The two kinds of table, and the names that their columns go by."""
 
-import re
+from collections.abc import Mapping
+from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
-from bayesrapm.data import cells
-from bayesrapm.data.columns import Vocabulary, require
-from bayesrapm.data.stints import SIDES
+from bayesrapm.data.columns import Vocabulary, recognise, shape
 
-VOCABULARY: Vocabulary = {
+GAME: Vocabulary = {
     "game_id": "game",
-    "date": "gamedate",
+    "date": "game_date",
     "season": "",
-    "period": "",
-    "seconds": "",
-    "has_home": "",
-    "home_team": "hometeamname",
-    "away_team": "awayteamname",
-    "home_#": "h#|homeplayer#(id)?",
-    "away_#": "a#|awayplayer#(id)?",
-    "home_possessions": "homeposs",
-    "away_possessions": "awayposs",
-    "home_points": "homepts",
-    "away_points": "awaypts",
+    "home_team": "home_team_name home_team_abbreviation",
+    "away_team": "away_team_name away_team_abbreviation visitor_team_name",
+    "home_team_id": "",
+    "away_team_id": "visitor_team_id",
 }
-ADVICE = "If it is there under another name, map it with columns={ours: theirs} or --column."
+KEPT: Vocabulary = {"period": "", "seconds": ""}
 
 
-def lineups(table: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
-    """Sorted positions (row, side, slot) in the player ids, with -1 for a missing player."""
-    slots = [re.fullmatch(r"(?:home|away)_(\d\d?)", name) for name in table.columns]
-    size = max((int(slot[1]) for slot in slots if slot), default=5)
-    names = [f"{side}_{slot}" for side in SIDES for slot in range(1, size + 1)]
-    require(table, names, ADVICE)
-    codes, ids = cells.identifiers(pd.concat([table[name] for name in names], ignore_index=True))
-    players = np.ascontiguousarray(codes.reshape(2 * size, -1).T).reshape(-1, 2, size)
-    players.sort()
-    return players, ids.rename("player_id")
+@dataclass(frozen=True)
+class Layout:
+    sides: tuple[str, str]
+    vocabulary: Vocabulary
+
+    def lineup_columns(self, headers: list[str], chosen: Mapping[str, str]) -> int:
+        names = {f"{side}_{part}" for side in self.sides for part in ("#", "lineup")}
+        return sum(shape(ours) in names for ours in {*chosen, *recognise(headers, self.vocabulary)})
+
+    def extra_columns(self, table: pd.DataFrame) -> list[str]:
+        return [name for name in table if name in KEPT or shape(name) not in self.vocabulary]
 
 
-def counts(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | None]:
-    """Possessions and points, by row and side."""
+HOME_AWAY = Layout(
+    ("home", "away"),
+    {
+        **GAME,
+        **KEPT,
+        "has_home": "",
+        "home_#": "h# home_player_# home_player_#_id",
+        "away_#": "a# away_player_# away_player_#_id",
+        "home_lineup": "home_players lineup_home",
+        "away_lineup": "away_players lineup_away",
+        "home_possessions": "home_poss h_poss possessions_home poss_home",
+        "away_possessions": "away_poss a_poss possessions_away poss_away",
+        "home_points": "home_pts h_pts points_home pts_home",
+        "away_points": "away_pts a_pts points_away pts_away",
+    },
+)
+OFFENSE_DEFENSE = Layout(
+    ("offense", "defense"),
+    {
+        **GAME,
+        **KEPT,
+        "offense_#": "o# off_# off_player_# offense_player_# offense_player_#_id",
+        "defense_#": "d# def_# def_player_# defense_player_# defense_player_#_id",
+        "offense_lineup": "off_lineup offense_players off_players",
+        "defense_lineup": "def_lineup defense_players def_players",
+        "offense_team": "offense_team_id offense_team_id# off_team_id off_team",
+        "defense_team": "defense_team_id defense_team_id# def_team_id def_team",
+        "offense_is_home": "home_offense",
+        "points": "pts",
+        "possessions": "poss",
+        "count_as_possession": "",
+        "play_order": "possession_number seconds_elapsed",
+    },
+)
 
-    def both_sides(count: str) -> np.ndarray:
-        require(table, [f"{side}_{count}" for side in SIDES], ADVICE)
-        return np.column_stack([cells.numbers(table[f"{side}_{count}"]) for side in SIDES])
 
-    scored = any(
-        table[name].notna().any() for name in ("home_points", "away_points") if name in table
-    )
-    return both_sides("possessions"), both_sides("points") if scored else None
+def find_layout(table: pd.DataFrame, chosen: Mapping[str, str]) -> Layout:
+    """The layout that has every name the user maps, and then the most lineup columns."""
+    headers = [str(name) for name in table.columns if name not in chosen.values()]
 
+    def fit(layout: Layout) -> tuple[int, int]:
+        mapped = sum(shape(ours) in layout.vocabulary for ours in chosen)
+        return mapped, layout.lineup_columns(headers, chosen)
 
-def extra_columns(table: pd.DataFrame) -> list[str]:
-    used = set(VOCABULARY) - {"period", "seconds"}
-    return [name for name in table.columns if re.sub(r"\d+$", "#", name) not in used]
+    return max(HOME_AWAY, OFFENSE_DEFENSE, key=fit)

@@ -1,5 +1,7 @@
 """Which rows can be used, and what to say about the rest."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 import pandas as pd
 
@@ -8,61 +10,86 @@ from bayesrapm.errors import DataWarning, InputError, warn
 
 MAX_BAD_SHARE = 0.05
 ROWS_SHOWN = 5
+
 NO_POSSESSIONS = "no possessions"
+NO_PLAYERS = "no players"
+
+type Faults = dict[str, np.ndarray]
 
 
-def screen(
-    raw: Stints, rows: pd.Index, name: str, strict: bool
-) -> tuple[np.ndarray, dict[str, int]]:
-    """The rows to keep, and how many of the others each cause accounts for."""
-    keep = np.ones(len(raw), dtype=bool)
-    impossible = np.zeros_like(keep)
-    left_out, details = {}, []
-    for cause, found in _faults(raw).items():
-        found = found & keep
-        if count := int(found.sum()):
-            left_out[cause] = count
-            keep &= ~found
-            if cause != NO_POSSESSIONS:
-                impossible |= found
-                details.append(f"{count:,} with {cause} ({_list_rows(rows[found])})")
+@dataclass(frozen=True)
+class Screen:
+    """Leaves rows out of one table, and tells the user once."""
 
-    if details:
-        _object(impossible, raw, "; ".join(details), name, strict)
-    if not keep.any():
-        raise InputError("no row has any possessions.")
-    return keep, left_out
+    name: str
+    row_numbers: pd.Index
+    unscheduled: np.ndarray
+    strict: bool
+
+    def __call__(self, raw: Stints, gaps: Faults, faults: Faults) -> tuple[Stints, np.ndarray]:
+        """The usable rows and their positions, given the layout's own normal gaps and faults."""
+        candidates = _faults(raw, gaps) | {"a game not in the schedule": self.unscheduled} | faults
+        keep = np.ones(len(raw), dtype=bool)
+        left_out = {}
+        for cause, found in candidates.items():
+            if (found := found & keep).any():
+                left_out[cause] = found
+                keep &= ~found
+
+        impossible = {cause: found for cause, found in left_out.items() if cause not in gaps}
+        if impossible:
+            self._refuse_too_many(raw, impossible)
+        if not keep.any():
+            raise InputError(f"no row can be used: {self._details(left_out)}.")
+        # A few rows without players are normal, but the user should hear of many.
+        if NO_PLAYERS in left_out and _share(raw, left_out[NO_PLAYERS]) > MAX_BAD_SHARE:
+            impossible[NO_PLAYERS] = left_out[NO_PLAYERS]
+        if impossible:
+            count = f"{np.sum(list(impossible.values())):,} of {len(raw):,} rows"
+            warn(f"{self.name}: left out {count}: {self._details(impossible)}.", DataWarning)
+
+        kept = np.flatnonzero(keep)
+        counts = {cause: int(found.sum()) for cause, found in left_out.items()}
+        return replace(raw.take_rows(kept) if left_out else raw, left_out=counts), kept
+
+    def _refuse_too_many(self, raw: Stints, impossible: Faults) -> None:
+        details = self._details(impossible)
+        if self.strict:
+            raise InputError(f"strict reading allows no row that cannot be right; found {details}.")
+        share = _share(raw, np.any(list(impossible.values()), axis=0))
+        if share > MAX_BAD_SHARE:
+            raise InputError(
+                f"rows that cannot be right may hold up to {MAX_BAD_SHARE:.0%} of the "
+                f"possessions; these hold {share:.1%}: {details}."
+            )
+
+    def _details(self, faults: Faults) -> str:
+        return "; ".join(
+            f"{found.sum():,} with {cause} ({_list_rows(self.row_numbers[found])})"
+            for cause, found in faults.items()
+        )
 
 
-def _faults(raw: Stints) -> dict[str, np.ndarray]:
+def _faults(raw: Stints, gaps: Faults) -> Faults:
     """Rows by cause. A row counts under the first that applies."""
     counts = [*raw.possessions.T, *([] if raw.points is None else raw.points.T)]
-    players = np.sort(raw.lineups.reshape(len(raw), -1)).T
+    players = np.sort(raw.lineups.reshape(len(raw), -1)).T.copy()
     return {
         "negative counts": np.any([count < 0 for count in counts], axis=0),
-        NO_POSSESSIONS: raw.weight == 0,
-        "missing counts": ~np.all([np.isfinite(count) for count in counts], axis=0),
+        **gaps,
         "a missing player": players[0] < 0,
-        "a repeated player": np.any(list(map(np.equal, players[1:], players[:-1])), axis=0),
+        "a repeated player": (players[1:] == players[:-1]).any(axis=0),
+        "missing counts": ~np.all([np.isfinite(count) for count in counts], axis=0),
         "no game_id": raw.game < 0,
     }
 
 
-def _object(impossible: np.ndarray, raw: Stints, details: str, name: str, strict: bool) -> None:
+def _share(raw: Stints, found: np.ndarray) -> float:
+    """The share of all possessions. A row whose own are unknown counts as an average one."""
     size = np.abs(raw.possessions).sum(axis=1)
     known = np.isfinite(size)
-    # A row whose possessions are unreadable counts as an average one.
     size[~known] = size[known].mean() if known.any() else 1
-    share = size[impossible].sum() / size.sum() if size.any() else 0
-    summary = f"{impossible.sum():,} of {len(raw):,} rows cannot be right"
-    if strict:
-        raise InputError(f"{summary}, and strict reading allows none: {details}.")
-    if share > MAX_BAD_SHARE:
-        raise InputError(
-            f"{summary}, and they hold {share:.1%} of the possessions, "
-            f"over the {MAX_BAD_SHARE:.0%} that may be left out: {details}."
-        )
-    warn(f"{name}: {summary} and were left out: {details}.", DataWarning)
+    return size[found].sum() / size.sum() if size.any() else 0
 
 
 def _list_rows(rows: pd.Index) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data import cells
+from bayesrapm.data.dates import dates
 from bayesrapm.data.games import game_keys
 from bayesrapm.errors import InputError
 
@@ -17,7 +17,7 @@ type Day = str | datetime.date | np.datetime64
 def in_seasons(games: pd.DataFrame, seasons: Labels) -> np.ndarray:
     if "season" not in games:
         raise InputError("Cannot select by season: these stints have no season column.")
-    wanted, known = _listed(seasons), list(games["season"].unique())
+    wanted, known = listed(seasons), list(games["season"].unique())
     for season in wanted:
         if season not in known:
             raise InputError(f"There is no season {season}; the seasons are {', '.join(known)}.")
@@ -25,7 +25,7 @@ def in_seasons(games: pd.DataFrame, seasons: Labels) -> np.ndarray:
 
 
 def among(games: pd.DataFrame, game_ids: Labels) -> np.ndarray:
-    wanted = _listed(game_ids)
+    wanted = listed(game_ids)
     positions = game_keys(games.index).get_indexer(game_keys(wanted))
     if (positions < 0).any():
         raise InputError(
@@ -39,7 +39,7 @@ def days_after(games: pd.DataFrame, day: Day) -> np.ndarray:
     if "date" not in games:
         raise InputError("Cannot select by date: these stints have no date column.")
     try:
-        parsed = cells.dates(pd.Series([day])).iloc[0]
+        parsed = dates(pd.Series([day])).iloc[0]
     except InputError:
         parsed = pd.NaT
     if parsed is pd.NaT:
@@ -66,6 +66,7 @@ def span(games: pd.DataFrame) -> str:
     return f"; the dates run from {games['date'].min():%Y-%m-%d} to {games['date'].max():%Y-%m-%d}"
 
 
-def _listed(labels: Labels) -> list[str]:
-    several = isinstance(labels, Iterable) and not isinstance(labels, str)
-    return [str(label) for label in labels] if several else [str(labels)]  # type: ignore[union-attr]
+def listed(labels: Labels) -> list[str]:
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        return [str(labels)]
+    return [str(label) for label in labels]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import selection
+from bayesrapm.data.games import FACTS
 from bayesrapm.data.tables import ArrowFrame, Source
 from bayesrapm.errors import InputError
 
@@ -114,9 +115,7 @@ class Stints:
     @property
     def frame(self) -> pd.DataFrame:
         """The table in the stint layout, which `from_frame` turns back into these stints."""
-        games = self.games.reset_index().filter(
-            ["season", "game_id", "date", "home_team", "away_team"]
-        )
+        games = self.games.filter(FACTS).reset_index()
         columns: dict[str, Any] = {} if self.has_home else {"has_home": False}
         for side, name in enumerate(SIDES):
             for slot, players in enumerate(self.lineups[:, side].T, start=1):

@@ -10,6 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from bayesrapm.data.delimited import read_delimited
+from bayesrapm.data.limits import require_rows_within_limit
 from bayesrapm.errors import InputError
 from bayesrapm.files import PathLike
 
@@ -23,12 +25,8 @@ class ArrowFrame(Protocol):
 type Source = PathLike | ArrowFrame
 
 
-def is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
-
-
 def describe(source: Source, role: str) -> str:
-    return str(source) if is_path(source) else f"The {role} table"
+    return str(source) if isinstance(source, str | os.PathLike) else f"The {role} table"
 
 
 @contextmanager
@@ -43,40 +41,38 @@ def opened(source: Source, role: str) -> Iterator[pd.DataFrame]:
 def _adopt(frame: ArrowFrame) -> pd.DataFrame:
     if isinstance(frame, pd.DataFrame):
         named = [name for name in frame.index.names if name and name not in frame.columns]
-        return (frame.reset_index(named) if named else frame).reset_index(drop=True)
-    if not hasattr(frame, "__arrow_c_stream__"):
+        table = (frame.reset_index(named) if named else frame).reset_index(drop=True)
+    elif hasattr(frame, "__arrow_c_stream__"):
+        table = _to_pandas(pa.table(frame))
+    else:
         raise InputError(f"expected a pandas or Polars frame; got {type(frame).__name__}.")
-    return _to_pandas(pa.table(frame), first_row=0)
+    require_rows_within_limit(len(table))
+    return table
 
 
 def _read_file(path: Path) -> pd.DataFrame:
     try:
         with path.open("rb") as file:
-            is_parquet = file.read(4) == b"PAR1"
+            signature = file.read(4)
     except OSError as error:
         raise InputError(f"{error.strerror}.") from None
-    return _read_parquet(path) if is_parquet else _read_text(path)
+    if not signature:
+        raise InputError("the file is empty.")
+    if signature == b"PK\x03\x04":
+        raise InputError("this is a workbook or a zip archive. Save the table as CSV or Parquet.")
+    return _read_parquet(path) if signature == b"PAR1" else read_delimited(path)
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
     try:
         with pq.ParquetFile(path) as file:
-            return _to_pandas(file.read(), first_row=1)
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"the Parquet file is damaged or cut short ({error})") from None
+            require_rows_within_limit(file.metadata.num_rows)
+            table = _to_pandas(file.read())
+    except (pa.ArrowException, OSError):
+        raise InputError("the Parquet file is damaged or cut short.") from None
+    table = table.drop(columns="__index_level_0__", errors="ignore")  # pandas' unnamed index
+    return table.set_axis(table.index + 1)
 
 
-def _read_text(path: Path) -> pd.DataFrame:
-    import duckdb
-
-    try:
-        with duckdb.connect() as connection:
-            table = connection.read_csv(str(path), header=True, all_varchar=True).to_arrow_table()
-    except duckdb.Error as error:
-        raise InputError(f"not readable as CSV ({str(error).splitlines()[0]})") from None
-    return _to_pandas(table, first_row=2)
-
-
-def _to_pandas(table: pa.Table, first_row: int) -> pd.DataFrame:
-    frame = table.to_pandas(date_as_object=False, ignore_metadata=True, split_blocks=True)
-    return frame.set_axis(pd.RangeIndex(first_row, first_row + len(frame)))
+def _to_pandas(table: pa.Table) -> pd.DataFrame:
+    return table.to_pandas(date_as_object=False, ignore_metadata=True, split_blocks=True)

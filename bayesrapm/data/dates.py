@@ -22,7 +22,7 @@ COUNTS = {r"\d{5}": ("D", "1899-12-30"), r"\d{9,10}": ("s", "unix"), r"\d{12,13}
 
 def dates(column: pd.Series) -> pd.Series:
     """Calendar days, without any time of day or time zone."""
-    if pd.api.types.is_datetime64_any_dtype(column):
+    if isinstance(column.array, pd.arrays.DatetimeArray):
         return column.dt.tz_localize(None).dt.normalize().astype(DAY)
     codes, text = cells.distinct(column)
     days = _first_fit(text, ["%Y-%m-%d"])

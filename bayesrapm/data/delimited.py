@@ -5,6 +5,7 @@ It is not asked for types: it would settle a date like 01/02/2024 without saying
 
 import glob
 import re
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,10 @@ from bayesrapm.errors import InputError
 
 CHUNK_BYTES = 2**24
 HEADER_WITHIN = 20  # rows from the top
+UNREADABLE = (
+    "it cannot be split into columns. Look for a stray quotation mark, or for line ends of "
+    "mixed kinds."
+)
 
 
 def read_delimited(path: Path) -> pd.DataFrame:
@@ -34,7 +39,8 @@ def _read_grid(path: Path) -> pd.DataFrame:
 
     try:
         with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
-            grid = connection.read_csv(
+            read = partial(
+                connection.read_csv,
                 glob.escape(str(path.absolute())),
                 header=False,
                 all_varchar=True,
@@ -44,6 +50,10 @@ def _read_grid(path: Path) -> pd.DataFrame:
                 parallel=False,  # which padding needs if a cell holds a line break
                 hive_partitioning=False,
             )
+            # A header on the first line outvotes the commas inside lineups. A title cannot.
+            grid = read(skiprows=0)
+            if len(grid.columns) == 1:
+                grid = read()
             return grid.to_arrow_table().to_pandas()
     except duckdb.Error as error:
         raise InputError(_explain(str(error))) from None
@@ -54,7 +64,7 @@ def _explain(complaint: str) -> str:
         return "the text is not UTF-8. Save it as 'CSV UTF-8'."
     if line := re.search(r"Error on Line: (\d+)", complaint):
         return f"row {line[1]} has more cells than the header, or a stray quotation mark."
-    return "not readable as CSV. Look for a stray quotation mark, or line ends of mixed kinds."
+    return UNREADABLE
 
 
 def _lines_with_text(path: Path) -> np.ndarray:
@@ -77,6 +87,8 @@ def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
     """Skip any title, which fills half of the columns at most, and name the columns."""
     if grid.empty:
         raise InputError("the file is empty.")
+    if grid.shape[1] == 1:
+        raise InputError(UNREADABLE)
     filled = grid.head(HEADER_WITHIN).count(axis=1).to_numpy()
     top = (filled > filled.max() / 2).argmax()
     header, body = grid.iloc[top], grid.iloc[top + 1 :]

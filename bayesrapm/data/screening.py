@@ -1,6 +1,7 @@
 """Which rows can be used, and what to say about the rest."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -73,12 +74,12 @@ class Screen:
 def _faults(raw: Stints, gaps: Faults) -> Faults:
     """Rows by cause. A row counts under the first that applies."""
     counts = [*raw.possessions.T, *([] if raw.points is None else raw.points.T)]
-    players = np.sort(raw.lineups.reshape(len(raw), -1)).T.copy()
+    players = raw.lineups.reshape(len(raw), -1).T.copy()
     return {
         "negative counts": np.any([count < 0 for count in counts], axis=0),
         **gaps,
-        "a missing player": players[0] < 0,
-        "a repeated player": (players[1:] == players[:-1]).any(axis=0),
+        "a missing player": players.min(axis=0) < 0,
+        "a repeated player": np.any([a == b for a, b in combinations(players, 2)], axis=0),
         "missing counts": ~np.all([np.isfinite(count) for count in counts], axis=0),
         "no game_id": raw.game < 0,
     }

@@ -23,7 +23,8 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
         if _is_parquet(path):
             table.to_parquet(scratch, index=False)
         else:
-            _without_formulas(table).to_csv(scratch, index=False)
+            # With bare newlines, a carriage return inside a cell would be left unquoted.
+            _without_formulas(table).to_csv(scratch, index=False, lineterminator="\r\n")
 
 
 def write_stints(stints: Stints, path: PathLike) -> None:

@@ -1,7 +1,9 @@
 """The errors and warnings that users are meant to read."""
 
+import math
 import warnings
 from collections.abc import Collection
+from numbers import Real
 from pathlib import Path
 
 
@@ -25,3 +27,14 @@ def warn(message: str, category: type[Warning]) -> None:
 def require_choice(name: str, value: object, choices: Collection[object]) -> None:
     if value not in choices:
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+
+
+def require_positive(name: str, value: object, why: str = "", or_zero: bool = False) -> None:
+    if not (isinstance(value, Real) and math.isfinite(value) and (value > 0 or (or_zero and value == 0))):
+        rule = "zero or positive" if or_zero else "positive"
+        raise InputError(f"{name} must be a {rule} number{why}; got {value!r}.")
+
+
+def require_persistence(value: float | None) -> None:
+    if value is not None and not (isinstance(value, Real) and 0.5 <= value <= 1):
+        raise InputError(f"persistence must lie between 0.5 and 1; got {value!r}.")

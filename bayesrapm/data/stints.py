@@ -192,5 +192,12 @@ class Stints:
         return replace(self, points=None, possessions=np.repeat(self.weight[:, None], 2, axis=1))
 
 
+def require_stints(stints: object) -> None:
+    if not isinstance(stints, Stints):
+        raise InputError(
+            f"Expected Stints, from read_stints or Stints.from_frame; got {type(stints).__name__}."
+        )
+
+
 def _renumber(kept: np.ndarray) -> np.ndarray:
     return (np.cumsum(kept) - 1).astype(np.int32)

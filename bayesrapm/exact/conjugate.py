@@ -1,0 +1,105 @@
+"""The posterior of a Gaussian linear model with a conjugate prior and p(σ²) ∝ 1/σ²."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import blas
+
+from bayesrapm.design.prior import RidgePrior
+from bayesrapm.design.statistics import Statistics
+from bayesrapm.errors import InputError
+from bayesrapm.exact import linalg
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """θ ~ Student-t(df, location, scale² A⁻¹) and σ² ~ df scale² / χ²(df), with A = LL'."""
+
+    location: np.ndarray
+    precision_cholesky: np.ndarray
+    scale: float
+    df: float
+
+    @cached_property
+    def root(self) -> np.ndarray:
+        """L⁻¹, so that A⁻¹ = root' root."""
+        return linalg.triangular_inverse(self.precision_cholesky)
+
+    @property
+    def unit_variance(self) -> np.ndarray:
+        """The diagonal of A⁻¹."""
+        return np.einsum("ij,ij->j", self.root, self.root)
+
+    @property
+    def noise_variance(self) -> float:
+        """E[σ²], which turns A⁻¹ into the covariance of θ."""
+        return self.scale**2 * self.df / (self.df - 2)
+
+    def variance(self, weights: np.ndarray) -> float:
+        """The variance of weights'θ."""
+        return self.noise_variance * float(weights @ linalg.solve(self.precision_cholesky, weights))
+
+    def draw_sigma(self, size: int, rng: np.random.Generator) -> np.ndarray:
+        return self.scale * np.sqrt(self.df / rng.chisquare(self.df, size))
+
+    def draw(self, sigma: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """One joint draw of θ, as a row, for each σ."""
+        draws = correlated_noise(self.root, sigma, rng)
+        draws += self.location
+        return draws
+
+
+def correlated_noise(root: np.ndarray, sigma: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Rows from N(0, σ² root' root), for a lower triangular root."""
+    noise = rng.standard_normal((len(sigma), len(root)))
+    if not noise.size:
+        return noise
+    noise *= sigma[:, None]
+    return blas.dtrmm(1.0, root, noise.T, lower=True, trans_a=True, overwrite_b=True).T
+
+
+def noise_scale(residual_squares: float, df: float, squares: float) -> float:
+    """√(Q / df), if the stints leave enough to estimate it from."""
+    if df <= 2:
+        raise InputError("Too few stints to estimate the noise: at least four are needed.")
+    if residual_squares <= 1e-13 * squares or squares == 0:
+        raise InputError(
+            "Every stint has the same margin, so there is nothing to estimate. "
+            "Check the points columns."
+        )
+    return math.sqrt(residual_squares / df)
+
+
+def log_evidence(scale: float, df: float, log_volume: float) -> float:
+    """log p(y), given log |prior precision| − log |A| + Σ log w̃ as `log_volume`."""
+    return math.lgamma(df / 2) - df / 2 * math.log(math.pi * df * scale**2) + log_volume / 2
+
+
+def update(statistics: Statistics, precision: np.ndarray) -> tuple[Posterior, float]:
+    """The posterior under θ ~ N(0, σ²/precision), and the log marginal likelihood.
+
+    A = Z'WZ + diag(precision),  m = A⁻¹ Z'Wy,  Q = y'Wy − m'Am.
+    Each flat coefficient, with precision 0, costs a degree of freedom.
+    """
+    factor = linalg.cholesky(linalg.plus_diagonal(statistics.gram, precision), overwrite=True)
+    location = linalg.solve(factor, statistics.moment)
+    df = statistics.count - np.count_nonzero(precision == 0)
+    scale = noise_scale(statistics.squares - location @ statistics.moment, df, statistics.squares)
+    log_volume = np.log(precision[precision > 0]).sum() - linalg.log_determinant(factor)
+    evidence = log_evidence(scale, df, log_volume + statistics.log_weight)
+    return Posterior(location, factor, scale, float(df)), evidence
+
+
+def ridge_posterior(
+    deviations: Statistics, prior: RidgePrior, penalty: np.ndarray
+) -> tuple[Posterior, float]:
+    """The posterior of (β, terms, γ) and the log marginal likelihood, from `prior.deviations`."""
+    posterior, evidence = update(deviations, prior.precision(penalty, deviations.exposure))
+    location, factor, loadings = posterior.location, posterior.precision_cholesky, prior.loadings
+    effects = len(loadings)
+    location[:effects] += prior.centre + loadings @ location[effects:]
+    # β = u + Fγ is a triangular change of variables, so the factor stays triangular.
+    factor[effects:] -= loadings.T @ factor[:effects]
+    return replace(posterior, location=location, precision_cholesky=factor), evidence

@@ -1,0 +1,82 @@
+"""Leave-one-group-out predictive densities in closed form, with the prior held fixed."""
+
+import numpy as np
+from scipy.special import gammaln
+
+from bayesrapm.design.rows import Design
+from bayesrapm.exact import linalg
+from bayesrapm.exact.conjugate import Posterior
+
+_BATCH_ROWS = 4096
+
+
+def log_predictive(
+    design: Design, group: np.ndarray, posterior: Posterior
+) -> tuple[np.ndarray, np.ndarray]:
+    """log p(y_g | the other groups) and log p(y_g | everything), for consecutive groups of rows.
+
+    Scale a group's rows by √w̃, with residuals e and H = Z A⁻¹ Z'. If the fit counted them d
+    times, then without them the residuals are e* = (I − dH)⁻¹ e, Q falls by d e'e*, and they have
+    covariance σ² (I + H*), with H* = (I − dH)⁻¹ H.
+    """
+    covariance = linalg.inverse(posterior.precision_cholesky)
+    residual = np.sqrt(design.weight) * (
+        design.target - (design.values * posterior.location[design.columns]).sum(0)
+    )
+    squares, df = posterior.df * posterior.scale**2, posterior.df
+    sizes = np.bincount(group)
+    starts = np.cumsum(sizes) - sizes
+    left_out, kept = np.empty((2, len(sizes)))
+    for size in np.unique(sizes):
+        alike = np.flatnonzero(sizes == size)
+        for groups in np.array_split(alike, -(-len(alike) * size // _BATCH_ROWS)):
+            rows = starts[groups, None] + np.arange(size)
+            hat, error = _hat(design, rows, covariance), residual[rows]
+            decay = design.decay[rows[:, 0]]
+            kept[groups] = _student_t(error, hat, squares, df)
+            inflation = _inverse(np.eye(size) - decay[:, None, None] * hat)
+            missed = np.einsum("gij,gj->gi", inflation, error)
+            remaining = squares - decay * (error * missed).sum(1)
+            left_out[groups] = _student_t(missed, inflation @ hat, remaining, df - decay * size)
+    jacobian = np.bincount(group, np.log(design.weight)) / 2
+    return left_out + jacobian, kept + jacobian
+
+
+def _hat(design: Design, rows: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """Z A⁻¹ Z' for each row of `rows`, reading A⁻¹ only where that group has columns."""
+    columns = np.moveaxis(design.columns[:, rows], 0, -1)
+    values = np.moveaxis(design.values[:, rows] * np.sqrt(design.weight[rows]), 0, -1)
+    groups, size = rows.shape
+    if size == 1:
+        used, local = columns[:, 0], values
+    else:
+        group = np.arange(groups)[:, None, None]
+        present = np.zeros((groups, design.width), bool)
+        present[group, columns] = True
+        place = (np.cumsum(present, axis=1, dtype=np.int16) - 1)[group, columns]
+        used = np.zeros((groups, place.max() + 1), np.intp)
+        used[group, place] = columns
+        local = np.zeros((groups, size, used.shape[1]))
+        local[group, np.arange(size)[:, None], place] = values
+    block = covariance.take(used[:, :, None] * np.intp(len(covariance)) + used[:, None, :])
+    return local @ block @ local.mT
+
+
+def _inverse(matrices: np.ndarray) -> np.ndarray:
+    return 1 / matrices if matrices.shape[-1] == 1 else np.linalg.inv(matrices)
+
+
+def _student_t(
+    error: np.ndarray, hat: np.ndarray, squares: np.ndarray | float, df: np.ndarray | float
+) -> np.ndarray:
+    """The log density of Student-t(df, 0, squares/df (I + hat))."""
+    size = error.shape[1]
+    spread = np.eye(size) + hat
+    distance = np.einsum("gi,gij,gj->g", error, _inverse(spread), error)
+    return (
+        gammaln((df + size) / 2)
+        - gammaln(df / 2)
+        - size / 2 * np.log(np.pi * squares)
+        - np.linalg.slogdet(spread).logabsdet / 2
+        - (df + size) / 2 * np.log1p(distance / squares)
+    )

@@ -1,0 +1,122 @@
+"""Choosing the penalty, or integrating over it. All statistics here are `prior.deviations`."""
+
+import itertools
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.linalg import lapack
+
+from bayesrapm.design.prior import RidgePrior
+from bayesrapm.design.statistics import Statistics
+from bayesrapm.exact import linalg
+from bayesrapm.exact.conjugate import update
+
+GRID = np.array([1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
+# The prior sd of each side's log penalty about their mean. Without it, a short season can
+# explain one side away entirely.
+SIDE_SPREAD = 0.5
+
+
+def path(statistics: Statistics, prior: RidgePrior, penalties: np.ndarray) -> np.ndarray:
+    """The posterior mean at each penalty, as rows, for about the cost of four single fits.
+
+    With the terms eliminated and the players rescaled, the system is (S + λI) u = b. Reducing S
+    to tridiagonal form once leaves a tridiagonal solve for each λ.
+    """
+    players, gram, moment = prior.relative.size, statistics.gram, statistics.moment
+    # A pseudo-inverse, because an early fold has not seen a later season's scoring level.
+    others = np.linalg.pinv(
+        linalg.plus_diagonal(gram[players:, players:], prior.other_precision), hermitian=True
+    )
+    cross = gram[:players, players:]
+    sd = (statistics.exposure * prior.relative.ravel()) ** -0.5
+    schur = linalg.product(-cross @ others, cross.T)
+    schur += gram[:players, :players]
+    schur *= sd
+    schur *= sd[:, None]
+    right = sd * (moment[:players] - cross @ others @ moment[players:])
+
+    packed, diagonal, beside, tau, _ = lapack.dsytrd(
+        schur.T, lower=True, lwork=64 * players, overwrite_a=True
+    )
+    reflectors = np.asfortranarray(packed[1:, :-1])
+
+    def rotate(vectors: np.ndarray, transpose: str) -> np.ndarray:
+        rest = lapack.dormqr("L", transpose, reflectors, tau, vectors[1:], len(penalties))[0]
+        return np.vstack([vectors[:1], rest])
+
+    rotated = rotate(right[:, None], "T")
+    solved = [lapack.dptsv(diagonal + penalty, beside, rotated)[2] for penalty in penalties]
+    ratings = rotate(np.hstack(solved), "N").T * sd
+    return np.hstack([ratings, (moment[players:] - ratings @ cross) @ others])
+
+
+def validation_error(stretches: Sequence[Statistics], prior: RidgePrior) -> np.ndarray:
+    """Pooled weighted MSE on `GRID`, predicting each stretch from all of those before it."""
+    training = itertools.accumulate(stretches[:-1])
+    squares = sum(
+        held_out.residual_squares(path(earlier, prior, GRID))
+        for earlier, held_out in zip(training, stretches[1:], strict=True)
+    )
+    return np.divide(squares, len(prior.mean) * sum(fold.exposure for fold in stretches[1:]))
+
+
+def maximise_evidence(statistics: Statistics, prior: RidgePrior) -> np.ndarray:
+    """The penalty of each side that maximises the marginal likelihood, within the grid's range.
+
+    With ρ the prior precisions, 2 ∂log p(y)/∂log λ = Σ (1 − ρ (A⁻¹_ii + m_i²/scale²)).
+    """
+    from scipy.optimize import minimize
+
+    shape, players = prior.relative.shape, prior.relative.size
+
+    def loss(log_penalty: np.ndarray) -> tuple[float, np.ndarray]:
+        precision = prior.precision(np.exp(log_penalty), statistics.exposure)
+        posterior, evidence = update(statistics, precision)
+        second_moment = posterior.unit_variance + (posterior.location / posterior.scale) ** 2
+        slope = (1 - precision * second_moment)[:players].reshape(shape).sum(1) / 2
+        apart = (log_penalty - log_penalty.mean()) / SIDE_SPREAD
+        return apart @ apart / 2 - evidence, apart / SIDE_SPREAD - slope
+
+    start, bounds = np.full(shape[0], np.log(0.03)), [tuple(np.log(GRID[[0, -1]]))] * shape[0]
+    options = {"ftol": 0, "gtol": 0.01}
+    return np.exp(minimize(loss, start, jac=True, bounds=bounds, options=options).x)
+
+
+def quadrature(
+    statistics: Statistics, prior: RidgePrior, log_mean: float, log_sd: float
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Penalties (node, side), their posterior probabilities, and the log marginal likelihood.
+
+    Each side's penalty is LogNormal(log_mean, log_sd). The nodes are evenly spaced in log λ,
+    where the trapezoid rule converges geometrically.
+    """
+    sides = len(prior.mean)
+
+    def log_joint(log_penalty: np.ndarray) -> float:
+        _, evidence = update(statistics, prior.precision(np.exp(log_penalty), statistics.exposure))
+        z = (log_penalty - log_mean) / log_sd
+        return evidence - z @ z / 2 - sides * np.log(log_sd * np.sqrt(2 * np.pi))
+
+    axes = _axes(log_joint, np.full(sides, log_mean), 4.5 * log_sd, 61 if sides == 1 else 15)
+    nodes = np.array(list(itertools.product(*axes)))
+    heights = np.array([log_joint(node) for node in nodes])
+    mass = np.exp(heights - heights.max())
+    cell = np.prod([axis[1] - axis[0] for axis in axes])
+    return np.exp(nodes), mass / mass.sum(), heights.max() + np.log(mass.sum() * cell)
+
+
+def _axes(
+    log_density: Callable[[np.ndarray], float], centre: np.ndarray, reach: float, nodes: int
+) -> list[np.ndarray]:
+    """For each coordinate, nodes that span the density: found by closing in on it three times."""
+    ends = np.column_stack([centre - reach, centre + reach])
+    for _, axis in itertools.product(range(3), range(len(centre))):
+        line = np.tile(centre, (11, 1))
+        line[:, axis] = np.linspace(*ends[axis], 11)
+        heights = np.array([log_density(point) for point in line])
+        inside = np.flatnonzero(heights > heights.max() - 10)
+        step = line[1, axis] - line[0, axis]
+        ends[axis] = line[inside[0], axis] - step, line[inside[-1], axis] + step
+        centre = line[heights.argmax()]
+    return [np.linspace(low, high, nodes) for low, high in ends]

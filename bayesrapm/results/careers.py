@@ -1,0 +1,127 @@
+"""Questions about time: careers, improvement, aging and next season."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesrapm.design.traits import age_terms
+from bayesrapm.errors import InputError
+from bayesrapm.results.marginals import StudentT, summarise_draws
+from bayesrapm.results.names import Player, Players, find, names
+from bayesrapm.results.projection import project_players
+from bayesrapm.results.read import Result
+from bayesrapm.results.summaries import as_series, season_table, side_columns
+
+
+def career(idata: xr.DataTree, player: Player, *, ci_prob: float = 0.9) -> pd.DataFrame:
+    """A player's row of `ratings` in every season played, by season.
+
+    The random walk's `mean` is smoothed: it uses later seasons too. Its `filtered_mean`, like
+    NAIL's `mean`, uses only the seasons up to that one.
+    """
+    result = _over_time(idata, "career")
+    player_id = _identify(result, player)
+    rows = {
+        label: season_table(result, number, ci_prob).loc[[player_id]]
+        for number, (label, roster) in enumerate(zip(result.labels, result.rosters.values(), strict=True))
+        if player_id in roster.index
+    }
+    return pd.concat(rows, names=["season"]).droplevel("player_id")
+
+
+def improvement(
+    idata: xr.DataTree,
+    player: Player,
+    start: str | int | None = None,
+    end: str | int | None = None,
+    *,
+    ci_prob: float = 0.9,
+) -> pd.Series:
+    """The change in a player's rating from `start` to `end`, by default the last two played.
+
+    Returns
+    -------
+    Series
+        mean, sd, lower, upper, and p_positive: the probability of having improved.
+    """
+    result = _over_time(idata, "improvement")
+    if result.dynamics.keeps_variance:
+        raise InputError("improvement needs the covariance between seasons. Fit RandomWalkRAPM.")
+    player_id = _identify(result, player)
+    rows = np.flatnonzero(result.table["player_id"] == player_id)
+    played = list(result.table["season"].iloc[rows])
+    for season in (start, end):
+        if season is not None and str(season) not in played:
+            raise InputError(f"{player} has no rating in {season}, only in {', '.join(played)}.")
+    last = len(played) - 1 if end is None else played.index(str(end))
+    first = last - 1 if start is None else played.index(str(start))
+    if not 0 <= first < last:
+        raise InputError(f"improvement needs an earlier and a later season of {', '.join(played)}.")
+    draws = result.flat("career")[:, rows]
+    return as_series(summarise_draws(draws[:, [last]] - draws[:, [first]], ci_prob))
+
+
+def aging_curve(
+    idata: xr.DataTree, ages: range = range(19, 39), *, ci_prob: float = 0.9
+) -> pd.DataFrame:
+    """By age, the expected change in rating over the next year for an otherwise average player.
+
+    Returns
+    -------
+    DataFrame
+        mean, sd, lower and upper. NAIL uses its forward model as known, so its sd is 0.
+    """
+    result = _over_time(idata, "aging_curve")
+    forward, traits = result.forward, result.forward.traits
+    if "age" not in traits.names:
+        raise InputError("This fit has no aging. It needs a players table with birth_date.")
+    terms = age_terms(np.array(ages, float))
+    raw = np.column_stack([terms.get(name, np.full(len(ages), np.nan)) for name in traits.names])
+    features = np.tile(forward.arrange("drift", traits.standardise(raw)), len(result.layout.sides))
+    season, own = result.season(result.number(None)), slice(-features.shape[1], None)
+    if result.dynamics.effects is None:
+        mean = features @ season.mean[own]
+        variance = np.einsum("ai,ij,aj->a", features, season.covariance[own, own], features)
+    else:
+        mean, variance = features @ result.dynamics.effects, np.zeros(len(ages))
+    return pd.DataFrame(StudentT(mean, variance, season.df).interval(ci_prob), pd.Index(ages, name="age"))
+
+
+def projection(
+    idata: xr.DataTree, players: Players | None = None, *, ahead: int = 1, ci_prob: float = 0.9
+) -> pd.DataFrame:
+    """Ratings `ahead` seasons after the latest, best first.
+
+    `players` are by default those of the latest season. Anyone who played earlier can be named,
+    and so can anyone in the players table who has yet to play.
+
+    Returns
+    -------
+    DataFrame
+        By player_id: name, mean, sd, lower, upper and p_positive.
+    """
+    result = _over_time(idata, "projection")
+    if ahead < 1:
+        raise InputError(f"ahead must be at least 1; got {ahead}.")
+    ids = result.rosters[result.years[-1]].index
+    if players is not None:
+        everyone = result.stints.player_ids.union(result.players.index)
+        ids = everyone[find(result.players, everyone, players)]
+    sides = {
+        side: StudentT(each.mean, np.diag(each.covariance), each.season.df).summary(ci_prob)
+        for side, each in project_players(result, ids, result.years[-1] + ahead, result.players).items()
+    }
+    table = pd.DataFrame({"name": names(result.players, ids)} | side_columns(sides), ids)
+    return table.sort_values("mean", ascending=False, kind="stable")
+
+
+def _over_time(idata: xr.DataTree, question: str) -> Result:
+    result = Result(idata)
+    if not result.forward.over_time:
+        raise InputError(f"{question} needs a model over time: NailRAPM or RandomWalkRAPM.")
+    return result
+
+
+def _identify(result: Result, player: Player) -> Player:
+    ids = result.stints.player_ids
+    return ids[find(result.players, ids, [player])[0]]

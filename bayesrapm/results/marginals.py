@@ -1,0 +1,65 @@
+"""One-dimensional distributions, and the columns that summarise them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaln, stdtr, stdtrit
+
+from bayesrapm.errors import InputError
+
+type Columns = dict[str, np.ndarray]
+
+
+def tails(ci_prob: float) -> tuple[float, float]:
+    if not 0 < ci_prob < 1:
+        raise InputError(f"ci_prob must lie between 0 and 1; got {ci_prob}.")
+    return (1 - ci_prob) / 2, (1 + ci_prob) / 2
+
+
+@dataclass(frozen=True)
+class StudentT:
+    """Student-t distributions with a common `df`, given by their means and variances."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    df: float
+
+    @property
+    def scale(self) -> np.ndarray:
+        return np.sqrt(self.variance * (self.df - 2) / self.df)
+
+    def cdf(self, value: np.ndarray | float) -> np.ndarray:
+        return stdtr(self.df, (value - self.mean) / self.scale)
+
+    def log_density(self, value: np.ndarray) -> np.ndarray:
+        return student_t_log_density((value - self.mean) / self.scale, self.df) - np.log(self.scale)
+
+    def interval(self, ci_prob: float) -> Columns:
+        reach = stdtrit(self.df, tails(ci_prob)[1]) * self.scale
+        return {
+            "mean": self.mean,
+            "sd": np.sqrt(self.variance),
+            "lower": self.mean - reach,
+            "upper": self.mean + reach,
+        }
+
+    def summary(self, ci_prob: float) -> Columns:
+        return self.interval(ci_prob) | {"p_positive": stdtr(self.df, self.mean / self.scale)}
+
+
+def student_t_log_density(standard: np.ndarray, df: np.ndarray | float) -> np.ndarray:
+    return -np.log(df) / 2 - betaln(df / 2, 0.5) - (df + 1) / 2 * np.log1p(standard**2 / df)
+
+
+def summarise_draws(draws: np.ndarray, ci_prob: float) -> Columns:
+    """The same columns as `StudentT.summary`, from a row per draw."""
+    # Sorting contiguous rows first is several times faster than selecting along columns.
+    ordered = np.sort(np.ascontiguousarray(draws.T))
+    lower, upper = np.quantile(ordered, tails(ci_prob), axis=1, overwrite_input=True)
+    return {
+        "mean": ordered.mean(1),
+        "sd": ordered.std(1, ddof=1),
+        "lower": lower,
+        "upper": upper,
+        "p_positive": (ordered > 0).mean(1),
+    }

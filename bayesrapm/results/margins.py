@@ -1,0 +1,72 @@
+"""The expected margins of stints or games, with the uncertainty that comes from the ratings."""
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bayesrapm.data.players import with_id_type
+from bayesrapm.data.stints import Stints
+from bayesrapm.design.rows import summing
+from bayesrapm.design.seasons import decimal_years
+from bayesrapm.errors import InputError
+from bayesrapm.results.projection import project_players, project_terms
+from bayesrapm.results.read import Result
+
+
+def expected_margins(result: Result, stints: Stints, by: str) -> tuple[np.ndarray, np.ndarray]:
+    """Mean and variance: in points for games, and per 100 possessions for stints."""
+    fitted = result.stints.lineups.shape[2]
+    if stints.lineups.shape[2] != fitted:
+        raise InputError(
+            f"The fit has {fitted} players a side, and these stints {stints.lineups.shape[2]}."
+        )
+    stints, years = stints.blind(), _years(result, stints)
+    biographies = result.players.combine_first(with_id_type(stints.players, result.players.index))
+    moments = np.empty((2, len(stints.games if by == "game" else stints)))
+    for year in np.unique(years):
+        rows = years == year if by == "game" else years[stints.game] == year
+        part = stints.take_games(years == year)
+        moments[:, rows] = _one_year(result, part, int(year), biographies, by)
+    return moments[0], moments[1]
+
+
+def _years(result: Result, stints: Stints) -> np.ndarray:
+    """Each game's season on the fit's own calendar: by its label, or else by its date."""
+    games, fitted = stints.games, result.stints.games
+    if not result.forward.over_time:
+        return np.full(len(games), result.years[-1])
+    if "year" in games and "year" in fitted and games["year"].min() >= result.years[0] > 1000:
+        return games["year"].to_numpy()
+    if "date" in games and "date" in fitted:
+        elapsed = decimal_years(games["date"].to_numpy()) - result.forward.traits.phase
+        years = pd.Series(elapsed).groupby(games.get("year", games["date"]).to_numpy())
+        return years.transform("median").round().to_numpy(int)
+    if "year" in games and "year" in fitted:
+        return games["year"].to_numpy()
+    return np.full(len(games), result.years[-1])
+
+
+def _one_year(
+    result: Result, stints: Stints, year: int, biographies: pd.DataFrame, by: str
+) -> tuple[np.ndarray, np.ndarray]:
+    terms = project_terms(result, year)
+    belief = project_players(result, stints.player_ids, year, biographies)["rating"].followed_by(terms)
+    effects = dict(zip(result.layout.margin_terms, terms.mean, strict=True))
+    matrix = result.layout.forecast_matrix(stints, effects.get("running_lead", 0))
+    if by == "game":
+        matrix = summing(stints.game, stints.weight / 100) @ matrix
+    return matrix @ belief.mean, _row_variances(matrix, belief.covariance)
+
+
+def _row_variances(matrix: sparse.csr_array, covariance: np.ndarray) -> np.ndarray:
+    """The diagonal of M C M', reading C only where a row of M has entries."""
+    lengths = np.diff(matrix.indptr)
+    filled = np.arange(lengths.max()) < lengths[:, None]
+    columns, values = np.zeros(filled.shape, np.intp), np.zeros(filled.shape)
+    columns[filled], values[filled] = matrix.indices, matrix.data
+    columns, values = np.ascontiguousarray(columns.T), np.ascontiguousarray(values.T)
+    total = np.zeros(len(lengths))
+    for entry, (column, value) in enumerate(zip(columns, values, strict=True)):
+        products = covariance.take(column * len(covariance) + columns[: entry + 1]) * values[: entry + 1]
+        total += value * (2 * products.sum(0) - products[-1])
+    return total

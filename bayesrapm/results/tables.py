@@ -1,0 +1,71 @@
+"""Tables and stints as groups of a result, in types that netCDF can hold."""
+
+from urllib.parse import quote, unquote
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesrapm.data.stints import Stints
+from bayesrapm.design.rows import Layout
+
+
+def as_dataset(table: pd.DataFrame, dim: str) -> xr.Dataset:
+    """The columns along `dim`. Missing text becomes "", and a slash in a name is escaped."""
+    return xr.Dataset(
+        {quote(str(name), safe=" "): (dim, _plain(column)) for name, column in table.items()},
+        attrs={"rows": len(table)},
+    )
+
+
+def as_frame(group: xr.DataTree) -> pd.DataFrame:
+    columns = {unquote(str(name)): group.variables[name].to_numpy() for name in group.data_vars}
+    return pd.DataFrame(columns, pd.RangeIndex(group.attrs["rows"]))
+
+
+def _plain(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, np.dtype) and column.dtype != object:
+        return column.to_numpy()
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(float, na_value=np.nan)
+    return column.astype("str").to_numpy(object, na_value="")
+
+
+def pack_stints(stints: Stints, layout: Layout) -> dict[str, xr.Dataset]:
+    """The training stints, with only those extra columns that the model read."""
+    assert stints.points is not None
+    used = [term.name for term in layout.covariates if term.name in stints.extra]
+    arrays = xr.Dataset(
+        {
+            "player_id": ("appearing", _plain(stints.player_ids.to_series())),
+            "lineups": (("stint", "team", "slot"), stints.lineups),
+            "possessions": (("stint", "team"), stints.possessions),
+            "points": (("stint", "team"), stints.points),
+            "game": ("stint", stints.game),
+        }
+    )
+    return {
+        "stints": arrays,
+        "stint_columns": as_dataset(stints.extra[used], "stint"),
+        "games": as_dataset(stints.games.reset_index(), "game"),
+        "players": as_dataset(stints.players.reset_index(), "person"),
+    }
+
+
+def unpack_players(idata: xr.DataTree) -> pd.DataFrame:
+    return as_frame(idata["players"]).set_index("player_id")
+
+
+def unpack_stints(idata: xr.DataTree, has_home: bool) -> Stints:
+    arrays = {str(name): values.to_numpy() for name, values in idata["stints"].variables.items()}
+    return Stints(
+        player_ids=pd.Index(arrays["player_id"], name="player_id"),
+        lineups=arrays["lineups"],
+        possessions=arrays["possessions"],
+        points=arrays["points"],
+        game=arrays["game"],
+        games=as_frame(idata["games"]).set_index("game_id"),
+        extra=as_frame(idata["stint_columns"]),
+        players=unpack_players(idata),
+        has_home=has_home,
+    )

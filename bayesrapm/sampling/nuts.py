@@ -1,0 +1,75 @@
+"""Running NUTS through nutpie, and saying when its draws cannot be trusted."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+import nutpie
+import pymc as pm
+import xarray as xr
+from arviz_stats.base import array_stats
+from threadpoolctl import threadpool_limits
+
+from bayesrapm.errors import SamplingWarning, warn
+
+# The full rank-normalised diagnostics cost more than the sampling, so only the scales and the
+# coefficients that a cheap first look finds worst get them.
+_SUSPECTS = 16
+
+
+@dataclass(frozen=True)
+class Trace:
+    """`coefficients` has a row for each draw. `variables` holds σ and any hyperparameters."""
+
+    coefficients: np.ndarray
+    variables: xr.Dataset
+    sample_stats: xr.Dataset
+
+    @property
+    def sigma(self) -> np.ndarray:
+        return self.variables["sigma"].to_numpy().ravel()
+
+
+def sample(model: pm.Model, derived: set[str], **options: object) -> Trace:
+    """Sample a model's `coefficients` and its other variables, less those `derived` from them."""
+    names = [variable.name for variable in model.unobserved_RVs if variable.name not in derived]
+    compiled = nutpie.compile_pymc_model(model, var_names=names)
+    started = time.perf_counter()
+    with threadpool_limits(1):  # the chains already use every core
+        trace = nutpie.sample(compiled, save_warmup=False, **options)
+    seconds = time.perf_counter() - started
+
+    posterior = trace["posterior"].to_dataset()
+    variables = posterior[[n for n in names if n != "coefficients" and not n.endswith("_raw")]]
+    coefficients = posterior["coefficients"].to_numpy()
+    stats = trace["sample_stats"].to_dataset().drop_attrs()
+    stats.attrs = {"sampling_time": seconds} | _diagnose(coefficients, variables, stats)
+    return Trace(coefficients.reshape(-1, coefficients.shape[-1]), variables.drop_attrs(), stats)
+
+
+def _diagnose(coefficients: np.ndarray, variables: xr.Dataset, stats: xr.Dataset) -> dict[str, float]:
+    chains, draws = coefficients.shape[:2]
+    others = [values.to_numpy().reshape(chains, draws, -1) for values in variables.values()]
+    watched = np.concatenate([_suspects(values) for values in (coefficients, *others)], axis=-1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        r_hat = np.max(array_stats.rhat(watched, chain_axis=0, draw_axis=1)) if chains > 1 else np.nan
+        ess = np.min(array_stats.ess(watched, chain_axis=0, draw_axis=1))
+    divergences = int(stats["diverging"].sum())
+    problems = {
+        f"{divergences} draws diverged: raise target_accept to 0.95, or tighten the priors.": divergences,
+        f"R-hat reaches {r_hat:.3f}, so the chains disagree: raise tune and draws.": r_hat > 1.01,
+        f"The bulk ESS falls to {ess:.0f}, under 100 a chain: raise draws.": not ess >= 100 * chains,
+    }
+    if found := [advice for advice, present in problems.items() if present]:
+        warn(" ".join(found), SamplingWarning)
+    return {"divergences": divergences, "max_r_hat": float(r_hat), "min_ess_bulk": float(ess)}
+
+
+def _suspects(draws: np.ndarray) -> np.ndarray:
+    """The entries whose means differ most between stretches of the chains, relative to their sd."""
+    spread = draws.std((0, 1))
+    stretches = np.array_split(draws, min(draws.shape[1], 10), axis=1)
+    wander = np.concatenate([stretch.mean(1) for stretch in stretches]).std(0)
+    moving = np.flatnonzero(spread > 0)
+    worst = moving[np.argsort(wander[moving] / spread[moving])[-_SUSPECTS:]]
+    return draws[..., worst if len(worst) else [0]]

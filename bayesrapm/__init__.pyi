@@ -17,6 +17,8 @@ from .evaluation.bootstrap import bootstrap as bootstrap
 from .evaluation.coverage import coverage as coverage
 from .evaluation.loo import compare as compare
 from .evaluation.loo import loo as loo
+from .evaluation.outside import OutsideRatings as OutsideRatings
+from .plots.report import report as report
 from .results.adopt import as_result as as_result
 from .results.careers import aging_curve as aging_curve
 from .results.careers import career as career

@@ -1,0 +1,41 @@
+"""The command line: a thin layer over the API."""
+
+import os
+import sys
+import warnings
+from collections.abc import Sequence
+
+from bayesrapm.cli.arguments import parser
+from bayesrapm.errors import InputError
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    from bayesrapm.cli import commands  # only now, so that --help loads no numerical library
+
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(
+                f"warning: {message}", file=sys.stderr
+            )
+            getattr(commands, arguments.command)(arguments)
+            sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has all it wants. Python must not flush to it again on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except InputError as error:
+        return _fail(str(error))
+    except OSError as error:
+        return _fail(
+            ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
+        )
+    except MemoryError as error:
+        return _fail(f"Out of memory. {error}")
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _fail(message: str) -> int:
+    print(f"error: {message}", file=sys.stderr)
+    return 1

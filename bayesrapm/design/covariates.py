@@ -49,7 +49,9 @@ _NEED_THE_OUTCOME = ("possession_imbalance", "running_lead")
 
 def available(stints: Stints) -> list[str]:
     """The ready-made covariates that these stints allow, and in which they vary."""
-    names = [name for name in READY_MADE if name != "back_to_back" or "home_back_to_back" in stints.games]
+    names = [
+        name for name in READY_MADE if name != "back_to_back" or "home_back_to_back" in stints.games
+    ]
     return [name for name in names if np.ptp(READY_MADE[name](stints)) > 0]
 
 

@@ -54,12 +54,16 @@ def _given(players: pd.DataFrame, ids: pd.Index, column: str, otherwise: float) 
 
 def _numbers(given: GivenValues, name: str) -> pd.Series:
     if not isinstance(given, pd.Series | Mapping):
-        raise InputError(f"{name} must be a Series or dict by player_id; got {type(given).__name__}.")
+        raise InputError(
+            f"{name} must be a Series or dict by player_id; got {type(given).__name__}."
+        )
     series = pd.Series(given)
     values = pd.to_numeric(series, errors="coerce").astype(float)
     if not np.isfinite(values).all():
         row = np.argmin(np.isfinite(values))
-        raise InputError(f"{name} must hold numbers; got {series.iloc[row]} for player {series.index[row]}.")
+        raise InputError(
+            f"{name} must hold numbers; got {series.iloc[row]} for player {series.index[row]}."
+        )
     if values.index.has_duplicates:
         raise InputError(f"{name} gives player {values.index[values.index.duplicated()][0]} twice.")
     return values

@@ -45,7 +45,7 @@ class Design:
 
     @property
     def matrix(self) -> sparse.csr_array:
-        return _as_sparse(self.columns, self.values, self.width)
+        return as_sparse(self.columns, self.values, self.width)
 
     def take(self, rows: slice | np.ndarray) -> Self:
         return replace(
@@ -126,7 +126,7 @@ class Layout:
             # Not the home advantage: the lead is centred, so that is already an average.
             kept = np.delete(np.arange(len(values)), [-len(terms)] * self.home)
             values[kept] *= surviving_share(stints, lead_effect)
-        return _as_sparse(columns, values, players + len(terms))
+        return as_sparse(columns, values, players + len(terms))
 
     def _terms(self, stints: Stints, covariates: list[np.ndarray]) -> np.ndarray:
         home = [np.full(len(stints), float(stints.has_home))] * self.home
@@ -171,7 +171,7 @@ def _side_rows(
     return Design(columns, values, width, target, weight, decay[stint], stint, 1.0 - 2 * side, 2)
 
 
-def _as_sparse(columns: np.ndarray, values: np.ndarray, width: int) -> sparse.csr_array:
+def as_sparse(columns: np.ndarray, values: np.ndarray, width: int) -> sparse.csr_array:
     entries, rows = columns.shape
     starts = np.arange(rows + 1, dtype=np.int32) * entries
     return sparse.csr_array((values.T.ravel(), columns.T.ravel(), starts), shape=(rows, width))

@@ -91,7 +91,9 @@ def state_space(
     }
 
     years = np.arange(min(seasons), max(seasons) + 1)
-    played = np.array([stints.player_ids.isin(rosters[y].index if y in rosters else []) for y in years])
+    played = np.array(
+        [stints.player_ids.isin(rosters[y].index if y in rosters else []) for y in years]
+    )
     alive = np.maximum.accumulate(played) & np.maximum.accumulate(played[::-1])[::-1]
     home_drift = (home_drift_sd / noise) ** 2
     builder = _Steps(stints, rosters, layout, forward, terms, home_drift)
@@ -101,7 +103,14 @@ def state_space(
     ]
     effect_precision = forward.prior_possessions(sides) / mean_weight
     return StateSpace(
-        steps, terms, effect_precision, noise, list(statistics.values()), list(averages.values()), average_weight, home_drift
+        steps,
+        terms,
+        effect_precision,
+        noise,
+        list(statistics.values()),
+        list(averages.values()),
+        average_weight,
+        home_drift,
     )
 
 
@@ -160,7 +169,17 @@ class _Steps:
 
         self.before = pd.Index(keys)
         return Step(
-            year, player, side, features, parent, fixed, offset, scale, variance, statistics, len(own)
+            year,
+            player,
+            side,
+            features,
+            parent,
+            fixed,
+            offset,
+            scale,
+            variance,
+            statistics,
+            len(own),
         )
 
     def _keys(self, chosen: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from bayesrapm.design.rows import Design
+from bayesrapm.design.rows import Design, as_sparse
 
 
 @dataclass(frozen=True)
@@ -88,21 +88,23 @@ class Statistics:
         return replace(self, gram=gram, moment=np.append(self.moment, self.moment @ loadings))
 
 
-def by_game(design: Design, game: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Each game's Z'WZ (its upper triangle, flattened) and Z'Wy, as rows of sparse matrices."""
-    games, width = int(game[-1]) + 1, design.width
-    matrix = design.matrix
-    weighted = sparse.coo_array(matrix * (design.weight * design.decay)[:, None])
-    rows, columns = weighted.coords
-    stacked = sparse.csr_array(
-        (weighted.data, (game[rows].astype(np.int64) * width + columns, rows)),
-        shape=(games * width, len(design)),
+def by_game(
+    design: Design, game: np.ndarray, size: int
+) -> tuple[np.ndarray, sparse.csr_array, sparse.csr_array]:
+    """Each game's Z'WZ and Z'Wy as a column, for Z widened to `size` columns.
+
+    Z'WZ is given only at some places in its flattened upper triangle, which are returned first.
+    """
+    games, weighted = int(game[-1]) + 1, design.values * (design.weight * design.decay)
+    # Giving each game a copy of Z's columns makes one sparse product do every game's Z'WZ.
+    copies, copy = np.unique(design.columns + game.astype(np.int64) * size, return_inverse=True)
+    stacked = as_sparse(copy, weighted, len(copies)).T.tocsr()
+    of_game, row = np.divmod(copies, size)
+    products = sparse.coo_array(stacked @ design.matrix)
+    entry, column = products.coords
+    upper = row[entry] <= column
+    places, place = np.unique((row[entry] * size + column)[upper], return_inverse=True)
+    grams = sparse.csr_array(
+        (products.data[upper], (place, of_game[entry[upper]])), (len(places), games)
     )
-    grams = sparse.coo_array(stacked @ matrix)
-    (of_game, row), column = np.divmod(grams.coords[0].astype(np.int64), width), grams.coords[1]
-    upper = row <= column
-    places = of_game[upper], (row * width + column)[upper]
-    return (
-        sparse.csr_array((grams.data[upper], places), shape=(games, width * width)),
-        sparse.csr_array((stacked @ design.target).reshape(games, width)),
-    )
+    return places, grams, sparse.csr_array((stacked @ design.target, (row, of_game)), (size, games))

@@ -91,7 +91,9 @@ class Traits:
                 return np.log(np.where(picks > 0, picks, UNDRAFTED_PICK))
             if name == "playing_time":
                 return np.nan_to_num(lookup(roster, member, "share"))
-            return lookup(roster, member, name) if is_seasonal(name) else lookup(players, person, name)
+            return (
+                lookup(roster, member, name) if is_seasonal(name) else lookup(players, person, name)
+            )
 
         return np.reshape([trait(name) for name in self.names], (len(self.names), len(ids))).T
 

@@ -113,7 +113,9 @@ class RAPM(ABC):
         """
         run = Run.of(engine, draws, chains, tune, cores, target_accept, random_seed, progressbar)
         if engine == "exact" and (reason := self.why_not_exact):
-            raise InputError(f'The exact engine cannot fit this model: {reason}. Use engine="pymc".')
+            raise InputError(
+                f'The exact engine cannot fit this model: {reason}. Use engine="pymc".'
+            )
         stints = self._prepare(stints)
         with one_thread_pool():
             return self._result(self._fit(stints, run), run)
@@ -155,6 +157,11 @@ class RAPM(ABC):
                 return f"the prior on {name} is not conjugate"
         return None
 
+    @property
+    def needs_draws(self) -> bool:
+        """Whether even an exact fit is known only through its draws."""
+        return False
+
     def for_refits(self, frozen: xr.DataTree, season: str) -> Self:
         """The model to refit as `season` goes on, given its fit to the seasons before."""
         if not isinstance(self.box_scores, pd.DataFrame):
@@ -181,7 +188,9 @@ class RAPM(ABC):
         if stints.points is None:
             raise InputError("Fitting needs the columns home_points and away_points.")
         if not stints.margin.any():
-            raise InputError("Every margin is zero, so there is nothing to estimate. Check the points columns.")
+            raise InputError(
+                "Every margin is zero, so there is nothing to estimate. Check the points columns."
+            )
         if self.prior_mean is None:
             return stints
         return with_given_means(stints, self.prior_mean, Layout(self.offense_defense).sides)

@@ -20,7 +20,10 @@ class History:
 
     @classmethod
     def of(
-        cls, stints: Stints, roster: Callable[[Stints], pd.DataFrame], earlier: Rosters | None = None
+        cls,
+        stints: Stints,
+        roster: Callable[[Stints], pd.DataFrame],
+        earlier: Rosters | None = None,
     ) -> "History":
         seasons = {last_season(season)[1]: season for season in each_season(stints)}
         rosters = dict(earlier or {})

@@ -98,8 +98,12 @@ class NailRAPM(RAPM):
         if "replay" not in idata or idata.attrs["engine"] != "exact":
             raise InputError("update needs a result of NailRAPM on the exact engine.")
         if changed := [k for k, v in json.loads(self._recorded).items() if fitted.get(k) != v]:
-            raise InputError(f"The result was fitted with {changed[0]}={fitted.get(changed[0])!r}, unlike this model.")
-        everything = self._prepare(concat([result.stints, stints], names=["the result", "the new stints"]))
+            raise InputError(
+                f"The result was fitted with {changed[0]}={fitted.get(changed[0])!r}, unlike this model."
+            )
+        everything = self._prepare(
+            concat([result.stints, stints], names=["the result", "the new stints"])
+        )
         if not stints.seasons or stints.games["year"].iloc[0] <= result.years[-1]:
             raise InputError(
                 f"update adds whole seasons after {result.labels[-1] or 'a labelled one'}. "
@@ -116,13 +120,22 @@ class NailRAPM(RAPM):
 
     def _prepare(self, stints: Stints) -> Stints:
         stints = super()._prepare(stints)
-        return stints if self.prior_variance is None else with_given_variances(stints, self.prior_variance)
+        return (
+            stints
+            if self.prior_variance is None
+            else with_given_variances(stints, self.prior_variance)
+        )
 
     def _start(self, stints: Stints, history: History, forward: Forward) -> Replay:
         layout = Layout.of(stints, self.offense_defense, self.covariates or ())
         uniform = self.precision == "uniform"
         persistence = 1.0 if self.persistence is None and not forward.effects else self.persistence
-        rules = Rules(uniform, self.variance == "diagonal", persistence, forward.prior_possessions(len(layout.sides)))
+        rules = Rules(
+            uniform,
+            self.variance == "diagonal",
+            persistence,
+            forward.prior_possessions(len(layout.sides)),
+        )
         variances = PROCESS_VARIANCES[: 1 if uniform else None]
         penalty = None if self.penalty is None else as_sides(self.penalty, self.offense_defense)
         candidates = itertools.product(
@@ -130,12 +143,16 @@ class NailRAPM(RAPM):
             RAW_PENALTIES if penalty is None else [np.nan],
         )
         options = [Candidate(*candidate) for candidate in candidates]
-        return Replay(stints, history, layout, forward, rules, options, penalty, self.newcomer_variance)
+        return Replay(
+            stints, history, layout, forward, rules, options, penalty, self.newcomer_variance
+        )
 
     def _replay(self, stints: Stints, run: Run) -> Replay:
         history = History.of(stints, self._roster)
         run.require_room(history.players, 1 + self.offense_defense)
-        replay = self._start(stints, history, history.forward(self.player_covariates, ("entry", "drift")))
+        replay = self._start(
+            stints, history, history.forward(self.player_covariates, ("entry", "drift"))
+        )
         for year in progress(history.seasons, "Replaying", run.progressbar, unit=" seasons"):
             replay.play(year)
         return replay
@@ -155,6 +172,10 @@ class NailRAPM(RAPM):
         if run.engine == "exact":
             return fit
         trace = run.sample(self._model(replay, by_stint=False))
-        latest = replace(fit.seasons[-1], posterior=None, draws=trace.coefficients, sigma=trace.sigma)
+        latest = replace(
+            fit.seasons[-1], posterior=None, draws=trace.coefficients, sigma=trace.sigma
+        )
         groups = {**fit.groups, "sample_stats": trace.sample_stats}
-        return replace(fit, seasons=[*fit.seasons[:-1], latest], variables=trace.variables, groups=groups)
+        return replace(
+            fit, seasons=[*fit.seasons[:-1], latest], variables=trace.variables, groups=groups
+        )

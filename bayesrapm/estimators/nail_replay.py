@@ -76,18 +76,26 @@ class Replay:
         regression, penalty = stage.regression, self._penalty(leader, stage)
         if regression.stretches:  # a first season has no earlier ones to choose on
             penalty = validate(regression, before.prior)[0]
-        self.chains[0], posterior, evidence = advance(self.chains[0], stage, self.rules, before, penalty)
+        self.chains[0], posterior, evidence = advance(
+            self.chains[0], stage, self.rules, before, penalty
+        )
         self.latest = regression, before.prior, penalty
-        self.choices.append(_Choice(leader.process_variance, penalty, regression.possessions, evidence))
+        self.choices.append(
+            _Choice(leader.process_variance, penalty, regression.possessions, evidence)
+        )
         roster, label = self._roster(year, stage, before), last_season(regression.stints)[0]
-        self.seasons.append(Season(label, year, roster, regression.mean_weight, posterior, np.empty(0), np.empty(0)))
+        self.seasons.append(
+            Season(label, year, roster, regression.mean_weight, posterior, np.empty(0), np.empty(0))
+        )
 
         for number, rival in enumerate(self.candidates[: len(self.chains) - 1]):
             chain = self.chains[1 + number]
             before = forecast(chain, stage, self.rules, rival.process_variance)
             if len(self.seasons) > 1:
                 self.errors[number] += stage.forecast_error(before.prior.mean)
-            self.chains[1 + number] = advance(chain, stage, self.rules, before, self._penalty(rival, stage))[0]
+            self.chains[1 + number] = advance(
+                chain, stage, self.rules, before, self._penalty(rival, stage)
+            )[0]
 
     def fit(self, run: Run) -> Fit:
         """The seasons so far. Given their priors they are independent, and are drawn so."""
@@ -105,14 +113,18 @@ class Replay:
             effects=effects.tolist(),
             keeps_variance=True,
         )
-        spread = seasons[-1].noise_variance * seasons[-1].mean_weight / (last.penalty * last.possessions)
+        spread = (
+            seasons[-1].noise_variance * seasons[-1].mean_weight / (last.penalty * last.possessions)
+        )
         found = findings(last.penalty, last.possessions, spread) | {
             "process_variance": last.process_variance,
             "persistence": persistence,
             "log_marginal_likelihood": sum(choice.log_evidence for choice in self.choices),
         }
         groups = {"replay": self._state()}
-        return Fit(self.stints, self.layout, self.forward, dynamics, seasons, findings=found, groups=groups)
+        return Fit(
+            self.stints, self.layout, self.forward, dynamics, seasons, findings=found, groups=groups
+        )
 
     def resume(self, result: Result) -> None:
         """Take up the state that `fit` left in a result."""
@@ -123,7 +135,9 @@ class Replay:
             for parts in zip(*(state[part.name] for part in fields(Chain)), strict=True)
         ]
         self.errors = state["forecast_error"].copy()
-        self.choices = [_Choice(*row) for row in zip(*(state[name] for name in _Choice._fields), strict=True)]
+        self.choices = [
+            _Choice(*row) for row in zip(*(state[name] for name in _Choice._fields), strict=True)
+        ]
         self.seasons = [result.season(number) for number in range(len(result.labels))]
 
     def _state(self) -> xr.Dataset:
@@ -137,11 +151,14 @@ class Replay:
         }
         candidates = {
             f"candidate_{name}": ("candidate", list(values))
-            for name, values in zip(Candidate._fields, zip(*self.candidates, strict=True), strict=True)
+            for name, values in zip(
+                Candidate._fields, zip(*self.candidates, strict=True), strict=True
+            )
         }
         return xr.Dataset(
             chains | choices | {"forecast_error": ("candidate", self.errors)},
-            candidates | {"season": [s.label for s in self.seasons], "side": list(self.layout.sides)},
+            candidates
+            | {"season": [s.label for s in self.seasons], "side": list(self.layout.sides)},
         )
 
     def _stage(self, year: int) -> Stage:

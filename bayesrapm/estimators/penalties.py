@@ -18,7 +18,9 @@ def as_sides(penalty: Penalty, offense_defense: bool) -> np.ndarray:
     """A penalty for each side."""
     values = np.atleast_1d(penalty).tolist()
     if len(values) not in (1, 1 + offense_defense):
-        raise InputError(f"penalty must be one number, or two with offense_defense=True; got {penalty}.")
+        raise InputError(
+            f"penalty must be one number, or two with offense_defense=True; got {penalty}."
+        )
     for value in values:
         require_positive("penalty", value, ", or the prior is improper")
     return np.broadcast_to(np.array(values, float), 1 + offense_defense)
@@ -49,7 +51,11 @@ def findings(
     penalty: np.ndarray, possessions: float, prior_variance: np.ndarray
 ) -> dict[str, float | np.ndarray]:
     """λ, the same penalty on raw possession weights, and the prior sd that they imply."""
-    found = {"penalty": penalty, "raw_penalty": penalty * possessions, "prior_sd": np.sqrt(prior_variance)}
+    found = {
+        "penalty": penalty,
+        "raw_penalty": penalty * possessions,
+        "prior_sd": np.sqrt(prior_variance),
+    }
     return {name: by_side(values) for name, values in found.items()}
 
 

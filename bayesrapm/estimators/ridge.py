@@ -1,7 +1,7 @@
 """RidgeRAPM: one rating for each player, shrunk toward a prior mean."""
 
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -59,6 +59,8 @@ class RidgeRAPM(RAPM):
         default), "evidence" (the largest marginal likelihood) or "learn" (a prior on it).
     half_life
         When seasons are pooled, a season counts half as much for each `half_life` seasons back.
+    window
+        Fit only this many of the latest seasons.
 
     `RAPM` describes the other settings.
     """
@@ -66,6 +68,7 @@ class RidgeRAPM(RAPM):
     penalty: Penalty | str | None = None
     _: KW_ONLY
     half_life: float | None = None
+    window: int | None = None
 
     default_priors: ClassVar[Priors] = RAPM.default_priors | {
         "penalty": Prior("LogNormal", mu=-3.5, sigma=1.5)
@@ -85,6 +88,22 @@ class RidgeRAPM(RAPM):
             raise InputError(f'A prior on the penalty needs penalty="learn"; got {self.penalty!r}.')
         if self.half_life is not None:
             require_positive("half_life", self.half_life)
+        if self.window is not None and not (isinstance(self.window, int) and self.window > 0):
+            raise InputError(f"window must be a whole number of seasons; got {self.window!r}.")
+
+    @property
+    def needs_draws(self) -> bool:
+        return self._method == "learn"
+
+    def for_refits(self, frozen: xr.DataTree, season: str) -> Self:
+        """The season in progress is added to the window, and pushes no season out of it."""
+        return replace(super().for_refits(frozen, season), window=self.window and self.window + 1)
+
+    def _prepare(self, stints: Stints) -> Stints:
+        stints = super()._prepare(stints)
+        if (self.window or self.half_life) and not stints.seasons:
+            raise InputError("window and half_life count seasons, so they need a season column.")
+        return stints.select(season=stints.seasons[-self.window :]) if self.window else stints
 
     @property
     def _method(self) -> Penalty | str:
@@ -99,7 +118,9 @@ class RidgeRAPM(RAPM):
         run.require_room([stints.player_ids], 1 + self.offense_defense)
         problem = self._problem(stints)
         regression, prior = problem.regression, problem.prior
-        fit = Fit(stints, regression.layout, problem.forward, Dynamics([]), [], groups=problem.groups)
+        fit = Fit(
+            stints, regression.layout, problem.forward, Dynamics([]), [], groups=problem.groups
+        )
         if run.engine == "pymc":
             trace = run.sample(self._model(problem, by_stint=False))
             fit = replace(
@@ -121,7 +142,9 @@ class RidgeRAPM(RAPM):
         layout = Layout.of(stints, self.offense_defense, self.covariates or (), self.half_life)
         regression = Regression.of(stints, layout, validate=self._method == "validation")
         roster, year = self._roster(stints), last_season(stints)[1]
-        forward = Forward(Traits.learn(self.player_covariates or (), stints, roster), ("level",), year)
+        forward = Forward(
+            Traits.learn(self.player_covariates or (), stints, roster), ("level",), year
+        )
         prior = RidgePrior(
             mean=given_means(stints.players, stints.player_ids, layout.sides),
             relative=np.ones(regression.shape),
@@ -168,7 +191,9 @@ class RidgeRAPM(RAPM):
         return replace(
             fit,
             seasons=[problem.season(None, draws, sigma)],
-            variables=xr.Dataset({"penalty": penalty if self.offense_defense else penalty.isel(side=0, drop=True)}),
+            variables=xr.Dataset(
+                {"penalty": penalty if self.offense_defense else penalty.isel(side=0, drop=True)}
+            ),
             findings={"log_marginal_likelihood": evidence},
         )
 
@@ -182,7 +207,13 @@ class RidgeRAPM(RAPM):
             # That prior's variance is not known, but the players' own deviations follow it.
             prior, players = problem.prior, problem.prior.mean.size
             effects = season.draws[:, len(prior.loadings) :]
-            deviation = season.draws[:, :players] - prior.mean.ravel() - effects @ prior.loadings[:players].T
+            deviation = (
+                season.draws[:, :players]
+                - prior.mean.ravel()
+                - effects @ prior.loadings[:players].T
+            )
             variance = np.mean(deviation**2, axis=0).reshape(regression.shape).mean(1)
         found = findings(penalty, regression.possessions, variance)
-        return replace(fit, dynamics=Dynamics(variance.tolist()), findings={**fit.findings, **found})
+        return replace(
+            fit, dynamics=Dynamics(variance.tolist()), findings={**fit.findings, **found}
+        )

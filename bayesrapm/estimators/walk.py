@@ -102,7 +102,9 @@ class RandomWalkRAPM(RAPM):
             return np.full(sides, np.nan)
         values = np.atleast_1d(given).tolist()
         if len(values) not in (1, sides):
-            raise InputError(f"{name} must be one number, or two with offense_defense=True; got {given}.")
+            raise InputError(
+                f"{name} must be one number, or two with offense_defense=True; got {given}."
+            )
         for value in values:
             require_positive(name, value, or_zero=name == "drift_sd")
         return np.broadcast_to(values, sides) * np.sqrt(len(values) / sides)
@@ -111,10 +113,14 @@ class RandomWalkRAPM(RAPM):
         covariates = available(stints) if self.covariates is None else self.covariates
         layout = Layout.of(stints, self.offense_defense, covariates)
         forward = history.forward(self.player_covariates, ("level", "entry", "drift"))
-        space = state_space(stints, history.seasons, history.rosters, layout, forward, self.home_drift_sd)
+        space = state_space(
+            stints, history.seasons, history.rosters, layout, forward, self.home_drift_sd
+        )
         sd = np.array([self._fixed_sd(name) for name in STAGE_SCALES])
         if self.penalty is not None:
-            sd[0] = space.noise / np.sqrt(len(stints) * as_sides(self.penalty, self.offense_defense))
+            sd[0] = space.noise / np.sqrt(
+                len(stints) * as_sides(self.penalty, self.offense_defense)
+            )
         scales = Scales(sd, np.nan if self.persistence is None else self.persistence)
         return _Problem(stints, history, layout, forward, space, scales)
 
@@ -142,7 +148,9 @@ class RandomWalkRAPM(RAPM):
     def _solve(self, problem: _Problem, run: Run) -> Fit:
         priors = self.default_priors | self.priors
         families = dict.fromkeys(STAGE_SCALES, "LogNormal") | {"persistence": "LogitNormal"}
-        normals = {name: unconstrained_normal(name, priors[name], f) for name, f in families.items()}
+        normals = {
+            name: unconstrained_normal(name, priors[name], f) for name, f in families.items()
+        }
         with progress(None, "Learning the scales", run.progressbar, unit=" passes") as bar:
             scales = most_probable(problem.space, problem.scales, normals, bar.update)
         filtered = run_filter(problem.space, scales.variances(problem.space), scales.persistence)
@@ -150,7 +158,9 @@ class RandomWalkRAPM(RAPM):
         sigma = posteriors[-1].draw_sigma(run.size, run.rng)
         draws = draw_careers(filtered, sigma, run.rng)
         fit = _assemble(problem, scales, filtered, list(zip(posteriors, draws, strict=True)), sigma)
-        return replace(fit, findings={**fit.findings, "log_marginal_likelihood": filtered.log_evidence})
+        return replace(
+            fit, findings={**fit.findings, "log_marginal_likelihood": filtered.log_evidence}
+        )
 
     def _sample(self, problem: _Problem, run: Run) -> Fit:
         trace, space = run.sample(self._model(problem, by_stint=False)), problem.space
@@ -159,8 +169,14 @@ class RandomWalkRAPM(RAPM):
             for name in problem.scales.named
             if name in trace.variables
         }
-        scales = Scales(np.array([means[name] for name in STAGE_SCALES]), float(means["persistence"][0]))
-        filtered = None if self.why_not_exact else run_filter(space, scales.variances(space), scales.persistence)
+        scales = Scales(
+            np.array([means[name] for name in STAGE_SCALES]), float(means["persistence"][0])
+        )
+        filtered = (
+            None
+            if self.why_not_exact
+            else run_filter(space, scales.variances(space), scales.persistence)
+        )
         widths = [step.observed for step in space.steps if step.statistics]
         draws = np.split(trace.coefficients, np.cumsum(widths)[:-1], axis=1)
         fit = _assemble(problem, scales, filtered, [(None, each) for each in draws], trace.sigma)

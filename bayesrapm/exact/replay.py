@@ -129,7 +129,9 @@ def advance(
     mean[:, stage.players] = posterior.location[players].reshape(prior.mean.shape)
     variance[:, stage.players] = posterior.noise_variance * unit_variance.reshape(len(mean), -1)
     information, score = _lesson(stage, before, posterior, precision)
-    chain = Chain(mean, variance, MEMORY * chain.information + information, MEMORY * chain.score + score)
+    chain = Chain(
+        mean, variance, MEMORY * chain.information + information, MEMORY * chain.score + score
+    )
     return chain, posterior, evidence
 
 

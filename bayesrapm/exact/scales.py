@@ -43,7 +43,9 @@ def most_probable(
         variances, persistence = trial.variances(space), trial.persistence
         filtered = run_filter(space, variances, persistence)
         by_variance, by_persistence = evidence_gradient(filtered, len(variances))
-        slope = np.append(2 * variances * by_variance, persistence * (1 - persistence) * by_persistence)
+        slope = np.append(
+            2 * variances * by_variance, persistence * (1 - persistence) * by_persistence
+        )
         z = unit * steps / sd
         tick()
         return z @ z / 2 - filtered.log_evidence, unit * (z / sd - slope[free])

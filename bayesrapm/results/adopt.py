@@ -26,7 +26,9 @@ def as_result(
     has not seen is given mean zero and the spread of the others' ratings.
     """
     if "constant_data" not in trace or "stints_digest" not in trace["constant_data"]:
-        raise InputError("as_result needs pm.sample's output for a model that called add_likelihood.")
+        raise InputError(
+            "as_result needs pm.sample's output for a model that called add_likelihood."
+        )
     digest = trace["constant_data"]["stints_digest"].to_numpy().astype(np.uint8)
     if digest.tobytes().hex() != stints.digest:
         raise InputError("These are not the stints that the model was given: the digests differ.")
@@ -34,7 +36,9 @@ def as_result(
     layout = Layout.of(stints, "scoring_level" in posterior, covariates)
     sampled = list(posterior["covariate"].to_numpy()) if "covariate_effect" in posterior else []
     if sampled != [covariate.name for covariate in layout.covariates]:
-        raise InputError(f"Give as_result the covariates that the model has: {list(map(str, sampled))}.")
+        raise InputError(
+            f"Give as_result the covariates that the model has: {list(map(str, sampled))}."
+        )
 
     sigma = posterior["sigma"].to_numpy().ravel()
     draws = posterior["coefficients"].to_numpy().reshape(len(sigma), -1)
@@ -48,7 +52,11 @@ def as_result(
         Forward(Traits(), ("level",), year),
         Dynamics(spread.tolist()),
         [season],
-        variables=posterior.drop_vars([*DERIVED, "coefficients", "sigma_raw", "scoring_level_raw"], errors="ignore"),
+        variables=posterior.drop_vars(
+            [*DERIVED, "coefficients", "sigma_raw", "scoring_level_raw"], errors="ignore"
+        ),
         groups={"sample_stats": trace["sample_stats"].to_dataset().drop_attrs()},
     )
-    return to_tree(fit, posterior.sizes["chain"], {"model": "custom", "engine": "pymc", "settings": "{}"})
+    return to_tree(
+        fit, posterior.sizes["chain"], {"model": "custom", "engine": "pymc", "settings": "{}"}
+    )

@@ -23,7 +23,9 @@ def career(idata: xr.DataTree, player: Player, *, ci_prob: float = 0.9) -> pd.Da
     player_id = _identify(result, player)
     rows = {
         label: season_table(result, number, ci_prob).loc[[player_id]]
-        for number, (label, roster) in enumerate(zip(result.labels, result.rosters.values(), strict=True))
+        for number, (label, roster) in enumerate(
+            zip(result.labels, result.rosters.values(), strict=True)
+        )
         if player_id in roster.index
     }
     return pd.concat(rows, names=["season"]).droplevel("player_id")
@@ -84,7 +86,9 @@ def aging_curve(
         variance = np.einsum("ai,ij,aj->a", features, season.covariance[own, own], features)
     else:
         mean, variance = features @ result.dynamics.effects, np.zeros(len(ages))
-    return pd.DataFrame(StudentT(mean, variance, season.df).interval(ci_prob), pd.Index(ages, name="age"))
+    return pd.DataFrame(
+        StudentT(mean, variance, season.df).interval(ci_prob), pd.Index(ages, name="age")
+    )
 
 
 def projection(
@@ -109,7 +113,9 @@ def projection(
         ids = everyone[find(result.players, everyone, players)]
     sides = {
         side: StudentT(each.mean, np.diag(each.covariance), each.season.df).summary(ci_prob)
-        for side, each in project_players(result, ids, result.years[-1] + ahead, result.players).items()
+        for side, each in project_players(
+            result, ids, result.years[-1] + ahead, result.players
+        ).items()
     }
     table = pd.DataFrame({"name": names(result.players, ids)} | side_columns(sides), ids)
     return table.sort_values("mean", ascending=False, kind="stable")

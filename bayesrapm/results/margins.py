@@ -50,7 +50,9 @@ def _one_year(
     result: Result, stints: Stints, year: int, biographies: pd.DataFrame, by: str
 ) -> tuple[np.ndarray, np.ndarray]:
     terms = project_terms(result, year)
-    belief = project_players(result, stints.player_ids, year, biographies)["rating"].followed_by(terms)
+    belief = project_players(result, stints.player_ids, year, biographies)["rating"].followed_by(
+        terms
+    )
     effects = dict(zip(result.layout.margin_terms, terms.mean, strict=True))
     matrix = result.layout.forecast_matrix(stints, effects.get("running_lead", 0))
     if by == "game":
@@ -67,6 +69,8 @@ def _row_variances(matrix: sparse.csr_array, covariance: np.ndarray) -> np.ndarr
     columns, values = np.ascontiguousarray(columns.T), np.ascontiguousarray(values.T)
     total = np.zeros(len(lengths))
     for entry, (column, value) in enumerate(zip(columns, values, strict=True)):
-        products = covariance.take(column * len(covariance) + columns[: entry + 1]) * values[: entry + 1]
+        products = (
+            covariance.take(column * len(covariance) + columns[: entry + 1]) * values[: entry + 1]
+        )
         total += value * (2 * products.sum(0) - products[-1])
     return total

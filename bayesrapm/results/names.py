@@ -27,9 +27,13 @@ def distinct_names(players: pd.DataFrame, ids: pd.Index) -> list[str]:
     return plain.mask(plain.duplicated(keep=False), plain + " (" + ids.astype(str) + ")").tolist()
 
 
-def find(players: pd.DataFrame, ids: pd.Index, wanted: Players, where: str = "this fit") -> np.ndarray:
+def find(
+    players: pd.DataFrame, ids: pd.Index, wanted: Players, where: str = "this fit"
+) -> np.ndarray:
     """Positions in `ids` of players given by id or by name. Case and accents do not matter."""
-    listed = list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+    listed = (
+        list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
+    )
     positions = ids.astype(str).get_indexer([str(player) for player in listed])
     if (positions < 0).any():
         written = names(players, ids)

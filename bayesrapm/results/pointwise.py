@@ -39,8 +39,12 @@ def sample_posterior_predictive(
     def replicates() -> Iterator[np.ndarray]:
         for batch in _batches(result, by):
             shape, design = batch.fitted.shape, batch.design
-            noise = rng.standard_normal(shape) if batch.nu is None else rng.standard_t(batch.nu, shape)
-            yield summing(batch.group, design.sign * batch.share) @ (batch.fitted + batch.sd * noise)
+            noise = (
+                rng.standard_normal(shape) if batch.nu is None else rng.standard_t(batch.nu, shape)
+            )
+            yield summing(batch.group, design.sign * batch.share) @ (
+                batch.fitted + batch.sd * noise
+            )
 
     return _with_group(result, "posterior_predictive", by, replicates())
 

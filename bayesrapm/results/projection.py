@@ -24,7 +24,10 @@ class Projection:
 
     def __add__(self, other: "Projection") -> "Projection":
         return Projection(
-            self.season, self.loadings + other.loadings, self.offset + other.offset, self.noise + other.noise
+            self.season,
+            self.loadings + other.loadings,
+            self.offset + other.offset,
+            self.noise + other.noise,
         )
 
     def followed_by(self, other: "Projection") -> "Projection":

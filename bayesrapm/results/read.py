@@ -34,7 +34,9 @@ class Result:
         self.layout = Layout(**layout | {"covariates": covariates})
         self.forward = Forward(**forward | {"traits": Traits(**forward["traits"])})
         self.dynamics = Dynamics(**structure["dynamics"])
-        self.labels, self.years, self._mean_weights = map(list, zip(*structure["seasons"], strict=True))
+        self.labels, self.years, self._mean_weights = map(
+            list, zip(*structure["seasons"], strict=True)
+        )
         self._seasons: dict[int, Season] = {}
 
     @cached_property
@@ -53,7 +55,10 @@ class Result:
     @cached_property
     def rosters(self) -> dict[int, pd.DataFrame]:
         seasons = self.table.set_index("player_id").groupby("season", sort=False)
-        return {year: rows.drop(columns="season") for year, (_, rows) in zip(self.years, seasons, strict=True)}
+        return {
+            year: rows.drop(columns="season")
+            for year, (_, rows) in zip(self.years, seasons, strict=True)
+        }
 
     @property
     def has_draws(self) -> bool:
@@ -64,9 +69,13 @@ class Result:
         if season is None:
             return len(self.labels) - 1
         if not self.forward.over_time and len(self.stints.seasons) > 1:
-            raise InputError("This fit pools its seasons. NailRAPM and RandomWalkRAPM rate each one.")
+            raise InputError(
+                "This fit pools its seasons. NailRAPM and RandomWalkRAPM rate each one."
+            )
         if str(season) not in self.labels:
-            raise InputError(f"There is no season {season}; the seasons are {', '.join(self.labels)}.")
+            raise InputError(
+                f"There is no season {season}; the seasons are {', '.join(self.labels)}."
+            )
         return self.labels.index(str(season))
 
     def season(self, number: int) -> Season:
@@ -87,7 +96,10 @@ class Result:
             return None
         parts = {k: v.to_numpy() for k, v in self.idata[f"exact/{number}"].variables.items()}
         return Posterior(
-            parts["location"], parts["precision_cholesky"], float(parts["scale"]), float(parts["df"])
+            parts["location"],
+            parts["precision_cholesky"],
+            float(parts["scale"]),
+            float(parts["df"]),
         )
 
     def training(self, number: int) -> tuple[Stints, Design]:
@@ -115,11 +127,16 @@ class Result:
             return np.empty((0, 0)), np.empty(0)
         names, own = [HOME, "covariate_effect", "scoring_level", "player_effect"], slice(None)
         if self.forward.over_time:
-            names, own = ["season_term", "scoring_level", "player_effect"], slice(number, number + 1)
+            names, own = (
+                ["season_term", "scoring_level", "player_effect"],
+                slice(number, number + 1),
+            )
         parts = [self.rating_draws(number, side) for side in self.layout.sides]
         for name in filter(self.idata["posterior"].__contains__, names):
             values = self.flat(name)
             by_season = name in ("season_term", "scoring_level")
             parts.append((values[:, own] if by_season else values).reshape(len(values), -1))
-        sigma = self.flat("season_sigma")[:, number] if self.forward.over_time else self.flat("sigma")
+        sigma = (
+            self.flat("season_sigma")[:, number] if self.forward.over_time else self.flat("sigma")
+        )
         return np.hstack(parts), sigma

@@ -19,7 +19,9 @@ from bayesrapm.results.tables import as_dataset, pack_stints
 FORMAT_VERSION = 1
 # The variables of a PyMC model that are parts of its coefficients, and so are named here instead.
 DERIVED = {HOME, "covariate_effect", "scoring_level", "player_effect"} | {
-    variable_name(prefix, side) for prefix in ("", "career") for side in ("rating", "offense", "defense")
+    variable_name(prefix, side)
+    for prefix in ("", "career")
+    for side in ("rating", "offense", "defense")
 }
 _LIBRARIES = ("bayesrapm", "numpy", "scipy", "pandas", "xarray", "pymc", "pytensor", "nutpie")
 

@@ -42,7 +42,11 @@ def add_likelihood(
         )
     layout = Layout.of(stints, len(ratings) == 2, covariates)
     regression = Regression.of(stints, layout)
-    defaults = {name: prior for name, prior in CONJUGATE_PRIORS.items() if name not in ("rating", "player_effect")}
+    defaults = {
+        name: prior
+        for name, prior in CONJUGATE_PRIORS.items()
+        if name not in ("rating", "player_effect")
+    }
     parts = Parts(layout, merge_priors(defaults, priors or {}))
     sigma = parts.sigma(regression.noise)
     terms = parts.terms(regression.terms, sigma, stints.seasons or [""])

@@ -47,18 +47,23 @@ def sample(model: pm.Model, derived: set[str], **options: object) -> Trace:
     return Trace(coefficients.reshape(-1, coefficients.shape[-1]), variables.drop_attrs(), stats)
 
 
-def _diagnose(coefficients: np.ndarray, variables: xr.Dataset, stats: xr.Dataset) -> dict[str, float]:
+def _diagnose(
+    coefficients: np.ndarray, variables: xr.Dataset, stats: xr.Dataset
+) -> dict[str, float]:
     chains, draws = coefficients.shape[:2]
     others = [values.to_numpy().reshape(chains, draws, -1) for values in variables.values()]
     watched = np.concatenate([_suspects(values) for values in (coefficients, *others)], axis=-1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        r_hat = np.max(array_stats.rhat(watched, chain_axis=0, draw_axis=1)) if chains > 1 else np.nan
+        r_hat = (
+            np.max(array_stats.rhat(watched, chain_axis=0, draw_axis=1)) if chains > 1 else np.nan
+        )
         ess = np.min(array_stats.ess(watched, chain_axis=0, draw_axis=1))
     divergences = int(stats["diverging"].sum())
     problems = {
         f"{divergences} draws diverged: raise target_accept to 0.95, or tighten the priors.": divergences,
         f"R-hat reaches {r_hat:.3f}, so the chains disagree: raise tune and draws.": r_hat > 1.01,
-        f"The bulk ESS falls to {ess:.0f}, under 100 a chain: raise draws.": not ess >= 100 * chains,
+        f"The bulk ESS falls to {ess:.0f}, under 100 a chain: raise draws.": not ess
+        >= 100 * chains,
     }
     if found := [advice for advice, present in problems.items() if present]:
         warn(" ".join(found), SamplingWarning)

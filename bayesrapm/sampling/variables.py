@@ -69,7 +69,9 @@ class Parts:
         """Home advantage, covariate effects and, for offense and defense, each season's level."""
         layout, model, terms = self.layout, pm.modelcontext(None), [pt.zeros(0)]
         if layout.home:
-            terms.append(pt.atleast_1d(pm.Flat(HOME) if self.is_conjugate(HOME) else self.variable(HOME)))
+            terms.append(
+                pt.atleast_1d(pm.Flat(HOME) if self.is_conjugate(HOME) else self.variable(HOME))
+            )
         if layout.covariates:
             names = [covariate.name for covariate in layout.covariates]
             precision = prior.precision[layout.home : len(layout.margin_terms)]
@@ -85,7 +87,11 @@ class Parts:
 
     def effects(self, names: Sequence[str], precision: np.ndarray, sigma: Tensor) -> Tensor:
         """γ, the effects of player covariates."""
-        return self._effects("player_effect", "effect", names, precision, sigma) if names else pt.zeros(0)
+        return (
+            self._effects("player_effect", "effect", names, precision, sigma)
+            if names
+            else pt.zeros(0)
+        )
 
     def deviations(self, scale: Tensor, players: pd.DataFrame) -> Tensor:
         """Ratings about their prior mean, one for each row of `players`. Never centred, since

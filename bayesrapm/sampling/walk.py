@@ -28,7 +28,9 @@ def walk_model(
     states, features = _states(space.steps)
     coords = {
         "player": seasons[max(seasons)].player_ids,
-        "player_season": player_season_labels({labels[y]: s.player_ids for y, s in seasons.items()}),
+        "player_season": player_season_labels(
+            {labels[y]: s.player_ids for y, s in seasons.items()}
+        ),
         "side": layout.sides,
     }
     with pm.Model(coords=coords) as model:
@@ -91,7 +93,9 @@ def _scales(scales: Scales, parts: Parts) -> tuple[Tensor, Tensor]:
         for name, sd in zip(STAGE_SCALES, scales.sd, strict=True)
     ]
     learned = np.isnan(scales.persistence)
-    return pt.concatenate(sds), parts.variable("persistence") if learned else data(scales.persistence)
+    return pt.concatenate(sds), parts.variable("persistence") if learned else data(
+        scales.persistence
+    )
 
 
 def _accumulate(innovation: Tensor, elapsed: np.ndarray, persistence: Tensor) -> Tensor:

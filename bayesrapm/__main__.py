@@ -1,0 +1,3 @@
+from bayesrapm.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,117 @@
+"""The commands and their options."""
+
+from argparse import ArgumentParser, ArgumentTypeError
+
+from bayesrapm.version import __version__
+
+MODELS = "ridge, nail, random-walk, or a Python file that defines `model`"
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser("bayesrapm", description="Bayesian regularized adjusted plus-minus.")
+    top.add_argument("--version", action="version", version=f"bayesrapm {__version__}")
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, purpose: str) -> ArgumentParser:
+        return commands.add_parser(name, help=purpose, description=f"{purpose.capitalize()}.")
+
+    fit = command("fit", "rate the players in files of stints or possessions")
+    _reading(fit)
+    _fitting(fit)
+    _fitting(command("demo", "rate the players of a simulated league"))
+
+    backtest = command("backtest", "score models' forecasts of whole seasons")
+    _reading(backtest)
+    add = backtest.add_argument
+    add(
+        "--model",
+        action="append",
+        help=f"{MODELS}; or a table of ratings (repeatable; default: all three)",
+    )
+    add("--seasons", nargs="+", metavar="SEASON", help="the targets (default: the last three)")
+    add("--baseline", help="the model that others are compared with (default: the first)")
+    add(
+        "--refit",
+        nargs="?",
+        const=7,
+        type=int,
+        metavar="DAYS",
+        help="refit in season (every 7 days)",
+    )
+    add("--jobs", type=int, help="fits to run in parallel")
+    add("--csv", metavar="FILE", help="write every forecast")
+
+    add = command("report", "write a saved result as one HTML page").add_argument
+    add("result", help="a file from fit --out")
+    add("--out", metavar="FILE", help="the page (default: the result's name with .html)")
+
+    add = command("download", "fetch public seasons as stint files").add_argument
+    add("league", choices=["nba", "wnba"], type=str.lower)
+    add(
+        "seasons",
+        nargs="+",
+        metavar="SEASON",
+        help="such as 2022-23 for the NBA, 2024 for the WNBA",
+    )
+    add("--playoffs", action="store_true", help="the playoffs, in place of the regular season")
+    add("--folder", default="data", help="where to write (default: data)")
+    add("--refresh", action="store_true", help="fetch again, even if cached")
+
+    add = command("simulate", "write a simulated league with known ratings").add_argument
+    add("out", metavar="FILE", help="the stints, as .csv or .parquet")
+    add("--teams", type=int, default=30)
+    add("--games", type=int, default=82, help="games per team in a season")
+    add("--seasons", type=int, default=1)
+    add("--players", metavar="FILE", help="write the players table")
+    add("--truth", metavar="FILE", help="write the true ratings")
+    add("--seed", type=int)
+    return top
+
+
+def _reading(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("files", nargs="+", metavar="FILE", help="CSV or Parquet")
+    add("--players", metavar="FILE", help="names and biographies")
+    add("--schedule", metavar="FILE", help="dates and home teams, for rows of offense and defense")
+    add(
+        "--column",
+        action="append",
+        type=_pair,
+        default=[],
+        metavar="OURS=THEIRS",
+        help="map a column (repeatable)",
+    )
+    add("--strict", action="store_true", help="refuse a file with any impossible row")
+
+
+def _fitting(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--model", default="ridge", help=f"{MODELS} (default: ridge)")
+    add("--engine", choices=["exact", "pymc"], help="default: exact, if the model allows")
+    add(
+        "--penalty",
+        type=_penalty,
+        help="a number; or for ridge validation (the default), evidence or learn",
+    )
+    add("--offense-defense", action="store_true", help="rate offense and defense apart")
+    add("--draws", type=int, help="draws in each of four chains (default: 1000)")
+    add("--seed", type=int)
+    add(
+        "--top", type=int, default=25, metavar="N", help="players to print; 0 for all (default: 25)"
+    )
+    add("--csv", metavar="FILE", help="write every player's rating and rank")
+    add("--out", metavar="FILE", help="save the result as netCDF")
+
+
+def _pair(text: str) -> tuple[str, str]:
+    ours, equals, theirs = text.partition("=")
+    if not (ours and equals and theirs):
+        raise ArgumentTypeError(f"expected OURS=THEIRS, such as points=PTS; got {text!r}")
+    return ours, theirs
+
+
+def _penalty(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text

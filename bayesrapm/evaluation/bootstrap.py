@@ -1,0 +1,82 @@
+"""The game bootstrap: how much the point estimates would move in another season of the same."""
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.data.stints import Stints
+from bayesrapm.errors import InputError
+from bayesrapm.estimators.base import RAPM
+from bayesrapm.exact.linalg import one_thread_pool
+from bayesrapm.exact.resample import refits
+from bayesrapm.limits import require_values
+from bayesrapm.progress import progress
+from bayesrapm.results.marginals import summarise_draws
+from bayesrapm.results.read import Result
+from bayesrapm.results.summaries import (
+    MIN_POSSESSIONS,
+    rank_frequencies,
+    rank_probabilities,
+    season_table,
+    summarise_ranks,
+)
+from bayesrapm.results.write import with_sum
+
+
+def bootstrap(
+    model: RAPM,
+    stints: Stints,
+    *,
+    resamples: int = 200,
+    min_possessions: float = MIN_POSSESSIONS,
+    ci_prob: float = 0.9,
+    random_seed: int | None = None,
+    progressbar: bool = True,
+) -> pd.DataFrame:
+    """Refit on games resampled with replacement, keeping the full fit's penalty and prior.
+
+    Games are resampled within season. A model over time resamples its latest season.
+
+    Returns
+    -------
+    DataFrame
+        The columns of `ratings` and `ranks`, then the same from the resamples under the prefix
+        `bootstrap_`. Players under `min_possessions` have no ranks.
+    """
+    if resamples < 2:
+        raise InputError(f"resamples must be at least 2; got {resamples}.")
+    if model.why_not_exact or model.needs_draws:
+        raise InputError("bootstrap needs a conjugate model with a fixed or selected penalty.")
+    result = Result(model.fit(stints, draws=0, random_seed=random_seed, progressbar=progressbar))
+    number = result.number(None)
+    season, (fitted, design) = result.season(number), result.training(number)
+    assert season.posterior
+    require_values(
+        len(season.mean) + len(fitted.games),
+        resamples,
+        "ratings and games. Ask for fewer resamples",
+    )
+    counts = game_counts(fitted.games, resamples, np.random.default_rng(random_seed))
+    with one_thread_pool():
+        estimates = refits(design, fitted.game[design.stint], season.posterior, counts)
+        draws = np.array(list(progress(estimates, "Resampling", progressbar, total=resamples)))
+    rating = with_sum(draws, len(season.roster), result.layout.sides)["rating"]
+
+    posterior = season_table(result, number, ci_prob)
+    resampled = pd.DataFrame(summarise_draws(rating, ci_prob), season.roster.index)
+    frequencies = (
+        rank_probabilities(result, number, min_possessions),
+        rank_frequencies(rating, season.roster, min_possessions),
+    )
+    posterior, resampled = (
+        table.join(summarise_ranks(each, (25, 50), ci_prob))
+        for table, each in zip((posterior, resampled), frequencies, strict=True)
+    )
+    return posterior.join(resampled.add_prefix("bootstrap_")).sort_values("mean", ascending=False)
+
+
+def game_counts(games: pd.DataFrame, resamples: int, rng: np.random.Generator) -> np.ndarray:
+    """How often each game is taken in each resample. Every season keeps its number of games."""
+    season = pd.factorize(games["season"])[0] if "season" in games else np.zeros(len(games), int)
+    return np.hstack(
+        [rng.multinomial(n, np.full(n, 1 / n), resamples) for n in np.bincount(season)]
+    )

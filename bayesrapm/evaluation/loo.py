@@ -1,0 +1,132 @@
+"""Leave-one-out cross-validation, and comparing fits by it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from arviz_stats import ELPDData, ELPDDataLOO
+from arviz_stats import compare as compare_by_position
+from arviz_stats.base import array_stats
+
+from bayesrapm.errors import InputError, SamplingWarning, warn
+from bayesrapm.exact.linalg import one_thread_pool
+from bayesrapm.exact.loo import log_predictive
+from bayesrapm.progress import progress
+from bayesrapm.results.pointwise import groups, log_likelihoods, observation_ids
+from bayesrapm.results.predict import observed
+from bayesrapm.results.read import Result
+
+
+def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> ELPDData:
+    """The expected log predictive density of each game or stint, left out in turn.
+
+    An exact fit has it in closed form, with the prior held fixed. Any other gets Pareto-smoothed
+    importance sampling, a batch of observations at a time.
+    """
+    result = Result(idata)
+    seasons = [result.training(number) for number in range(len(result.labels))]
+    members = [groups(stints, design, by) for stints, design in seasons]
+    if any(group[-1] == 0 for group in members):
+        raise InputError(f"Leaving a {by} out needs at least two {by}s in each season.")
+    posteriors = [result.closed_form(number) for number in range(len(seasons))]
+    ids, pareto_k, draws = observation_ids(result.stints, by), None, 0
+    with one_thread_pool():
+        if all(posteriors):
+            left_out, kept = np.hstack(
+                [
+                    log_predictive(design, group, posterior)
+                    for (_, design), group, posterior in zip(
+                        seasons, members, posteriors, strict=True
+                    )
+                    if posterior
+                ]
+            )
+            penalty = kept - left_out
+        else:
+            left_out, pareto_k, penalty = _importance_sampled(result, by, len(ids), progressbar)
+            draws = len(result.flat("sigma"))
+    coords = {
+        by: ids,
+        "margin": (by, observed(result.stints, by)),
+        "rows": (by, np.concatenate([np.bincount(group) for group in members])),
+    }
+    elpd_i = xr.DataArray(left_out, coords, by, name="elpd_i")
+    good_k = min(1 - 1 / np.log10(draws), 0.7) if draws else None
+    doubtful = 0 if pareto_k is None else int(np.sum(pareto_k > good_k))
+    if doubtful:
+        advice = 'use by="stint"' if by == "game" else "ask for more draws"
+        warn(
+            f"{doubtful} {by}s have Pareto k over {good_k:.2f}, so their LOO is doubtful: {advice}.",
+            SamplingWarning,
+        )
+    return ELPDDataLOO(
+        elpd=float(left_out.sum()),
+        se=float(np.sqrt(len(left_out) * left_out.var())),
+        p=float(penalty.sum()),
+        n_samples=draws,
+        n_data_points=len(left_out),
+        scale="log",
+        warning=bool(doubtful),
+        good_k=good_k,
+        elpd_i=elpd_i,
+        pareto_k=None if pareto_k is None else elpd_i.copy(data=pareto_k).rename("pareto_k"),
+    )
+
+
+def _importance_sampled(result: Result, by: str, total: int, progressbar: bool) -> np.ndarray:
+    """Rows of pointwise elpd, Pareto k and effective parameters."""
+    batches = []
+    with progress(None, "Importance sampling", progressbar, total=total, unit=f" {by}s") as bar:
+        for batch in log_likelihoods(result, by):
+            batches.append(array_stats.loo(batch[:, None, :]))
+            bar.update(len(batch))
+    return np.hstack(batches)
+
+
+def compare(fits: Mapping[str, xr.DataTree | ELPDData], *, by: str = "game") -> pd.DataFrame:
+    """Rank fits of the same observations by LOO. The table is that of `az.compare`, unrounded.
+
+    `fits` maps names to results, or to what `loo` returned. Observations are matched by id.
+    """
+    if len(fits) < 2:
+        raise InputError(f"compare needs at least two fits; got {len(fits)}.")
+    scores = {
+        name: fit if isinstance(fit, ELPDData) else loo(fit, by=by) for name, fit in fits.items()
+    }
+    first = next(iter(scores))
+    scores = {name: _aligned(name, score, first, scores[first]) for name, score in scores.items()}
+
+    # A whole game's density can underflow in the stacking weights, which a common shift avoids.
+    best = np.max([score.elpd_i for score in scores.values()], axis=0)
+    shifted = {name: replace(score, elpd_i=score.elpd_i - best) for name, score in scores.items()}
+    return compare_by_position(shifted, round_to="none")
+
+
+def _aligned(name: str, score: ELPDData, first: str, reference: ELPDData) -> ELPDData:
+    ours, theirs = score.elpd_i, reference.elpd_i
+    if ours is None or "margin" not in ours.coords:
+        raise InputError(f"{name} must be a result, or come from bayesrapm's loo.")
+    (unit,), refusal = theirs.dims, f"{name} and {first} are fits of different observations"
+    if ours.dims != theirs.dims:
+        raise InputError(f"{refusal}: one is by game and one by stint.")
+    unshared = ours.indexes[unit].symmetric_difference(theirs.indexes[unit])
+    if len(unshared):
+        raise InputError(
+            f"{refusal}: {len(unshared)} {unit}s are in only one, such as {unshared[0]}."
+        )
+    order = {unit: ours.indexes[unit].get_indexer(theirs.indexes[unit])}
+    ours = ours.isel(order)
+    causes = {
+        "margin": "a different margin",
+        "rows": "different rows (offense and defense predict each side's points, not the margin)",
+    }
+    for coordinate, cause in causes.items():
+        differs = ~np.isclose(ours[coordinate], theirs[coordinate])
+        if differs.any():
+            raise InputError(
+                f"{refusal}: {unit} {ours.indexes[unit][differs.argmax()]} has {cause}."
+            )
+    pareto_k = None if score.pareto_k is None else score.pareto_k.isel(order)
+    return replace(score, elpd_i=ours, pareto_k=pareto_k)

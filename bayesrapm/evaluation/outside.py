@@ -1,0 +1,110 @@
+"""Forecasters that are not fitted models: someone else's ratings, or home advantage alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.data import cells
+from bayesrapm.data.columns import rename, require
+from bayesrapm.data.games import start_year
+from bayesrapm.data.stints import Stints
+from bayesrapm.data.tables import Source, opened
+from bayesrapm.design.roster import locate, pick
+from bayesrapm.design.seasons import each_season, last_season
+from bayesrapm.errors import InputError
+from bayesrapm.results.marginals import StudentT
+from bayesrapm.results.predict import RECENT_GAMES, observed
+
+
+@dataclass(frozen=True, eq=False)
+class OutsideRatings:
+    """A table of ratings by season and player_id, as an entrant in `backtest`.
+
+    A player is forecast by the latest rating from a season before the target.
+
+    Parameters
+    ----------
+    column
+        The rating, if the table has several numeric columns.
+    scale, newcomer
+        What ratings are multiplied by, and the rating of a player who has none. Each is fitted to
+        the games of earlier seasons unless it is given.
+    """
+
+    table: Source
+    column: str | None = None
+    scale: float | None = None
+    newcomer: float | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_ratings", _read(self.table, self.column))
+
+    def forecast(self, train: Stints, test: Stints) -> StudentT:
+        features = np.vstack([self._features(season) for season in each_season(train)])
+        target, margin = self._features(test), observed(train, "game")
+        if not target[:, 0].any():
+            raise InputError(f"The outside ratings cover no player before {last_season(test)[0]}.")
+        rated = features[:, 0] != 0
+        # Least squares moves the defaults only as far as earlier games give reason to.
+        effects = np.array([1, 0 if self.newcomer is None else self.newcomer])
+        if self.newcomer is not None:
+            features[:, 0], target[:, 0], effects[1] = features @ effects, target @ effects, 0
+        effects = effects * (1.0 if self.scale is None else self.scale)
+        free = np.array([self.scale is None, self.newcomer is None])
+        if rated.any():
+            columns = np.column_stack([features[:, free], _game_weight(train)])[rated]
+            effects[free] += np.linalg.lstsq(columns, (margin - features @ effects)[rated])[0][:-1]
+        rest = home_forecast(train, test, margin - features @ effects)
+        return StudentT(rest.mean + target @ effects, rest.variance, rest.df)
+
+    def _features(self, stints: Stints) -> np.ndarray:
+        """For each game, the margin that the ratings give, and that from a point on the unrated."""
+        ratings: pd.DataFrame = vars(self)["_ratings"]
+        latest = (
+            ratings[ratings["year"] < last_season(stints)[1]].groupby("player_id")["rating"].last()
+        )
+        rating = pick(latest.to_numpy(), locate(latest.index, stints.player_ids), np.nan)
+        columns = []
+        for values in (np.nan_to_num(rating), np.isnan(rating)):
+            home, away = values[stints.lineups].sum(2).T
+            columns.append(np.bincount(stints.game, stints.weight / 100 * (home - away)))
+        return np.column_stack(columns)
+
+
+def home_forecast(train: Stints, test: Stints, margin: np.ndarray) -> StudentT:
+    """Forecast games from the recent mean and variance of `margin`, and nothing else."""
+    weight, margin = _game_weight(train)[-RECENT_GAMES:], margin[-RECENT_GAMES:]
+    advantage = train.has_home * margin.sum() / weight.sum()
+    variance = np.sum((margin - advantage * weight) ** 2) / weight.sum()
+    return StudentT(advantage * _game_weight(test), variance * _game_weight(test), len(margin) + 2)
+
+
+def _game_weight(stints: Stints) -> np.ndarray:
+    return np.bincount(stints.game, stints.weight) / 100
+
+
+def _read(source: Source, column: str | None) -> pd.DataFrame:
+    with opened(source, "ratings") as table:
+        keys = ["season", "player_id"]
+        table = rename(table, {"season": "", "player_id": "id|personid"})
+        require(table, keys)
+        numeric = list(cells.typed(table.drop(columns=keys)).select_dtypes("number"))
+        if column not in numeric and (column is not None or len(numeric) != 1):
+            raise InputError(
+                f"name the column that holds the rating, one of {numeric}; got {column!r}."
+            )
+        seasons = cells.texts(table["season"])
+        years = seasons.map({season: start_year(season) for season in seasons.dropna().unique()})
+        cells.refuse_cells(
+            table["season"], (years.isna() & seasons.notna()).to_numpy(), "has no year"
+        )
+        ratings = pd.DataFrame(
+            {
+                "year": years,
+                "player_id": cells.texts(table["player_id"]),
+                "rating": cells.numbers(table[column or numeric[0]]),
+            }
+        ).dropna()
+        # A traded player may have a row for each team.
+        return ratings.groupby(["year", "player_id"], as_index=False).mean()

@@ -1,0 +1,125 @@
+"""Scoring a backtest's forecasts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.evaluation.bootstrap import game_counts
+from bayesrapm.results.marginals import tails
+
+HOME_ONLY = "home advantage"
+POOLED = "pooled"
+# A model does no harm if its RMSE is surely no more than this much above the baseline's.
+TOLERANCE = 0.005
+
+
+@dataclass(frozen=True, repr=False)
+class Backtest:
+    """What `backtest` found. Printing it shows the first two tables.
+
+    Attributes
+    ----------
+    leaderboard
+        By model, best first: game rmse; skill, 1 − MSE over that of home advantage alone; winner
+        accuracy; log_score; coverage of the intervals; team_rmse of net ratings per 100.
+    comparisons
+        By model and season, and "pooled": rmse, its difference from the baseline's, that
+        difference's paired interval, and a verdict of "better", "no harm" or "neither".
+    forecasts
+        By model and game_id: season, margin, possessions, mean, sd, lower, upper, p_home_win and
+        log_score.
+    """
+
+    leaderboard: pd.DataFrame
+    comparisons: pd.DataFrame
+    forecasts: pd.DataFrame
+    baseline: str
+
+    def __repr__(self) -> str:
+        leaders, pairs = (
+            t.to_string(float_format="{:.3f}".format) for t in (self.leaderboard, self.comparisons)
+        )
+        return f"{leaders}\n\nGame RMSE against {self.baseline}:\n{pairs}"
+
+
+def score(
+    forecasts: pd.DataFrame,
+    games: pd.DataFrame,
+    baseline: str,
+    ci_prob: float,
+    resamples: int,
+    seed: int | None,
+) -> Backtest:
+    models = {
+        str(name): rows.droplevel("model") for name, rows in forecasts.groupby("model", sort=False)
+    }
+    errors = pd.DataFrame(
+        {name: (rows["margin"] - rows["mean"]) ** 2 for name, rows in models.items()}
+    )
+    leaderboard = pd.DataFrame(
+        [
+            _metrics(rows, errors[name].mean(), errors[HOME_ONLY].mean(), games)
+            for name, rows in models.items()
+        ],
+        pd.Index(list(models), name="model"),
+    ).sort_values("rmse")
+    counts = game_counts(games, resamples, np.random.default_rng(seed))
+    parts = {POOLED: np.ones(len(games), bool)}
+    parts |= {season: (games["season"] == season).to_numpy() for season in games["season"].unique()}
+    paired = {
+        name: _paired(errors[rows], counts[:, rows], baseline, ci_prob)
+        for name, rows in parts.items()
+    }
+    comparisons = pd.concat(paired, names=["season", "model"]).swaplevel()
+    others = [name for name in leaderboard.index if name != baseline]
+    return Backtest(leaderboard, comparisons.loc[others], forecasts, baseline)
+
+
+def _metrics(
+    rows: pd.DataFrame, mse: float, home_mse: float, games: pd.DataFrame
+) -> dict[str, float]:
+    decided = rows[rows["margin"] != 0]
+    return {
+        "rmse": np.sqrt(mse),
+        "skill": 1 - mse / home_mse,
+        "accuracy": ((decided["mean"] > 0) == (decided["margin"] > 0)).mean(),
+        "log_score": rows["log_score"].mean(),
+        "coverage": rows["margin"].between(rows["lower"], rows["upper"]).mean(),
+        "team_rmse": _team_rmse(rows, games),
+    }
+
+
+def _team_rmse(rows: pd.DataFrame, games: pd.DataFrame) -> float:
+    if not {"home_team", "away_team"} <= set(games):
+        return np.nan
+    error = rows["margin"] - rows["mean"]
+    sides = [
+        rows.assign(team=games[f"{s}_team"], error=sign * error)
+        for s, sign in (("home", 1), ("away", -1))
+    ]
+    totals = pd.concat(sides).groupby(["season", "team"])[["error", "possessions"]].sum()
+    return float(np.sqrt(np.mean((100 * totals["error"] / totals["possessions"]) ** 2)))
+
+
+def _paired(
+    errors: pd.DataFrame, counts: np.ndarray, baseline: str, ci_prob: float
+) -> pd.DataFrame:
+    """Every model is scored on the same resampled games, so their luck cancels."""
+    rmse = np.sqrt(errors.mean())
+    resampled = pd.DataFrame(
+        np.sqrt(counts @ errors.to_numpy() / len(errors)), columns=errors.columns
+    )
+    lower, upper = resampled.sub(resampled[baseline], axis=0).quantile(tails(ci_prob)).to_numpy()
+    verdict = np.select(
+        [upper < 0, upper <= TOLERANCE * rmse[baseline]], ["better", "no harm"], "neither"
+    )
+    return pd.DataFrame(
+        {
+            "rmse": rmse,
+            "difference": rmse - rmse[baseline],
+            "lower": lower,
+            "upper": upper,
+            "verdict": verdict,
+        }
+    )

@@ -74,7 +74,7 @@ def chronological(games: pd.DataFrame) -> pd.DataFrame:
         games = games.sort_values("date", kind="stable")
     if "season" in games:
         codes, seasons = pd.factorize(games["season"])
-        years = [_start_year(season) for season in seasons]
+        years = [start_year(season) for season in seasons]
         games.insert(1, "year", codes + 1 if None in years else np.array(years)[codes])
         games = games.sort_values("year", kind="stable")
     if {"date", *TEAMS} <= set(games.columns):
@@ -83,7 +83,7 @@ def chronological(games: pd.DataFrame) -> pd.DataFrame:
     return games
 
 
-def _start_year(season: str) -> int | None:
+def start_year(season: str) -> int | None:
     number = re.search(r"\d{4,9}", season) or re.search(r"\d{1,3}", season)
     return int(number[0]) if number else None
 

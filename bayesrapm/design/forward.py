@@ -4,7 +4,7 @@
     a newcomer after that      β = entry features · γ
     each elapsed season        β ← φ β + drift features · γ
 
-Ridge uses the first line, NAIL the other two, and the random walk all three.
+Ridge uses the first line alone.
 """
 
 from collections.abc import Mapping, Sequence
@@ -45,11 +45,11 @@ class Route:
 
 @dataclass(frozen=True)
 class Forward:
-    """Which of the three `stages` a model uses, and the traits that they read."""
+    """The features of each stage, and the traits that they read."""
 
     traits: Traits
-    stages: Sequence[str]
     first_year: int
+    over_time: bool = False
 
     @cached_property
     def effects(self) -> list[tuple[str, str]]:
@@ -60,11 +60,8 @@ class Forward:
             "entry": ["constant", *(n for n in names if not is_seasonal(n) and n != "age squared")],
             "drift": ["constant", "second season", *(n for n in names if n != "draft")],
         }
-        return [(stage, name) for stage in self.stages for name in features[stage] if names]
-
-    @property
-    def over_time(self) -> bool:
-        return "drift" in self.stages
+        stages = features if self.over_time else ["level"]
+        return [(stage, name) for stage in stages for name in features[stage] if names]
 
     def labels(self, sides: Sequence[str]) -> list[str]:
         """Names for the effects of every side, such as "age" or "offense drift age"."""
@@ -81,7 +78,7 @@ class Forward:
         self, players: pd.DataFrame, ids: pd.Index, year: int, rosters: Rosters
     ) -> np.ndarray:
         """Features of players who have no earlier rating."""
-        if year > self.first_year and "entry" in self.stages:
+        if year > self.first_year and self.over_time:
             return self.arrange("entry", self.traits.values(players, ids, year, None))
         first = self.first_year
         return self.arrange("level", self.traits.values(players, ids, first, rosters.get(first)))

@@ -1,6 +1,6 @@
 """What NAIL and the random walk share: seasons taken one after another."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import pandas as pd
@@ -35,8 +35,8 @@ class History:
     def players(self) -> list[pd.Index]:
         return [roster.index for roster in self.rosters.values()]
 
-    def forward(self, covariates: Sequence[str] | None, stages: Iterable[str]) -> Forward:
+    def forward(self, covariates: Sequence[str] | None) -> Forward:
         """The forward model on these player covariates; by default, all that the data allow."""
         year, first = next(iter(self.seasons.items()))
         names = available(first.players) if covariates is None else covariates
-        return Forward(Traits.learn(names, first, self.rosters[year]), tuple(stages), year)
+        return Forward(Traits.learn(names, first, self.rosters[year]), year, over_time=True)

@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 # The first of each is used until there are forecasts to judge by. Penalties are on raw possession
 # weights, so that the prior is as firm in a season's first week as in its last.
 PROCESS_VARIANCES = (1.0, 0.25, 4.0)
-RAW_PENALTIES = (6000.0, 2500.0, 4000.0, 9000.0, 14000.0)
+PERSISTENCES = (0.8, 0.7, 0.9)
+RAW_PENALTIES = (6000.0, 3500.0, 10000.0, 17000.0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,8 +53,8 @@ class NailRAPM(RAPM):
     variance
         P⁺ as the "marginal" posterior variance, or as the "diagonal" Laplace approximation.
     persistence
-        The share of a rating that carries over a season. None learns it along with the player
-        covariates, and is 1 if there are none.
+        The share of a rating that carries over a season. None selects it likewise, or is 1 if
+        there are no player covariates.
     newcomer_variance, prior_variance
         P⁻ in a player's first season: for anyone, and by player_id for some.
 
@@ -128,18 +129,13 @@ class NailRAPM(RAPM):
 
     def _start(self, stints: Stints, history: History, forward: Forward) -> Replay:
         layout = Layout.of(stints, self.offense_defense, self.covariates or ())
-        uniform = self.precision == "uniform"
-        persistence = 1.0 if self.persistence is None and not forward.effects else self.persistence
-        rules = Rules(
-            uniform,
-            self.variance == "diagonal",
-            persistence,
-            forward.prior_possessions(len(layout.sides)),
-        )
-        variances = PROCESS_VARIANCES[: 1 if uniform else None]
+        rules = Rules(self.precision == "uniform", self.variance == "diagonal")
         penalty = None if self.penalty is None else as_sides(self.penalty, self.offense_defense)
+        variances = PROCESS_VARIANCES[:1] if rules.uniform else PROCESS_VARIANCES
+        persistences = PERSISTENCES if forward.effects else [1.0]
         candidates = itertools.product(
             variances if self.process_variance is None else [self.process_variance],
+            persistences if self.persistence is None else [self.persistence],
             RAW_PENALTIES if penalty is None else [np.nan],
         )
         options = [Candidate(*candidate) for candidate in candidates]
@@ -150,9 +146,7 @@ class NailRAPM(RAPM):
     def _replay(self, stints: Stints, run: Run) -> Replay:
         history = History.of(stints, self._roster)
         run.require_room(history.players, 1 + self.offense_defense)
-        replay = self._start(
-            stints, history, history.forward(self.player_covariates, ("entry", "drift"))
-        )
+        replay = self._start(stints, history, history.forward(self.player_covariates))
         for year in progress(history.seasons, "Replaying", run.progressbar, unit=" seasons"):
             replay.play(year)
         return replay

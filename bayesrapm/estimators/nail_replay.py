@@ -8,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.design.forward import Forward, league_average
+from bayesrapm.design.forward import Forward, last_played, league_average
 from bayesrapm.design.given import given_means, given_variances
 from bayesrapm.design.prior import RidgePrior
 from bayesrapm.design.regression import Regression
@@ -18,20 +18,22 @@ from bayesrapm.design.seasons import last_season
 from bayesrapm.estimators.history import History
 from bayesrapm.estimators.penalties import findings, validate
 from bayesrapm.estimators.run import Run
-from bayesrapm.exact.replay import Chain, Forecast, Rules, Stage, advance, forecast, widen
+from bayesrapm.exact.replay import Chain, Forecast, Rules, Stage, advance, forecast
 from bayesrapm.results.fit import Dynamics, Fit, Season, column_name
 from bayesrapm.results.read import Result
 
 _CHAIN_DIMS = {
     "mean": ("side", "person"),
     "variance": ("side", "person"),
-    "information": ("forward", "forward_column"),
-    "score": ("forward",),
+    "slopes": ("side", "person", "forward"),
+    "effects": ("forward",),
+    "precision": ("forward", "forward_column"),
 }
 
 
 class Candidate(NamedTuple):
     process_variance: float
+    persistence: float
     raw_penalty: float
 
 
@@ -39,6 +41,7 @@ class _Choice(NamedTuple):
     """What one season was fitted with, and how well its prior did."""
 
     process_variance: float
+    persistence: float
     penalty: np.ndarray
     possessions: float
     log_evidence: float
@@ -59,8 +62,11 @@ class Replay:
     newcomer_variance: float
 
     def __post_init__(self) -> None:
+        sides = len(self.layout.sides)
         rivals = len(self.candidates) if len(self.candidates) > 1 else 0
-        start = Chain.start(self.rules, len(self.layout.sides), len(self.stints.player_ids))
+        start = Chain.start(
+            sides, len(self.stints.player_ids), self.forward.prior_possessions(sides)
+        )
         self.chains, self.errors = [start] * (1 + rivals), np.zeros(len(self.candidates))
         self.seasons: list[Season] = []
         self.choices: list[_Choice] = []
@@ -72,7 +78,9 @@ class Replay:
 
     def play(self, year: int) -> None:
         stage, leader = self._stage(year), self.leader
-        before = forecast(self.chains[0], stage, self.rules, leader.process_variance)
+        before = forecast(
+            self.chains[0], stage, self.rules, leader.process_variance, leader.persistence
+        )
         regression, penalty = stage.regression, self._penalty(leader, stage)
         if regression.stretches:  # a first season has no earlier ones to choose on
             penalty = validate(regression, before.prior)[0]
@@ -81,7 +89,13 @@ class Replay:
         )
         self.latest = regression, before.prior, penalty
         self.choices.append(
-            _Choice(leader.process_variance, penalty, regression.possessions, evidence)
+            _Choice(
+                leader.process_variance,
+                leader.persistence,
+                penalty,
+                regression.possessions,
+                evidence,
+            )
         )
         roster, label = self._roster(year, stage, before), last_season(regression.stints)[0]
         self.seasons.append(
@@ -90,7 +104,7 @@ class Replay:
 
         for number, rival in enumerate(self.candidates[: len(self.chains) - 1]):
             chain = self.chains[1 + number]
-            before = forecast(chain, stage, self.rules, rival.process_variance)
+            before = forecast(chain, stage, self.rules, rival.process_variance, rival.persistence)
             if len(self.seasons) > 1:
                 self.errors[number] += stage.forecast_error(before.prior.mean)
             self.chains[1 + number] = advance(
@@ -103,13 +117,15 @@ class Replay:
         for season in self.seasons:
             assert season.posterior
             draws, sigma = run.draw(season.posterior)
-            seasons.append(replace(season, draws=draws, sigma=sigma))
-        effects, persistence = self.chains[0].forward_model(self.rules)
+            seasons.append(replace(season, roster=self._carried(season), draws=draws, sigma=sigma))
+        # Level effects only revise the ratings carried out of the first season, whose prior is flat.
+        used = [stage != "level" for stage, _ in self.forward.effects] * len(self.layout.sides)
+        effects = self.chains[0].effects * used
         sides, last = len(self.layout.sides), self.choices[-1]
         dynamics = Dynamics(
             entry_variance=[self.newcomer_variance / sides] * sides,
             drift_variance=self.leader.process_variance / sides,
-            persistence=persistence,
+            persistence=self.leader.persistence,
             effects=effects.tolist(),
             keeps_variance=True,
         )
@@ -118,7 +134,7 @@ class Replay:
         )
         found = findings(last.penalty, last.possessions, spread) | {
             "process_variance": last.process_variance,
-            "persistence": persistence,
+            "persistence": last.persistence,
             "log_marginal_likelihood": sum(choice.log_evidence for choice in self.choices),
         }
         groups = {"replay": self._state()}
@@ -131,7 +147,7 @@ class Replay:
         state = {str(name): values.to_numpy() for name, values in result.idata["replay"].items()}
         places = locate(self.stints.player_ids, result.stints.player_ids)
         self.chains = [
-            widen(Chain(*parts), places, len(self.stints.player_ids))
+            Chain(*parts).widened(places, len(self.stints.player_ids))
             for parts in zip(*(state[part.name] for part in fields(Chain)), strict=True)
         ]
         self.errors = state["forecast_error"].copy()
@@ -139,6 +155,16 @@ class Replay:
             _Choice(*row) for row in zip(*(state[name] for name in _Choice._fields), strict=True)
         ]
         self.seasons = [result.season(number) for number in range(len(result.labels))]
+
+    def _carried(self, season: Season) -> pd.DataFrame:
+        """The roster, with the rating that goes forward for each player whose last season it is."""
+        ids = season.roster.index
+        is_last = last_played(ids, self.history.rosters) == season.year
+        carried = np.where(
+            is_last, self.chains[0].mean[:, locate(self.stints.player_ids, ids)], np.nan
+        )
+        names = [column_name(side, "carried_mean") for side in self.layout.sides]
+        return season.roster.assign(**dict(zip(names, carried, strict=True)))
 
     def _state(self) -> xr.Dataset:
         chains = {
@@ -165,10 +191,13 @@ class Replay:
         stints, rosters = self.history.seasons[year], self.history.rosters
         people, ids = stints.players, stints.player_ids
         earlier = {past: roster for past, roster in rosters.items() if past < year}
+        route = self.forward.route(people, ids, year, earlier)
+        if not earlier:  # the first season's own playing time is among its level features
+            route = replace(route, entry=self.forward.entry(people, ids, year, rosters))
         return Stage(
             Regression.of(stints, self.layout, validate=self.penalty is None and not earlier),
             locate(self.stints.player_ids, ids),
-            self.forward.route(people, ids, year, earlier),
+            route,
             given_means(people, ids, self.layout.sides),
             given_variances(people, ids, self.newcomer_variance),
             league_average(rosters[year], len(self.layout.sides)),

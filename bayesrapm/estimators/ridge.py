@@ -142,9 +142,7 @@ class RidgeRAPM(RAPM):
         layout = Layout.of(stints, self.offense_defense, self.covariates or (), self.half_life)
         regression = Regression.of(stints, layout, validate=self._method == "validation")
         roster, year = self._roster(stints), last_season(stints)[1]
-        forward = Forward(
-            Traits.learn(self.player_covariates or (), stints, roster), ("level",), year
-        )
+        forward = Forward(Traits.learn(self.player_covariates or (), stints, roster), year)
         prior = RidgePrior(
             mean=given_means(stints.players, stints.player_ids, layout.sides),
             relative=np.ones(regression.shape),

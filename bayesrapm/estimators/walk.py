@@ -112,7 +112,7 @@ class RandomWalkRAPM(RAPM):
     def _problem(self, stints: Stints, history: History) -> _Problem:
         covariates = available(stints) if self.covariates is None else self.covariates
         layout = Layout.of(stints, self.offense_defense, covariates)
-        forward = history.forward(self.player_covariates, ("level", "entry", "drift"))
+        forward = history.forward(self.player_covariates)
         space = state_space(
             stints, history.seasons, history.rosters, layout, forward, self.home_drift_sd
         )

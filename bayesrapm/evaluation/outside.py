@@ -96,9 +96,7 @@ def _read(source: Source, column: str | None) -> pd.DataFrame:
             )
         seasons = cells.texts(table["season"])
         years = seasons.map({season: start_year(season) for season in seasons.dropna().unique()})
-        cells.refuse_cells(
-            table["season"], (years.isna() & seasons.notna()).to_numpy(), "has no year"
-        )
+        cells.refuse(table["season"], (years.isna() & seasons.notna()).to_numpy(), "has no year")
         ratings = pd.DataFrame(
             {
                 "year": years,

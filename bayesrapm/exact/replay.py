@@ -14,21 +14,13 @@ from bayesrapm.design.rows import summing
 from bayesrapm.exact import linalg
 from bayesrapm.exact.conjugate import Posterior, ridge_posterior
 
-# φ − 1 has a prior worth this many possessions, an sd of about 0.1.
-PERSISTENCE_POSSESSIONS = 2.5e6
-# What a season has taught of the forward model fades by this much a year. Early seasons were
-# fitted under poorer priors, and most of what they teach is how to correct those.
-MEMORY = 0.8
-
 
 @dataclass(frozen=True)
 class Rules:
-    """What every chain of a replay has in common. `effect_possessions` is the prior on γ."""
+    """Whether every r is 1, and whether P⁺ is the diagonal Laplace approximation."""
 
     uniform: bool
     diagonal: bool
-    persistence: float | None
-    effect_possessions: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -57,48 +49,54 @@ class Stage:
 
 @dataclass(frozen=True)
 class Chain:
-    """Each player's latest rating and variance, as (side, player), and the normal equations
-    `information` (γ, φ − 1) = `score` of the forward model."""
+    """Each player's latest rating and variance, as (side, player), and the forward model.
+
+    The forward model's `effects` γ are known with `precision`. A rating rests partly on the priors
+    that it was fitted under, and `slopes` are its derivatives in γ.
+    """
 
     mean: np.ndarray
     variance: np.ndarray
-    information: np.ndarray
-    score: np.ndarray
+    slopes: np.ndarray
+    effects: np.ndarray
+    precision: np.ndarray
 
     @classmethod
-    def start(cls, rules: Rules, sides: int, players: int) -> "Chain":
-        size = len(rules.effect_possessions) + 1
-        return cls(*np.zeros((2, sides, players)), np.zeros((size, size)), np.zeros(size))
+    def start(cls, sides: int, players: int, effect_possessions: np.ndarray) -> "Chain":
+        mean, variance = np.zeros((2, sides, players))
+        slopes = np.zeros((sides, players, len(effect_possessions)))
+        return cls(mean, variance, slopes, np.zeros(slopes.shape[2]), np.diag(effect_possessions))
 
-    def forward_model(self, rules: Rules) -> tuple[np.ndarray, float]:
-        """The effects γ and the persistence φ, as learned from the seasons so far."""
-        prior = np.append(rules.effect_possessions, PERSISTENCE_POSSESSIONS)
-        precision = linalg.plus_diagonal(self.information, prior)
-        persistence = rules.persistence
-        if persistence is None:
-            persistence = float(np.clip(1 + np.linalg.solve(precision, self.score)[-1], 0.5, 1))
-        score = self.score[:-1] - precision[:-1, -1] * (persistence - 1)
-        return np.linalg.solve(precision[:-1, :-1], score), persistence
+    def widened(self, places: np.ndarray, players: int) -> "Chain":
+        """The chain over a larger league, in which its own players have these places."""
+        wide = {}
+        for name in ("mean", "variance", "slopes"):
+            values = getattr(self, name)
+            wide[name] = np.zeros((len(values), players, *values.shape[2:]))
+            wide[name][:, places] = values
+        return replace(self, **wide)
 
 
 @dataclass(frozen=True)
 class Forecast:
-    """A season's prior, with m⁻'s derivatives in the forward model's `coefficients`."""
+    """A season's prior, with P⁻, and m⁻'s derivatives in γ."""
 
     prior: RidgePrior
     variance: np.ndarray
     slopes: np.ndarray
-    coefficients: np.ndarray
 
 
-def forecast(chain: Chain, stage: Stage, rules: Rules, process_variance: float) -> Forecast:
+def forecast(
+    chain: Chain, stage: Stage, rules: Rules, process_variance: float, persistence: float
+) -> Forecast:
     """m⁻ from the forward model, P⁻ = P⁺ + q Δt, and r = median(P⁻) / P⁻."""
     route, sides = stage.route, len(chain.mean)
-    effects, persistence = chain.forward_model(rules)
-    last = chain.mean[:, stage.players]
+    last, kept = chain.mean[:, stage.players], persistence**route.steps
     features = block_diag(*[route.features(persistence)] * sides)
-    mean = np.where(route.new, stage.entry_mean, persistence**route.steps * last)
-    mean += (features @ effects).reshape(sides, -1)
+    mean = np.where(route.new, stage.entry_mean, kept * last)
+    mean += (features @ chain.effects).reshape(sides, -1)
+    slopes = features + (kept[:, None] * chain.slopes[:, stage.players]).reshape(features.shape)
+
     grown = chain.variance[:, stage.players] + process_variance / sides * route.steps
     variance = np.where(route.new, stage.entry_variance / sides, grown)
     relative = np.median(variance, axis=1, keepdims=True) / variance
@@ -109,8 +107,7 @@ def forecast(chain: Chain, stage: Stage, rules: Rules, process_variance: float) 
         stage.regression.terms,
         np.empty(0),
     )
-    slopes = np.column_stack([features, last.ravel()])
-    return Forecast(prior, variance, slopes, np.append(effects, persistence - 1))
+    return Forecast(prior, variance, slopes)
 
 
 def advance(
@@ -128,35 +125,39 @@ def advance(
     mean, variance = chain.mean.copy(), chain.variance.copy()
     mean[:, stage.players] = posterior.location[players].reshape(prior.mean.shape)
     variance[:, stage.players] = posterior.noise_variance * unit_variance.reshape(len(mean), -1)
-    information, score = _lesson(stage, before, posterior, precision)
-    chain = Chain(
-        mean, variance, MEMORY * chain.information + information, MEMORY * chain.score + score
-    )
-    return chain, posterior, evidence
+    fitted = replace(chain, mean=mean, variance=variance)
+    if len(chain.effects):
+        fitted = _learn(fitted, stage, before, posterior, precision)
+    return fitted, posterior, evidence
 
 
-def _lesson(
-    stage: Stage, before: Forecast, posterior: Posterior, precision: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """What a season's stints say of the forward model, with the ratings integrated out.
+def _learn(
+    chain: Chain, stage: Stage, before: Forecast, posterior: Posterior, precision: np.ndarray
+) -> Chain:
+    """Update the forward model from a season's stints, with the ratings integrated out.
 
     For slopes J and prior precision Λ, the log marginal likelihood has gradient J'Λ(m − m⁻) and
-    curvature J'(Λ − ΛA⁻¹Λ)J. Averaging fitted ratings instead would inherit their shrinkage.
+    curvature J'Λ(J − S), where S = A⁻¹ΛJ are the slopes of the posterior mean. Averaging fitted
+    ratings instead would inherit their shrinkage.
+
+    The carried ratings then move along their slopes. Otherwise what earlier priors got wrong
+    would be learned as a drift, and be corrected again every season.
     """
     prior_mean, players = before.prior.mean.ravel(), len(precision)
     pulled = precision[:, None] * before.slopes
-    explained = posterior.root[:, :players] @ pulled
+    padded = np.pad(pulled, ((0, len(posterior.location) - players), (0, 0)))
+    inherited = linalg.solve(posterior.precision_cholesky, padded)[:players]
+    pulled *= stage.regression.mean_weight
     average = stage.average @ before.slopes
-    weight = stage.regression.mean_weight
-    information = weight * (before.slopes.T @ pulled - explained.T @ explained)
-    information += AVERAGE_POSSESSIONS * average.T @ average
-    gradient = weight * pulled.T @ (posterior.location[:players] - prior_mean)
+
+    known = chain.precision + pulled.T @ (before.slopes - inherited)
+    known += AVERAGE_POSSESSIONS * average.T @ average
+    gradient = pulled.T @ (posterior.location[:players] - prior_mean)
     gradient -= AVERAGE_POSSESSIONS * average.T @ (stage.average @ prior_mean)
-    return information, gradient + information @ before.coefficients
+    change = np.linalg.solve(known, gradient)
 
-
-def widen(chain: Chain, places: np.ndarray, players: int) -> Chain:
-    """The chain over a larger league, in which its own players have these places."""
-    mean, variance = np.zeros((2, len(chain.mean), players))
-    mean[:, places], variance[:, places] = chain.mean, chain.variance
-    return replace(chain, mean=mean, variance=variance)
+    slopes = chain.slopes.copy()
+    slopes[:, stage.players] = inherited.reshape(len(slopes), -1, len(change))
+    return Chain(
+        chain.mean + slopes @ change, chain.variance, slopes, chain.effects + change, known
+    )

@@ -1,0 +1,22 @@
+"""Plots with players' names. Each returns a matplotlib Figure that pyplot knows nothing of."""
+
+from bayesrapm.plots.checks import coverage, penalty_path, pit
+from bayesrapm.plots.comparisons import backtest, bootstrap
+from bayesrapm.plots.labels import labeller
+from bayesrapm.plots.leaders import ranks, ratings
+from bayesrapm.plots.seasons import aging, careers
+from bayesrapm.plots.sides import offense_defense
+
+__all__ = [
+    "aging",
+    "backtest",
+    "bootstrap",
+    "careers",
+    "coverage",
+    "labeller",
+    "offense_defense",
+    "penalty_path",
+    "pit",
+    "ranks",
+    "ratings",
+]

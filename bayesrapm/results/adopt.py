@@ -49,7 +49,7 @@ def as_result(
     fit = Fit(
         stints,
         layout,
-        Forward(Traits(), ("level",), year),
+        Forward(Traits(), year),
         Dynamics(spread.tolist()),
         [season],
         variables=posterior.drop_vars(

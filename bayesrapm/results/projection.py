@@ -74,7 +74,9 @@ def project_players(
             _last_known(rosters, ids, last_year, column_name(side, q)) for q in ("mean", "variance")
         )
         # Those in the season keep their covariance. Returners and newcomers stand alone.
-        offset = np.where(place >= 0, 0, kept * mean)
+        carried = _last_known(rosters, ids, last_year, column_name(side, "carried_mean"))
+        start = np.where(np.isnan(carried) | (route.steps == 0), mean, carried)
+        offset = kept * (start - (place >= 0) * mean)
         noise = variance * (faded**route.steps - (place >= 0) * kept**2)
         noise += drifts * np.broadcast_to(dynamics.drift_variance, len(sides))[number]
         entry = given_variances(biographies, ids, np.nan) / len(sides)
@@ -109,8 +111,9 @@ def project_terms(result: Result, year: int) -> Projection:
 def _last_known(
     rosters: dict[int, pd.DataFrame], ids: pd.Index, last_year: np.ndarray, column: str
 ) -> np.ndarray:
-    values = np.zeros(len(ids))
+    values = np.full(len(ids), np.nan)
     for year in np.unique(last_year[~np.isnan(last_year)]):
         roster, theirs = rosters[int(year)], last_year == year
-        values[theirs] = roster[column].to_numpy()[locate(roster.index, ids[theirs])]
+        if column in roster:
+            values[theirs] = roster[column].to_numpy()[locate(roster.index, ids[theirs])]
     return values

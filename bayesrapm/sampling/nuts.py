@@ -6,8 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import nutpie
 import pymc as pm
+import pytensor
+import pytensor.tensor as pt
 import xarray as xr
 from arviz_stats.base import array_stats
+from pytensor.compile import Mode
+from pytensor.graph import RewriteDatabaseQuery, vectorize_graph
 from threadpoolctl import threadpool_limits
 
 from bayesrapm.errors import SamplingWarning, warn
@@ -32,19 +36,50 @@ class Trace:
 
 def sample(model: pm.Model, derived: set[str], **options: object) -> Trace:
     """Sample a model's `coefficients` and its other variables, less those `derived` from them."""
-    names = [variable.name for variable in model.unobserved_RVs if variable.name not in derived]
-    compiled = nutpie.compile_pymc_model(model, var_names=names)
+    compiled = nutpie.compile_pymc_model(model, var_names=[rv.name for rv in model.free_RVs])
     started = time.perf_counter()
     with threadpool_limits(1):  # the chains already use every core
         trace = nutpie.sample(compiled, save_warmup=False, **options)
+    wanted = [variable for variable in model.deterministics if variable.name not in derived]
+    posterior = _with_deterministics(trace["posterior"].to_dataset().drop_attrs(), model, wanted)
     seconds = time.perf_counter() - started
 
-    posterior = trace["posterior"].to_dataset()
-    variables = posterior[[n for n in names if n != "coefficients" and not n.endswith("_raw")]]
     coefficients = posterior["coefficients"].to_numpy()
+    kept = [name for name in map(str, posterior) if not name.endswith("_raw")]
+    variables = posterior[[name for name in kept if name not in {*derived, "coefficients"}]]
     stats = trace["sample_stats"].to_dataset().drop_attrs()
     stats.attrs = {"sampling_time": seconds} | _diagnose(coefficients, variables, stats)
-    return Trace(coefficients.reshape(-1, coefficients.shape[-1]), variables.drop_attrs(), stats)
+    return Trace(coefficients.reshape(-1, coefficients.shape[-1]), variables, stats)
+
+
+def _with_deterministics(
+    posterior: xr.Dataset, model: pm.Model, wanted: list[pt.TensorVariable]
+) -> xr.Dataset:
+    """Evaluate `wanted` a chain at a time in NumPy.
+
+    The sampler would do it a draw at a time, which for a change of basis takes longer than the
+    sampling, and would compile it first.
+    """
+    batches = {rv: pt.tensor(shape=(None, *rv.type.shape), dtype=rv.dtype) for rv in model.free_RVs}
+    evaluate = pytensor.function(
+        list(batches.values()),
+        vectorize_graph(wanted, batches),
+        mode=Mode(
+            "py", RewriteDatabaseQuery(["fast_compile", "local_batched_matmul_to_core_matmul"])
+        ),
+        on_unused_input="ignore",
+    )
+    free = [posterior[rv.name].to_numpy() for rv in batches]
+    chains = [evaluate(*chain) for chain in zip(*free, strict=True)]
+    for variable, values in zip(wanted, zip(*chains, strict=True), strict=True):
+        unnamed = [f"{variable.name}_dim_{axis}" for axis in range(variable.ndim)]
+        dims = model.named_vars_to_dims.get(variable.name, unnamed)
+        shape = (posterior.sizes["draw"], *values[0].shape[values[0].ndim - variable.ndim :])
+        posterior[variable.name] = (
+            ("chain", "draw", *dims),
+            np.stack([np.broadcast_to(v, shape) for v in values]),
+        )
+    return posterior
 
 
 def _diagnose(

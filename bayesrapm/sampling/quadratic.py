@@ -9,7 +9,6 @@ from typing import Any
 import numba
 import numpy as np
 import pytensor.tensor as pt
-from pytensor import shared
 from pytensor.gradient import DisconnectedType, disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
@@ -18,7 +17,7 @@ from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache
 def quadratic_form(blocks: Sequence[np.ndarray], vector: pt.TensorVariable) -> pt.TensorVariable:
     packed = np.concatenate([block[np.triu_indices_from(block)] for block in blocks])
     lengths = np.concatenate([np.arange(len(block), 0, -1) for block in blocks])
-    return Quadratic()(shared(packed), shared(lengths), vector)[0]
+    return Quadratic()(pt.constant(packed), pt.constant(lengths), vector)[0]
 
 
 class Quadratic(Op):

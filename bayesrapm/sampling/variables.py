@@ -1,7 +1,4 @@
-"""The random variables that every model shares. Call these inside a `pm.Model`.
-
-Data enters as shared variables, never as constants, so that one compilation serves any season.
-"""
+"""The random variables that every model shares. Call these inside a `pm.Model`."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -10,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pymc as pm
-import pytensor
 import pytensor.tensor as pt
 
 from bayesrapm.design.prior import TermPrior
@@ -21,7 +17,8 @@ type Tensor = pt.TensorVariable
 
 
 def data(values: np.ndarray | float) -> Tensor:
-    return pytensor.shared(np.array(values, order="C"))
+    """A constant, since nutpie spends a quarter of a second compiling each shared variable."""
+    return pt.constant(np.array(values, order="C"))
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,62 @@
+"""Comparisons: the posterior against the bootstrap, and models against a baseline."""
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from bayesrapm.errors import InputError
+from bayesrapm.evaluation.scores import POOLED, Backtest
+from bayesrapm.plots import canvas
+from bayesrapm.plots.choosing import choose
+from bayesrapm.plots.labels import fonts, literal
+from bayesrapm.results.names import Players
+
+_VERDICTS = {"better": canvas.BLUE, "no harm": canvas.GREY, "neither": canvas.ORANGE}
+
+
+def bootstrap(table: pd.DataFrame, *, top: int = 20, players: Players | None = None) -> Figure:
+    """From `br.bootstrap`'s table: both intervals of some players, and both sds of all."""
+    if not isinstance(table, pd.DataFrame) or "bootstrap_sd" not in table:
+        raise InputError("Expected the table that br.bootstrap returns, with bootstrap_ columns.")
+    shown = choose(table, top, players)
+    resampled = table.filter(like="bootstrap_").rename(
+        columns=lambda column: column.removeprefix("bootstrap_")
+    )
+    height = max(canvas.height_for(len(shown) + 4), 4)
+    figure = canvas.blank("Posterior against bootstrap", height, 9.6)
+    left = canvas.panel(figure, 1, 2, 1, xlabel=canvas.UNITS.capitalize())
+    right = canvas.panel(figure, 1, 2, 2, xlabel="Possessions", ylabel="Standard deviation")
+    left.axvline(0, color=canvas.GREY, linewidth=1)
+    for label, rows, colour, shift in (
+        ("Posterior", table, canvas.BLUE, -0.17),
+        ("Bootstrap of games", resampled, canvas.ORANGE, 0.17),
+    ):
+        canvas.intervals(left, rows.loc[shown.index], colour, shift, label)
+        right.scatter(table["possessions"], rows["sd"], s=12, color=colour, alpha=0.5, linewidth=0)
+    canvas.name_rows(left, shown["label"].tolist())
+    right.set_ylim(bottom=0)
+    canvas.legend(figure, left)
+    return figure
+
+
+def backtest(scores: Backtest) -> Figure:
+    """Each model's game RMSE less the baseline's, pooled and by season, with paired intervals."""
+    if not isinstance(scores, Backtest):
+        raise InputError(f"Expected what br.backtest returns; got a {type(scores).__name__}.")
+    table = scores.comparisons.rename(columns={"difference": "mean"})
+    if len(table.index.unique("season")) == 2:  # one season, which the pooled row only repeats
+        table = table.drop(POOLED, level="season")
+    models = table.groupby("model", sort=False)
+    height = canvas.height_for(len(table) + 2 * len(models))
+    figure = canvas.blank(f"Game RMSE against {literal(scores.baseline)}", height)
+    for number, (model, rows) in enumerate(models, 1):
+        axes = canvas.panel(figure, len(models), 1, number, sharex=next(iter(figure.axes), None))
+        axes.axvline(0, color=canvas.GREY, linewidth=1)
+        canvas.intervals(axes, rows, rows["verdict"].map(_VERDICTS).tolist())
+        canvas.name_rows(axes, [literal(season) for _, season in rows.index])
+        axes.set_title(literal(str(model)), loc="left", fontsize=10, fontfamily=fonts())
+        axes.tick_params(labelbottom=number == len(models))
+    axes.set_xlabel("Difference in points, with paired interval. Lower is better.")
+    for verdict, colour in _VERDICTS.items():
+        axes.plot([], [], "o", color=colour, markersize=5, label=verdict.capitalize())
+    canvas.legend(figure, axes)
+    return figure

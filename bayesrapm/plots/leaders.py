@@ -1,0 +1,73 @@
+"""Who is best: ratings and ranks, a row for each player."""
+
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib import colormaps
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from bayesrapm.plots import canvas
+from bayesrapm.plots.choosing import choose, titled
+from bayesrapm.results import summaries
+from bayesrapm.results.names import Players
+from bayesrapm.results.read import Result
+
+TOP = 25
+# The last rank of each band. They widen because first and fifth differ more than 51st and 55th.
+BANDS = (1, 5, 10, 25, 50, 100)
+
+
+def ratings(
+    idata: xr.DataTree,
+    *,
+    top: int = TOP,
+    players: Players | None = None,
+    season: str | int | None = None,
+    ci_prob: float = 0.9,
+) -> Figure:
+    """The mean and interval of the `top` ratings, or of `players`, given by id or by name."""
+    shown = choose(summaries.ratings(idata, season=season, ci_prob=ci_prob), top, players)
+    figure = canvas.blank(titled("Ratings", Result(idata), season), canvas.height_for(len(shown)))
+    axes = canvas.panel(figure)
+    axes.axvline(0, color=canvas.GREY, linewidth=1)
+    canvas.intervals(axes, shown)
+    canvas.name_rows(axes, shown["label"].tolist())
+    axes.set_xlabel(f"{canvas.UNITS.capitalize()}, with {canvas.percent(ci_prob)} interval")
+    return figure
+
+
+def ranks(
+    idata: xr.DataTree,
+    *,
+    top: int = TOP,
+    players: Players | None = None,
+    season: str | int | None = None,
+    min_possessions: float = summaries.MIN_POSSESSIONS,
+) -> Figure:
+    """Each player's chance of ranking first, 2nd to 5th, 6th to 10th and so on."""
+    table = summaries.ranks(idata, season=season, min_possessions=min_possessions, top=BANDS)
+    where = f"the ranks, which take {min_possessions:g} possessions (min_possessions)"
+    title = titled("Ranks", Result(idata), season)
+    return rank_bands(choose(table, top, players, where), len(table), title)
+
+
+def rank_bands(shown: pd.DataFrame, eligible: int, title: str) -> Figure:
+    """Draw rows of `ranks(top=BANDS)`, out of `eligible` players."""
+    ends = [end for end in BANDS if end < eligible]
+    at_most = [np.zeros(len(shown)), *(shown[f"p_top_{end}"] for end in ends), np.ones(len(shown))]
+    colours = colormaps["YlGnBu"](np.linspace(0.97, 0.1, len(ends) + 1))
+
+    figure = canvas.blank(title, canvas.height_for(len(shown) + 2))
+    axes = canvas.panel(figure, xlim=(0, 1), xlabel=f"Chance of each rank, of {eligible:,} players")
+    for (before, last), (left, right), colour in zip(
+        pairwise([0, *ends, eligible]), pairwise(at_most), colours, strict=True
+    ):
+        label = f"{before + 1}–{last}" if last > before + 1 else str(last)
+        axes.barh(range(len(shown)), right - left, 0.75, left, color=colour, label=label)
+    canvas.name_rows(axes, shown["label"].tolist())
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    canvas.legend(figure, axes, handlelength=1, handletextpad=0.4, columnspacing=1.2)
+    return figure

@@ -1,0 +1,90 @@
+"""Offense against defense, with the notable players named."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
+
+from bayesrapm.errors import InputError
+from bayesrapm.plots import canvas
+from bayesrapm.plots.choosing import choose, titled
+from bayesrapm.plots.labels import fonts
+from bayesrapm.results.names import Players
+from bayesrapm.results.read import Result
+from bayesrapm.results.summaries import ratings
+
+SIDES = ["offense", "defense"]
+# Where a name may go, in points from its dot: nearest first, and beside it before above or below.
+_OFFSETS = [
+    reach * np.array(direction) / np.hypot(*direction)
+    for reach in (6, 16, 28, 42, 58)
+    for direction in ((1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1))
+]
+
+
+def offense_defense(
+    idata: xr.DataTree,
+    *,
+    top: int = 10,
+    players: Players | None = None,
+    season: str | int | None = None,
+) -> Figure:
+    """Every player's offense and defense.
+
+    It names `players`, or else the `top` by net rating with the best and worst on each side.
+    """
+    result = Result(idata)
+    if not result.layout.offense_defense:
+        raise InputError("This fit has net ratings only. Fit a model with offense_defense=True.")
+    table = ratings(idata, season=season)
+    named = choose(table, top, players)
+    if players is None:
+        notable = {*named.index, *table[SIDES].idxmax(), *table[SIDES].idxmin()}
+        named = choose(table, top, notable)
+
+    figure = canvas.blank(titled("Offense and defense", result, season), canvas.WIDTH)
+    axes = canvas.panel(
+        figure,
+        xlabel=f"Offense: {canvas.UNITS} added",
+        ylabel=f"Defense: {canvas.UNITS} saved",
+    )
+    axes.axhline(0, color=canvas.GREY, linewidth=1)
+    axes.axvline(0, color=canvas.GREY, linewidth=1)
+    axes.scatter(
+        table["offense"], table["defense"], s=14, color=canvas.BLUE, alpha=0.25, linewidth=0
+    )
+    axes.scatter(named["offense"], named["defense"], s=24, color=canvas.ORANGE, zorder=3)
+    axes.margins(0.14, 0.08)
+    figure.draw_without_rendering()  # settles the layout, which placing names depends on
+    _name_points(axes, named, table)
+    return figure
+
+
+def _name_points(axes: Axes, named: pd.DataFrame, everyone: pd.DataFrame) -> None:
+    """Put each name in turn where it hides least: never another name, and few dots."""
+    pixels = axes.figure.dpi / 72
+    dots = axes.transData.transform(everyone[SIDES].to_numpy())
+    points = named[SIDES].to_numpy()
+    centres = axes.transData.transform(points)
+    taken = [Bbox([centre, centre]).padded(3 * pixels) for centre in centres]
+
+    def cost(box: Bbox, offset: np.ndarray) -> float:
+        clashes = box.count_overlaps(taken) + 4 - axes.bbox.count_contains(box.corners())
+        return 1000 * clashes + 2 * box.count_contains(dots) + float(np.hypot(*offset))
+
+    style: dict[str, Any] = {"fontsize": 8.5, "fontfamily": fonts(), "ha": "center", "va": "center"}
+    for label, point, centre in zip(named["label"], points, centres, strict=True):
+        text = axes.annotate(label, point, (0, 0), textcoords="offset points", **style)
+        half = np.array(text.get_window_extent().size) / 2 + pixels
+        middles = [centre + offset * pixels + np.sign(offset) * half for offset in _OFFSETS]
+        boxes = [Bbox([middle - half, middle + half]) for middle in middles]
+        best = int(np.argmin(list(map(cost, boxes, _OFFSETS))))
+        text.set_position((middles[best] - centre) / pixels)
+        text.set_in_layout(False)
+        taken.append(boxes[best])
+        leader = {"arrowstyle": "-", "color": canvas.GREY, "linewidth": 0.6, "shrinkA": 0}
+        axes.annotate("", point, _OFFSETS[best], textcoords="offset points", arrowprops=leader)

@@ -15,6 +15,15 @@ class Scales:
     sd: np.ndarray
     persistence: float
 
+    @classmethod
+    def of(cls, values: np.ndarray) -> "Scales":
+        return cls(values[:-1].reshape(len(STAGE_SCALES), -1), float(values[-1]))
+
+    @property
+    def values(self) -> np.ndarray:
+        """Every sd, and then φ."""
+        return np.append(self.sd, self.persistence)
+
     def variances(self, space: StateSpace) -> np.ndarray:
         """As multiples of σ², numbered as in `Step.scale`."""
         return (self.sd.ravel() / space.noise) ** 2

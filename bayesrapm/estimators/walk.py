@@ -135,6 +135,7 @@ class RandomWalkRAPM(RAPM):
             problem.history.seasons,
             problem.space,
             problem.scales,
+            _most_probable(problem, RandomWalkRAPM.default_priors, progressbar=False),
             problem.forward.labels(problem.layout.sides),
             self._parts(problem.layout, by_stint),
         )
@@ -146,13 +147,7 @@ class RandomWalkRAPM(RAPM):
         return self._solve(problem, run) if run.engine == "exact" else self._sample(problem, run)
 
     def _solve(self, problem: _Problem, run: Run) -> Fit:
-        priors = self.default_priors | self.priors
-        families = dict.fromkeys(STAGE_SCALES, "LogNormal") | {"persistence": "LogitNormal"}
-        normals = {
-            name: unconstrained_normal(name, priors[name], f) for name, f in families.items()
-        }
-        with progress(None, "Learning the scales", run.progressbar, unit=" passes") as bar:
-            scales = most_probable(problem.space, problem.scales, normals, bar.update)
+        scales = _most_probable(problem, self.default_priors | self.priors, run.progressbar)
         filtered = run_filter(problem.space, scales.variances(problem.space), scales.persistence)
         posteriors = season_posteriors(filtered)
         sigma = posteriors[-1].draw_sigma(run.size, run.rng)
@@ -169,18 +164,20 @@ class RandomWalkRAPM(RAPM):
             for name in problem.scales.named
             if name in trace.variables
         }
-        scales = Scales(
-            np.array([means[name] for name in STAGE_SCALES]), float(means["persistence"][0])
-        )
-        filtered = (
-            None
-            if self.why_not_exact
-            else run_filter(space, scales.variances(space), scales.persistence)
-        )
+        scales, filtered = Scales.of(np.concatenate(list(means.values()))), None
+        if not self.why_not_exact:
+            filtered = run_filter(space, scales.variances(space), scales.persistence)
         widths = [step.observed for step in space.steps if step.statistics]
         draws = np.split(trace.coefficients, np.cumsum(widths)[:-1], axis=1)
         fit = _assemble(problem, scales, filtered, [(None, each) for each in draws], trace.sigma)
         return replace(fit, variables=trace.variables, groups={"sample_stats": trace.sample_stats})
+
+
+def _most_probable(problem: _Problem, priors: Priors, progressbar: bool) -> Scales:
+    families = dict.fromkeys(STAGE_SCALES, "LogNormal") | {"persistence": "LogitNormal"}
+    normals = {name: unconstrained_normal(name, priors[name], f) for name, f in families.items()}
+    with progress(None, "Learning the scales", progressbar, unit=" passes") as bar:
+        return most_probable(problem.space, problem.scales, normals, bar.update)
 
 
 def _assemble(

@@ -23,7 +23,7 @@ def most_probable(
     """
     from scipy.optimize import minimize
 
-    known = np.append(scales.sd, scales.persistence)
+    known = scales.values
     free = np.isnan(known)
     if not free.any():
         return scales
@@ -36,7 +36,7 @@ def most_probable(
         values = np.zeros(len(known))
         values[free] = mean + unit * steps
         values = np.where(free, np.append(np.exp(values[:-1]), expit(values[-1])), known)
-        return Scales(values[:-1].reshape(scales.sd.shape), float(values[-1]))
+        return Scales.of(values)
 
     def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
         trial = filled(steps)

@@ -60,42 +60,72 @@ def project_players(
     """Each side's ratings in `year`, carried from each player's last season or from the prior."""
     season, dynamics = result.season(nearest_season(result, year)), result.dynamics
     rosters = {past: roster for past, roster in result.rosters.items() if past <= season.year}
-    route = result.forward.route(biographies, ids, year, rosters)
-    sides, width = result.layout.sides, len(season.mean)
-    features, kept = route.features(dynamics.persistence), dynamics.persistence**route.steps
+    route, sides = result.forward.route(biographies, ids, year, rosters), result.layout.sides
+    kept, last_year = dynamics.persistence**route.steps, last_played(ids, rosters)
     faded = 1.0 if dynamics.keeps_variance else dynamics.persistence**2
     drifts = np.append(0, np.cumsum(faded ** np.arange(len(route.drift))))[route.steps]
-    place, last_year = locate(season.roster.index, ids), last_played(ids, rosters)
-    present = np.flatnonzero(place >= 0)
+    entry_means = given_means(biographies, ids, sides)
+    entry_variances = given_variances(biographies, ids, np.nan) / len(sides)
 
     projections = {}
     for number, side in enumerate(sides):
-        mean, variance = (
-            _last_known(rosters, ids, last_year, column_name(side, q)) for q in ("mean", "variance")
-        )
-        # Those in the season keep their covariance. Returners and newcomers stand alone.
-        carried = _last_known(rosters, ids, last_year, column_name(side, "carried_mean"))
-        start = np.where(np.isnan(carried) | (route.steps == 0), mean, carried)
-        offset = kept * (start - (place >= 0) * mean)
-        noise = variance * (faded**route.steps - (place >= 0) * kept**2)
+        last, variance = _last_ratings(result, season, ids, last_year, number, route.steps > 0)
+        noise = kept**2 * last.noise + (faded**route.steps - kept**2) * variance
         noise += drifts * np.broadcast_to(dynamics.drift_variance, len(sides))[number]
-        entry = given_variances(biographies, ids, np.nan) / len(sides)
-        entry[np.isnan(entry)] = dynamics.entry_variance[number]
-        offset[route.new] = given_means(biographies, ids, [side])[0, route.new]
-        noise[route.new] = entry[route.new]
-
-        columns = place[present] + number * len(season.roster)
-        loadings = sparse.csr_array((kept[present], (present, columns)), (len(ids), width))
-        own = np.kron(np.eye(len(sides))[number], features)
-        if dynamics.effects is None:
-            before = sparse.csr_array((len(ids), width - own.shape[1]))
-            loadings += sparse.hstack([before, sparse.csr_array(own)], format="csr")
-        else:
-            offset += own @ dynamics.effects
-        projections[side] = Projection(season, loadings, offset, noise)
+        entry = np.nan_to_num(entry_variances, nan=dynamics.entry_variance[number])
+        carried = Projection(
+            season,
+            sparse.diags_array(kept) @ last.loadings,
+            np.where(route.new, entry_means[number], kept * last.offset),
+            np.where(route.new, entry, noise),
+        )
+        features = np.kron(np.eye(len(sides))[number], route.features(dynamics.persistence))
+        projections[side] = carried + _through_effects(result, season, features)
     if len(sides) > 1:
         return {"rating": projections["offense"] + projections["defense"]} | projections
     return projections
+
+
+def _through_effects(result: Result, season: Season, features: np.ndarray) -> Projection:
+    """features γ, whether γ ends the season's coefficients or was estimated apart from them."""
+    rows, width, known = len(features), len(season.mean), result.dynamics.effects
+    if known is not None:
+        return Projection(season, sparse.csr_array((rows, width)), features @ known, np.zeros(rows))
+    blocks = [sparse.csr_array((rows, width - features.shape[1])), sparse.csr_array(features)]
+    return Projection(season, sparse.hstack(blocks, format="csr"), *np.zeros((2, rows)))
+
+
+def _last_ratings(
+    result: Result, season: Season, ids: pd.Index, last_year: np.ndarray, side: int, moving: np.ndarray
+) -> tuple[Projection, np.ndarray]:
+    """One side's rating in each player's last season, and its variance; zeros for a newcomer.
+
+    Those in `season` keep their whole covariance. A returner keeps only that with the effects.
+    """
+    name, sides = result.layout.sides[side], len(result.layout.sides)
+    effects = sides * len(result.forward.effects) * (result.dynamics.effects is None)
+    offset, noise, variance = np.zeros((3, len(ids)))
+    links, selection = np.zeros((len(ids), effects)), sparse.lil_array((len(ids), len(season.mean)))
+    for year in np.unique(last_year[~np.isnan(last_year)]):
+        roster, theirs = result.rosters[int(year)], np.flatnonzero(last_year == year)
+        place = locate(roster.index, ids[theirs])
+        rows, columns = roster.iloc[place], place + side * len(roster)
+        mean, variance[theirs] = (rows[column_name(name, q)].to_numpy() for q in ("mean", "variance"))
+        # NAIL revises a rating as it carries it forward.
+        revision = np.nan_to_num(rows.get(column_name(name, "carried_mean"), mean) - mean)
+        offset[theirs] = revision * moving[theirs]
+        if year == season.year:
+            selection[theirs, columns] = 1
+            continue
+        if effects:
+            shared = result.season(result.years.index(year)).covariance[:, -effects:]
+            links[theirs] = np.linalg.solve(shared[-effects:], shared[columns].T).T
+            noise[theirs] -= (links[theirs] * shared[columns]).sum(1)
+            offset[theirs] -= links[theirs] @ season.mean[-effects:]
+        offset[theirs] += mean
+        noise[theirs] += variance[theirs]
+    last = Projection(season, selection.tocsr(), offset, noise)
+    return (last + _through_effects(result, season, links) if effects else last), variance
 
 
 def project_terms(result: Result, year: int) -> Projection:
@@ -106,14 +136,3 @@ def project_terms(result: Result, year: int) -> Projection:
     noise[: result.layout.home] = result.dynamics.home_drift_variance * abs(year - season.year)
     loadings = sparse.eye_array(terms, len(season.mean), k=first, format="csr")
     return Projection(season, loadings, np.zeros(terms), noise)
-
-
-def _last_known(
-    rosters: dict[int, pd.DataFrame], ids: pd.Index, last_year: np.ndarray, column: str
-) -> np.ndarray:
-    values = np.full(len(ids), np.nan)
-    for year in np.unique(last_year[~np.isnan(last_year)]):
-        roster, theirs = rosters[int(year)], last_year == year
-        if column in roster:
-            values[theirs] = roster[column].to_numpy()[locate(roster.index, ids[theirs])]
-    return values

@@ -90,14 +90,17 @@ class Parts:
             else pt.zeros(0)
         )
 
-    def deviations(self, scale: Tensor, players: pd.DataFrame) -> Tensor:
+    def deviations(self, scale: Tensor, players: pd.DataFrame, shift: Tensor | int = 0) -> Tensor:
         """Ratings about their prior mean, one for each row of `players`. Never centred, since
-        the stints say less about most players than the prior does."""
+        the stints say less about most players than the prior does.
+
+        A Gaussian deviation is sampled less `shift`, which changes the basis and not the prior.
+        """
         pm.modelcontext(None).add_coord("deviation", range(len(players)))
         if self.deviation:
             return self.deviation(scale, players)
         if self.is_conjugate("rating"):
-            return scale * pm.Normal("rating_raw", dims="deviation")
+            return scale * (pm.Normal("rating_raw", -shift, dims="deviation") + shift)
         return scale * self.variable("rating", "deviation", rename="rating_raw")
 
     def _effects(

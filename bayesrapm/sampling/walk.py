@@ -12,6 +12,7 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.design.roster import describe, player_season_labels
 from bayesrapm.design.scales import Scales
 from bayesrapm.design.state import STAGE_SCALES, StateSpace, Step
+from bayesrapm.exact.response import response
 from bayesrapm.sampling.likelihood import observe_rows, observe_statistics
 from bayesrapm.sampling.variables import Parts, Tensor, data, name_ratings
 
@@ -21,9 +22,11 @@ def walk_model(
     seasons: dict[int, Stints],
     space: StateSpace,
     scales: Scales,
+    reference: Scales,
     effects: Sequence[str],
     parts: Parts,
 ) -> pm.Model:
+    """`reference` fills in the scales that are learned. It shapes the basis, not the density."""
     layout, labels = parts.layout, dict(zip(seasons, stints.seasons or [""], strict=True))
     states, features = _states(space.steps)
     coords = {
@@ -39,10 +42,17 @@ def walk_model(
         effect = parts.effects(effects, space.effect_precision, sigma)
         sd, persistence = _scales(scales, parts)
 
+        shift = 0
+        if len(learned := np.flatnonzero(np.isnan(scales.values))) or effects:
+            linear = response(space, reference, learned)
+            own = pt.log(pt.concatenate([sd, [persistence]])[data(learned)])
+            away = pt.concatenate([effect, own]) - data(linear.centre)
+            shift = away @ data(linear.slopes[states["entry"]].T)
         sides, years = np.take(layout.sides, states["side"]), states["year"].map(labels)
         innovation = data(states["offset"]) + parts.deviations(
             sigma / data(space.noise) * sd[data(states["scale"])],
             describe(stints, states["player"].to_numpy(), sides, years.to_numpy()),
+            shift,
         )
         if effects:
             innovation += effect @ data(features.T)
@@ -84,7 +94,7 @@ def _states(steps: Sequence[Step]) -> tuple[pd.DataFrame, np.ndarray]:
     table = table[table["player"] >= 0].sort_values(["side", "player", "year"])
     features = np.vstack([step.features for step in steps])[table.index]
     table["elapsed"] = table.groupby(["side", "player"]).cumcount()
-    return table.reset_index(drop=True), features
+    return table.reset_index(names="entry"), features
 
 
 def _scales(scales: Scales, parts: Parts) -> tuple[Tensor, Tensor]:
@@ -92,10 +102,9 @@ def _scales(scales: Scales, parts: Parts) -> tuple[Tensor, Tensor]:
         parts.scale(name) if np.isnan(sd).any() else data(sd)
         for name, sd in zip(STAGE_SCALES, scales.sd, strict=True)
     ]
-    learned = np.isnan(scales.persistence)
-    return pt.concatenate(sds), parts.variable("persistence") if learned else data(
-        scales.persistence
-    )
+    if np.isnan(scales.persistence):
+        return pt.concatenate(sds), parts.variable("persistence")
+    return pt.concatenate(sds), data(float(scales.persistence))
 
 
 def _accumulate(innovation: Tensor, elapsed: np.ndarray, persistence: Tensor) -> Tensor:

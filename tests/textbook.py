@@ -1,0 +1,102 @@
+"""Dense formulas written from the manual, sharing no code with the package's engines."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import bayesrapm as br
+
+
+def on_floor(frame, ids, side):
+    """A 0/1 matrix of stints by players."""
+    slots = frame.filter(regex=rf"^{side}_\d$").to_numpy()
+    return (slots[:, :, None] == np.asarray(ids)).any(1).astype(float)
+
+
+def net_rows(stints, ids=None):
+    """X, y and w."""
+    frame, ids = stints.frame, stints.player_ids if ids is None else ids
+    weight = (frame.home_possessions + frame.away_possessions).to_numpy() / 2
+    target = 100 * (frame.home_points - frame.away_points).to_numpy() / weight
+    return on_floor(frame, ids, "home") - on_floor(frame, ids, "away"), target, weight
+
+
+def side_rows(stints):
+    """[level, home, offense, defense], points per 100, possessions and the stint of each row."""
+    frame, parts = stints.frame, []
+    for us, them, sign in (("home", "away", 0.5), ("away", "home", -0.5)):
+        had_ball = frame[frame[f"{us}_possessions"] > 0]
+        ours, theirs = (on_floor(had_ball, stints.player_ids, side) for side in (us, them))
+        possessions = had_ball[f"{us}_possessions"].to_numpy()
+        terms = np.tile([1, sign], (len(had_ball), 1))
+        points = 100 * had_ball[f"{us}_points"].to_numpy() / possessions
+        parts.append((np.hstack([terms, ours, -theirs]), points, possessions, had_ball.index))
+    return [np.concatenate(column) for column in zip(*parts, strict=True)]
+
+
+@dataclass
+class Solution:
+    """y ~ N(Zθ, σ²/w) counted `counts` times, under θ ~ N(centre, σ² prior⁻¹) with `flat` free."""
+
+    mean: np.ndarray
+    unit: np.ndarray
+    squares: float
+    df: float
+
+    @classmethod
+    def of(cls, rows, target, weight, prior, flat=1, centre=0.0, counts=1.0):
+        counts, centre = np.broadcast_to(counts, len(target)), np.broadcast_to(centre, len(prior))
+        weighted = rows.T * (weight * counts)
+        unit = np.linalg.inv(weighted @ rows + prior)
+        mean = unit @ (weighted @ target + prior @ centre)
+        squares = (weight * counts) @ (target - rows @ mean) ** 2
+        return cls(mean, unit, squares + (mean - centre) @ prior @ (mean - centre), counts.sum() - flat)
+
+    @property
+    def covariance(self):
+        return self.squares / (self.df - 2) * self.unit
+
+    @property
+    def sd(self):
+        return np.sqrt(np.diag(self.covariance))
+
+    def predictive(self, rows, weight):
+        shape = self.squares / self.df * (np.diag(1 / weight) + rows @ self.unit @ rows.T)
+        return stats.multivariate_t(rows @ self.mean, shape, df=self.df)
+
+
+def ridge(stints, penalty, relative=1.0, prior_mean=0.0):
+    """Coefficients are home advantage and then the players."""
+    lineups, target, weight = net_rows(stints)
+    players = np.ones(lineups.shape[1])
+    return Solution.of(
+        np.column_stack([np.ones(len(target)), lineups]),
+        target,
+        weight / weight.mean(),
+        np.diag(np.append(0, len(target) * penalty * relative * players)),
+        centre=np.append(0, prior_mean * players),
+    )
+
+
+def by_id(idata, **options):
+    return br.ratings(idata, **options).sort_index()
+
+
+def edited(stints, change):
+    """The stints after `change` has been applied to their table."""
+    return br.Stints.from_frame(change(stints.frame), players=stints.players)
+
+
+def with_new_outcomes(stints, rows):
+    """The same games, with other points and the possessions split the other way in `rows`."""
+
+    def change(frame: pd.DataFrame):
+        chosen, split = rows(frame), ["home_possessions", "away_possessions"]
+        frame.loc[chosen, split] = frame.loc[chosen, split[::-1]].to_numpy()
+        for side, points in (("home", 2), ("away", 0)):
+            frame.loc[chosen, f"{side}_points"] = points * frame.loc[chosen, f"{side}_possessions"]
+        return frame
+
+    return edited(stints, change)

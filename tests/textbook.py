@@ -52,7 +52,9 @@ class Solution:
         unit = np.linalg.inv(weighted @ rows + prior)
         mean = unit @ (weighted @ target + prior @ centre)
         squares = (weight * counts) @ (target - rows @ mean) ** 2
-        return cls(mean, unit, squares + (mean - centre) @ prior @ (mean - centre), counts.sum() - flat)
+        return cls(
+            mean, unit, squares + (mean - centre) @ prior @ (mean - centre), counts.sum() - flat
+        )
 
     @property
     def covariance(self):

@@ -6,19 +6,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.data.tables import Source
 from bayesrapm.design.box_scores import read_box_scores, with_rates
-from bayesrapm.design.covariates import Covariate
+from bayesrapm.design.covariates import Covariate, season_index
 from bayesrapm.design.given import GivenValues, with_given_means
 from bayesrapm.design.roster import roster
 from bayesrapm.design.rows import Layout
 from bayesrapm.errors import InputError, require_choice
 from bayesrapm.estimators.run import Run
 from bayesrapm.exact.linalg import one_thread_pool
+from bayesrapm.limits import require_coefficients, require_values
 from bayesrapm.results.fit import Fit
 from bayesrapm.results.write import to_tree
 from bayesrapm.sampling.priors import CONJUGATE_PRIORS, Conjugate, Prior, Priors, merge_priors
@@ -117,6 +119,7 @@ class RAPM(ABC):
                 f'The exact engine cannot fit this model: {reason}. Use engine="pymc".'
             )
         stints = self._prepare(stints)
+        self._require_room(stints, run.size)
         with one_thread_pool():
             return self._result(self._fit(stints, run), run)
 
@@ -126,8 +129,10 @@ class RAPM(ABC):
         With `by_stint` the likelihood is an observed variable with an entry for every stint. The
         density is the same, and sampling is far slower.
         """
+        stints = self._prepare(stints)
+        self._require_room(stints, 0)
         with one_thread_pool():
-            return self._build(self._prepare(stints), by_stint)
+            return self._build(stints, by_stint)
 
     def deviation(self, scale: "Tensor", players: pd.DataFrame) -> "Tensor":
         """Override this to give ratings a new prior about their prior mean.
@@ -194,6 +199,16 @@ class RAPM(ABC):
         if self.prior_mean is None:
             return stints
         return with_given_means(stints, self.prior_mean, Layout(self.offense_defense).sides)
+
+    def _players_by_season(self, stints: Stints) -> list[int]:
+        appears = np.zeros((max(len(stints.seasons), 1), len(stints.player_ids)), bool)
+        appears[season_index(stints)[:, None, None], stints.lineups] = True
+        return appears.sum(1).tolist()
+
+    def _require_room(self, stints: Stints, draws: int) -> None:
+        ratings = [(1 + self.offense_defense) * n for n in self._players_by_season(stints)]
+        require_coefficients(ratings)
+        require_values(sum(ratings), draws, "ratings. Ask for fewer draws")
 
     def _roster(self, stints: Stints) -> pd.DataFrame:
         if isinstance(self.box_scores, pd.DataFrame):

@@ -31,10 +31,6 @@ class History:
             rosters[year] = with_debuts(roster(season), rosters)
         return cls(seasons, rosters)
 
-    @property
-    def players(self) -> list[pd.Index]:
-        return [roster.index for roster in self.rosters.values()]
-
     def forward(self, covariates: Sequence[str] | None) -> Forward:
         """The forward model on these player covariates; by default, all that the data allow."""
         year, first = next(iter(self.seasons.items()))

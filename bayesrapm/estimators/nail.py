@@ -111,7 +111,7 @@ class NailRAPM(RAPM):
                 "To add games to a season, update the result of the season before, or fit again."
             )
         history = History.of(everything.select(season=stints.seasons), self._roster, result.rosters)
-        run.require_room(history.players, 1 + self.offense_defense)
+        self._require_room(everything, run.size)
         with one_thread_pool():
             replay = self._start(everything, history, result.forward)
             replay.resume(result)
@@ -145,7 +145,6 @@ class NailRAPM(RAPM):
 
     def _replay(self, stints: Stints, run: Run) -> Replay:
         history = History.of(stints, self._roster)
-        run.require_room(history.players, 1 + self.offense_defense)
         replay = self._start(stints, history, history.forward(self.player_covariates))
         for year in progress(history.seasons, "Replaying", run.progressbar, unit=" seasons"):
             replay.play(year)

@@ -111,11 +111,13 @@ class RidgeRAPM(RAPM):
             return "learn" if "penalty" in self.priors else "validation"
         return self.penalty
 
+    def _players_by_season(self, stints: Stints) -> list[int]:
+        return [len(stints.player_ids)]
+
     def _build(self, stints: Stints, by_stint: bool) -> "pm.Model":
         return self._model(self._problem(stints), by_stint)
 
     def _fit(self, stints: Stints, run: Run) -> Fit:
-        run.require_room([stints.player_ids], 1 + self.offense_defense)
         problem = self._problem(stints)
         regression, prior = problem.regression, problem.prior
         fit = Fit(

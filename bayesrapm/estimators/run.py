@@ -1,17 +1,14 @@
 """The options of one call to `fit`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
-import pandas as pd
 
 from bayesrapm.errors import InputError, require_choice
 from bayesrapm.exact.conjugate import Posterior
-from bayesrapm.limits import require_coefficients, require_values
 from bayesrapm.results.write import DERIVED
 
 if TYPE_CHECKING:
@@ -69,19 +66,16 @@ class Run:
     def rng(self) -> np.random.Generator:
         return np.random.Generator(np.random.SFC64(self.seed))
 
-    def require_room(self, seasons: Sequence[pd.Index], sides: int) -> None:
-        """Refuse a job past the limits, given each season's players."""
-        coefficients = [sides * len(players) for players in seasons]
-        require_coefficients(coefficients)
-        require_values(sum(coefficients), self.size, "ratings. Ask for fewer draws")
-
     def draw(self, posterior: Posterior) -> tuple[np.ndarray, np.ndarray]:
         """Independent draws of the coefficients, and of the σ that goes with each."""
         sigma = posterior.draw_sigma(self.size, self.rng)
         return posterior.draw(sigma, self.rng), sigma
 
-    def sample(self, model: "pm.Model") -> "Trace":
+    def sample(self, model: "pm.Model", **defaults: float) -> "Trace":
+        """Run NUTS. `defaults` are the model's own, and give way to the caller's options."""
         from bayesrapm.sampling.nuts import sample
 
         options = {"draws": self.draws, "chains": self.chains, "seed": self.seed}
-        return sample(model, DERIVED, progress_bar=self.progressbar, **options, **self.nuts)
+        return sample(
+            model, DERIVED, progress_bar=self.progressbar, **options, **defaults | self.nuts
+        )

@@ -109,7 +109,8 @@ class RandomWalkRAPM(RAPM):
             require_positive(name, value, or_zero=name == "drift_sd")
         return np.broadcast_to(values, sides) * np.sqrt(len(values) / sides)
 
-    def _problem(self, stints: Stints, history: History) -> _Problem:
+    def _problem(self, stints: Stints) -> _Problem:
+        history = History.of(stints, self._roster)
         covariates = available(stints) if self.covariates is None else self.covariates
         layout = Layout.of(stints, self.offense_defense, covariates)
         forward = history.forward(self.player_covariates)
@@ -125,7 +126,7 @@ class RandomWalkRAPM(RAPM):
         return _Problem(stints, history, layout, forward, space, scales)
 
     def _build(self, stints: Stints, by_stint: bool) -> "pm.Model":
-        return self._model(self._problem(stints, History.of(stints, self._roster)), by_stint)
+        return self._model(self._problem(stints), by_stint)
 
     def _model(self, problem: _Problem, by_stint: bool) -> "pm.Model":
         from bayesrapm.sampling.walk import walk_model
@@ -141,9 +142,7 @@ class RandomWalkRAPM(RAPM):
         )
 
     def _fit(self, stints: Stints, run: Run) -> Fit:
-        history = History.of(stints, self._roster)
-        run.require_room(history.players, 1 + self.offense_defense)
-        problem = self._problem(stints, history)
+        problem = self._problem(stints)
         return self._solve(problem, run) if run.engine == "exact" else self._sample(problem, run)
 
     def _solve(self, problem: _Problem, run: Run) -> Fit:
@@ -158,7 +157,9 @@ class RandomWalkRAPM(RAPM):
         )
 
     def _sample(self, problem: _Problem, run: Run) -> Fit:
-        trace, space = run.sample(self._model(problem, by_stint=False)), problem.space
+        # A small league leaves the scales loose, and their tails need the shorter steps.
+        trace = run.sample(self._model(problem, by_stint=False), target_accept=0.9)
+        space = problem.space
         means = problem.scales.named | {
             name: np.atleast_1d(trace.variables[name].mean(("chain", "draw")))
             for name in problem.scales.named

@@ -96,7 +96,12 @@ def _through_effects(result: Result, season: Season, features: np.ndarray) -> Pr
 
 
 def _last_ratings(
-    result: Result, season: Season, ids: pd.Index, last_year: np.ndarray, side: int, moving: np.ndarray
+    result: Result,
+    season: Season,
+    ids: pd.Index,
+    last_year: np.ndarray,
+    side: int,
+    moving: np.ndarray,
 ) -> tuple[Projection, np.ndarray]:
     """One side's rating in each player's last season, and its variance; zeros for a newcomer.
 
@@ -110,7 +115,9 @@ def _last_ratings(
         roster, theirs = result.rosters[int(year)], np.flatnonzero(last_year == year)
         place = locate(roster.index, ids[theirs])
         rows, columns = roster.iloc[place], place + side * len(roster)
-        mean, variance[theirs] = (rows[column_name(name, q)].to_numpy() for q in ("mean", "variance"))
+        mean, variance[theirs] = (
+            rows[column_name(name, q)].to_numpy() for q in ("mean", "variance")
+        )
         # NAIL revises a rating as it carries it forward.
         revision = np.nan_to_num(rows.get(column_name(name, "carried_mean"), mean) - mean)
         offset[theirs] = revision * moving[theirs]

@@ -11,6 +11,7 @@ from bayesrapm.design.covariates import Covariate
 from bayesrapm.design.regression import Regression
 from bayesrapm.design.rows import Layout
 from bayesrapm.errors import InputError
+from bayesrapm.limits import require_coefficients
 from bayesrapm.sampling.likelihood import observe_statistics
 from bayesrapm.sampling.priors import CONJUGATE_PRIORS, Priors, merge_priors
 from bayesrapm.sampling.variables import Parts, Tensor
@@ -40,6 +41,7 @@ def add_likelihood(
             f"Give one vector of {len(stints.player_ids)} ratings, or two for offense and defense, "
             f"in the order of stints.player_ids; got shapes {[list(map(int, s)) for s in shapes]}."
         )
+    require_coefficients([len(ratings) * len(stints.player_ids)])
     layout = Layout.of(stints, len(ratings) == 2, covariates)
     regression = Regression.of(stints, layout)
     defaults = {

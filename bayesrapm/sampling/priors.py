@@ -47,6 +47,9 @@ class Prior:
             key: value.create_variable(f"{name}_{key}") if is_prior(value) else value
             for key, value in self.parameters.items()
         }
+        if self.distribution == "LogitNormal":
+            # PyMC gives this one no transform, so NUTS would diverge at the edges of (0, 1).
+            parameters["default_transform"] = pm.distributions.transforms.logodds
         return getattr(pm, self.distribution)(name, dims=self.dims, **parameters)
 
 

@@ -41,8 +41,13 @@ def test_the_order_of_rows_in_a_game_and_of_players_in_a_lineup_does_not_matter(
 @given(leagues, st.sampled_from(MODELS))
 def test_renaming_players_does_not_matter(stints, model):
     names = {player: f"p{player * 7919 % 1009}" for player in stints.players.index}
-    frame = stints.frame.assign(**{c: stints.frame[c].map(names) for c in SLOTS["home"] + SLOTS["away"]})
-    renamed, expected = br.Stints.from_frame(frame, players=stints.players.rename(names)), summary(model, stints)
+    frame = stints.frame.assign(
+        **{c: stints.frame[c].map(names) for c in SLOTS["home"] + SLOTS["away"]}
+    )
+    renamed, expected = (
+        br.Stints.from_frame(frame, players=stints.players.rename(names)),
+        summary(model, stints),
+    )
     assert_allclose(summary(model, renamed).loc[expected.index.map(names)], expected, atol=1e-8)
 
 
@@ -50,7 +55,9 @@ def test_renaming_players_does_not_matter(stints, model):
 @given(leagues, st.sampled_from(MODELS))
 def test_swapping_home_and_away_only_negates_the_margins(stints, model):
     swap = {"home": "away", "away": "home"}
-    swapped = edited(stints, lambda frame: frame.rename(columns=lambda c: swap.get(c[:4], c[:4]) + c[4:]))
+    swapped = edited(
+        stints, lambda frame: frame.rename(columns=lambda c: swap.get(c[:4], c[:4]) + c[4:])
+    )
     assert_allclose(summary(model, swapped), summary(model, stints), atol=1e-8)
     forecasts = [br.predict(model.fit(each, draws=0), each)["mean"] for each in (stints, swapped)]
     assert_allclose(forecasts[0], -forecasts[1], atol=1e-8)
@@ -64,10 +71,15 @@ def test_scaling_the_points_scales_the_ratings(stints, factor, kind):
             "ridge": br.RidgeRAPM(),
             "sides": br.RidgeRAPM(0.05, offense_defense=True),
             "nail": br.NailRAPM(0.05, process_variance=unit**2, newcomer_variance=9 * unit**2),
-            "walk": br.RandomWalkRAPM(entry_sd=2 * unit, drift_sd=unit, persistence=0.9, home_drift_sd=unit),
+            "walk": br.RandomWalkRAPM(
+                entry_sd=2 * unit, drift_sd=unit, persistence=0.9, home_drift_sd=unit
+            ),
         }[kind]
 
-    scaled = edited(stints, lambda f: f.assign(home_points=f.home_points * factor, away_points=f.away_points * factor))
+    scaled = edited(
+        stints,
+        lambda f: f.assign(home_points=f.home_points * factor, away_points=f.away_points * factor),
+    )
     assert_allclose(summary(model(factor), scaled) / factor, summary(model(1), stints), atol=1e-7)
 
 
@@ -86,7 +98,9 @@ def test_two_players_never_apart_share_their_credit(season):
 
 
 def test_leagues_that_never_meet_keep_their_own_levels(season):
-    other = season.frame.assign(game_id=lambda f: "b" + f.game_id, home_points=lambda f: f.home_points + 1)
+    other = season.frame.assign(
+        game_id=lambda f: "b" + f.game_id, home_points=lambda f: f.home_points + 1
+    )
     other[SLOTS["home"] + SLOTS["away"]] += 10_000
     stints = br.Stints.from_frame(pd.concat([season.frame, other]))
     table = summary(br.RidgeRAPM(0.05), stints)
@@ -95,7 +109,9 @@ def test_leagues_that_never_meet_keep_their_own_levels(season):
 
 
 def test_a_player_with_one_possession_keeps_the_prior(season):
-    cameo = season.frame.iloc[[-1]].assign(home_1=9999, home_possessions=1, away_possessions=1, home_points=3)
+    cameo = season.frame.iloc[[-1]].assign(
+        home_1=9999, home_possessions=1, away_possessions=1, home_points=3
+    )
     idata = br.RidgeRAPM(0.3).fit(br.Stints.from_frame(pd.concat([season.frame, cameo])), draws=0)
     row = br.ratings(idata).loc[9999]
     assert abs(row["mean"]) < 0.15

@@ -23,7 +23,9 @@ def test_uniform_precision_is_prior_centred_ridge_to_the_last_bit_over_ten_seaso
         table, season = by_id(replay, season=label), stints.select(season=label)
         alone = br.RidgeRAPM(0.1, prior_mean=table["prior_mean"]).fit(season, draws=0)
         assert_array_equal(replay[f"exact/{number}"].location, alone["exact/0"].location)
-        assert_allclose(br.predict(replay, season)["mean"], br.predict(alone, season)["mean"], atol=1e-12)
+        assert_allclose(
+            br.predict(replay, season)["mean"], br.predict(alone, season)["mean"], atol=1e-12
+        )
     assert table["prior_mean"].std() > 0.1
 
 
@@ -37,7 +39,13 @@ def test_a_replay_equals_the_textbook_recursion(seasons):
         variance = (last["variance"] + 0.7 * (year - last["year"])).fillna(9).to_numpy()
         relative, mean = np.median(variance) / variance, last["mean"].fillna(0).to_numpy()
         dense = ridge(season, 0.05, relative, mean)
-        columns = ["prior_mean", "prior_variance", "relative_precision", "mean", "posterior_variance"]
+        columns = [
+            "prior_mean",
+            "prior_variance",
+            "relative_precision",
+            "mean",
+            "posterior_variance",
+        ]
         expected = [mean, variance, relative, dense.mean[1:], dense.sd[1:] ** 2]
         assert_allclose(by_id(idata, season=label)[columns].T, expected, atol=1e-9)
         state.loc[season.player_ids] = np.column_stack([*expected[3:], np.full(len(mean), year)])
@@ -49,14 +57,22 @@ def test_a_replay_equals_the_textbook_recursion(seasons):
 def test_one_player_matches_the_analytic_posterior():
     """Player 1 meets player 2, who is pinned at zero, with no home side."""
     points = np.array([3.0, 1, 4, 1, 5, 9])
-    frame = pd.DataFrame({"game_id": 1, "home_1": 1, "away_1": 2, "home_points": points, "away_points": 2})
-    stints = br.Stints.from_frame(frame.assign(home_possessions=10, away_possessions=10, has_home=False))
+    frame = pd.DataFrame(
+        {"game_id": 1, "home_1": 1, "away_1": 2, "home_points": points, "away_points": 2}
+    )
+    stints = br.Stints.from_frame(
+        frame.assign(home_possessions=10, away_possessions=10, has_home=False)
+    )
     variances = {1: 4.0, 2: 4e-12}
-    table = br.ratings(br.NailRAPM(0.5, prior_mean={1: 3.0}, prior_variance=variances).fit(stints, draws=0))
+    table = br.ratings(
+        br.NailRAPM(0.5, prior_mean={1: 3.0}, prior_variance=variances).fit(stints, draws=0)
+    )
     target, strength = 10 * (points - 2), 6 * 0.5 * (2.0 / 4.0)
     mean = (target.sum() + strength * 3) / (6 + strength)
     squares = ((target - mean) ** 2).sum() + strength * (mean - 3) ** 2
-    assert_allclose(table.loc[1, ["mean", "sd"]].astype(float), [mean, np.sqrt(squares / 4 / (6 + strength))])
+    assert_allclose(
+        table.loc[1, ["mean", "sd"]].astype(float), [mean, np.sqrt(squares / 4 / (6 + strength))]
+    )
 
 
 def test_variance_grows_between_seasons_and_sets_a_precision_with_median_one(seasons):
@@ -80,13 +96,17 @@ def test_the_projection_is_the_next_seasons_prior(seasons):
     table = by_id(br.NailRAPM().fit(seasons, draws=0))
     before = br.NailRAPM().fit(seasons.select(season=seasons.seasons[:-1]), draws=0)
     ahead = br.projection(before, table.index).sort_index()
-    assert_allclose([ahead["mean"], ahead["sd"] ** 2], table[["prior_mean", "prior_variance"]].T, atol=1e-9)
+    assert_allclose(
+        [ahead["mean"], ahead["sd"] ** 2], table[["prior_mean", "prior_variance"]].T, atol=1e-9
+    )
 
 
 def test_a_seasons_outcomes_reach_neither_its_prior_nor_its_settings(seasons):
     changed = with_new_outcomes(seasons, lambda frame: frame.season >= "2002-03")
     ours, theirs = (br.NailRAPM().fit(stints, draws=0) for stints in (seasons, changed))
-    priors = [by_id(idata, season="2002-03").filter(regex="prior|relative") for idata in (ours, theirs)]
+    priors = [
+        by_id(idata, season="2002-03").filter(regex="prior|relative") for idata in (ours, theirs)
+    ]
     pd.testing.assert_frame_equal(*priors, check_exact=True)
     for name in ("process_variance", "persistence", "penalty"):
         assert_array_equal(ours["replay"][name][:3], theirs["replay"][name][:3])
@@ -95,14 +115,22 @@ def test_a_seasons_outcomes_reach_neither_its_prior_nor_its_settings(seasons):
 
 def test_the_forward_model_learns_aging_from_stints():
     league = br.simulate(seasons=10, random_seed=4)
-    curve = br.aging_curve(br.NailRAPM(0.05, process_variance=1, persistence=1).fit(league.stints, draws=0))
+    curve = br.aging_curve(
+        br.NailRAPM(0.05, process_variance=1, persistence=1).fit(league.stints, draws=0)
+    )
     assert_allclose(curve.loc[22:33, "mean"], league.aging.loc[22:33], atol=0.3)
 
 
-@pytest.mark.parametrize("model", [br.NailRAPM(), br.NailRAPM(0.05, offense_defense=True, covariates=["running_lead"])], ids=repr)
+@pytest.mark.parametrize(
+    "model",
+    [br.NailRAPM(), br.NailRAPM(0.05, offense_defense=True, covariates=["running_lead"])],
+    ids=repr,
+)
 def test_updating_a_saved_result_equals_the_full_replay(model, seasons, tmp_path):
     br.save(model.fit(seasons.select(season=seasons.seasons[:2])), tmp_path / "fit.nc")
-    updated = model.update(br.load(tmp_path / "fit.nc"), seasons.select(season=seasons.seasons[2:]), random_seed=1)
+    updated = model.update(
+        br.load(tmp_path / "fit.nc"), seasons.select(season=seasons.seasons[2:]), random_seed=1
+    )
     whole = model.fit(seasons, random_seed=1)
     for group in ("posterior", "replay"):
         xr.testing.assert_allclose(updated[group].dataset, whole[group].dataset, atol=1e-9)
@@ -122,4 +150,6 @@ def test_update_refuses_what_would_not_match_a_replay(seasons):
 
 def test_seasons_out_of_order_are_sorted(seasons):
     shuffled = br.concat([seasons.select(season=label) for label in seasons.seasons[::-1]])
-    pd.testing.assert_frame_equal(*(br.ratings(br.NailRAPM(0.05).fit(s, draws=0)) for s in (seasons, shuffled)))
+    pd.testing.assert_frame_equal(
+        *(br.ratings(br.NailRAPM(0.05).fit(s, draws=0)) for s in (seasons, shuffled))
+    )

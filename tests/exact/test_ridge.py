@@ -13,7 +13,9 @@ from tests.textbook import Solution, by_id, net_rows, ridge, side_rows
 
 def test_summaries_equal_the_dense_student_t(season):
     table, dense = by_id(br.RidgeRAPM(0.05).fit(season, draws=0), ci_prob=0.8), ridge(season, 0.05)
-    marginal = stats.t(dense.df, dense.mean[1:], np.sqrt(dense.squares / dense.df * np.diag(dense.unit)[1:]))
+    marginal = stats.t(
+        dense.df, dense.mean[1:], np.sqrt(dense.squares / dense.df * np.diag(dense.unit)[1:])
+    )
     expected = [marginal.mean(), marginal.std(), *marginal.interval(0.8), marginal.sf(0)]
     assert_allclose(table[["mean", "sd", "lower", "upper", "p_positive"]].T, expected, atol=1e-9)
 
@@ -27,7 +29,9 @@ def test_the_mean_is_scikit_learns_ridge_at_n_times_the_penalty(season):
 def test_draws_have_the_joint_distribution(season):
     posterior = br.RidgeRAPM(0.05).fit(season, draws=5000, random_seed=1).posterior
     dense = ridge(season, 0.05)
-    draws = np.column_stack([posterior.home_advantage.values.ravel(), np.vstack(posterior.rating.values)])
+    draws = np.column_stack(
+        [posterior.home_advantage.values.ravel(), np.vstack(posterior.rating.values)]
+    )
     whitened = np.linalg.solve(np.linalg.cholesky(dense.covariance), (draws - dense.mean).T)
     error = 1 / np.sqrt(len(draws))
     assert np.abs(whitened.mean(1)).max() < 4.5 * error
@@ -46,9 +50,15 @@ def test_the_marginal_likelihood_is_the_integral_over_sigma(season):
 
     def density(sigma):
         flat = np.log(2 * np.pi * wide * sigma**2) / 2
-        return np.exp(stats.multivariate_normal(cov=sigma**2 * unit).logpdf(target) + flat - found) * 2 / sigma
+        return (
+            np.exp(stats.multivariate_normal(cov=sigma**2 * unit).logpdf(target) + flat - found)
+            * 2
+            / sigma
+        )
 
-    assert integrate.fixed_quad(np.vectorize(density), 40, 200, n=100)[0] == pytest.approx(1, abs=1e-4)
+    assert integrate.fixed_quad(np.vectorize(density), 40, 200, n=100)[0] == pytest.approx(
+        1, abs=1e-4
+    )
 
 
 def test_validation_equals_refitting_every_fold(season):
@@ -59,7 +69,9 @@ def test_validation_equals_refitting_every_fold(season):
     for penalty in idata["validation"].penalty.values:
         missed = []
         for cut, end in zip(ends, ends[1:], strict=False):
-            peer = Ridge(alpha=cut * penalty).fit(lineups[:cut], target[:cut], weight[:cut] / weight[:cut].mean())
+            peer = Ridge(alpha=cut * penalty).fit(
+                lineups[:cut], target[:cut], weight[:cut] / weight[:cut].mean()
+            )
             missed.append(target[cut:end] - peer.predict(lineups[cut:end]))
         errors.append(np.average(np.concatenate(missed) ** 2, weights=weight[ends[0] : ends[-1]]))
     assert_allclose(idata["validation"].mse, errors, rtol=1e-8)
@@ -81,7 +93,11 @@ def test_a_learned_penalty_follows_adaptive_quadrature(season):
 
     def moment(power):
         def integrand(x):
-            return x**power * np.exp(evidence(season, np.exp(x)) - total) * stats.norm(-3.5, 1.5).pdf(x)
+            return (
+                x**power
+                * np.exp(evidence(season, np.exp(x)) - total)
+                * stats.norm(-3.5, 1.5).pdf(x)
+            )
 
         return integrate.fixed_quad(np.vectorize(integrand), -7, 4, n=40)[0]
 
@@ -93,9 +109,14 @@ def test_a_learned_penalty_follows_adaptive_quadrature(season):
 def test_offense_and_defense_equal_the_dense_solve(season):
     rows, target, possessions, _ = side_rows(season)
     players, raw = len(season.player_ids), np.array([0.04, 0.09]) * season.weight.sum()
-    dense = Solution.of(rows, target, possessions, np.diag(np.r_[0, 0, raw.repeat(players)]), flat=2)
+    dense = Solution.of(
+        rows, target, possessions, np.diag(np.r_[0, 0, raw.repeat(players)]), flat=2
+    )
     idata = br.RidgeRAPM((0.04, 0.09), offense_defense=True).fit(season, random_seed=1)
-    table, both = by_id(idata), np.hstack([np.zeros((players, 2)), np.eye(players), np.eye(players)])
+    table, both = (
+        by_id(idata),
+        np.hstack([np.zeros((players, 2)), np.eye(players), np.eye(players)]),
+    )
     assert_allclose(table[["offense", "defense"]].T.values.ravel(), dense.mean[2:], atol=1e-9)
     assert_allclose(table[["offense_sd", "defense_sd"]].T.values.ravel(), dense.sd[2:], atol=1e-9)
     assert_allclose(table["sd"] ** 2, np.diag(both @ dense.covariance @ both.T), atol=1e-9)
@@ -106,10 +127,14 @@ def test_offense_and_defense_equal_the_dense_solve(season):
 
 
 def test_player_covariates_are_learned_jointly(season):
-    height = pd.Series(np.random.default_rng(0).normal(78, 3, len(season.player_ids)), season.player_ids)
+    height = pd.Series(
+        np.random.default_rng(0).normal(78, 3, len(season.player_ids)), season.player_ids
+    )
     stints = br.Stints.from_frame(season.frame, players=height.to_frame("height"))
     table = by_id(br.RidgeRAPM(0.05, player_covariates=["height"]).fit(stints, draws=0))
-    feature = (height - np.average(height, weights=table["possessions"])).to_numpy() / height.std(ddof=0)
+    feature = (height - np.average(height, weights=table["possessions"])).to_numpy() / height.std(
+        ddof=0
+    )
     lineups, target, weight = net_rows(stints)
     # With its effect integrated out, the covariate is a rank-one term in the prior covariance.
     covariance = np.eye(len(height)) / (0.05 * weight.sum()) + np.outer(feature, feature) / 7000
@@ -121,7 +146,9 @@ def test_player_covariates_are_learned_jointly(season):
 def test_given_prior_means_centre_the_prior(season):
     means = pd.Series(np.linspace(-3, 3, len(season.player_ids)), season.player_ids)
     table = by_id(br.RidgeRAPM(0.05, prior_mean=means).fit(season, draws=0))
-    assert_allclose(table["mean"], ridge(season, 0.05, prior_mean=means.to_numpy()).mean[1:], atol=1e-9)
+    assert_allclose(
+        table["mean"], ridge(season, 0.05, prior_mean=means.to_numpy()).mean[1:], atol=1e-9
+    )
 
 
 def test_stint_covariates_equal_the_dense_solve(season):
@@ -134,8 +161,12 @@ def test_stint_covariates_equal_the_dense_solve(season):
         ]
     )
     extra = np.column_stack([outcomes - np.average(outcomes, 0, weight), frame.period])
-    prior = np.r_[0, (weight[:, None] * extra**2).mean(0), np.full(lineups.shape[1], 0.05 * weight.sum())]
-    dense = Solution.of(np.column_stack([np.ones(len(target)), extra, lineups]), target, weight, np.diag(prior))
+    prior = np.r_[
+        0, (weight[:, None] * extra**2).mean(0), np.full(lineups.shape[1], 0.05 * weight.sum())
+    ]
+    dense = Solution.of(
+        np.column_stack([np.ones(len(target)), extra, lineups]), target, weight, np.diag(prior)
+    )
     model = br.RidgeRAPM(0.05, covariates=["possession_imbalance", "running_lead", "period"])
     assert_allclose(by_id(model.fit(season, draws=0))["mean"], dense.mean[4:], atol=1e-9)
 
@@ -144,10 +175,14 @@ def test_decay_counts_old_stints_less_and_leaves_sigma_alone(seasons):
     lineups, target, weight = net_rows(seasons)
     counts = 0.5 ** (2003 - seasons.frame.season.str[:4].astype(int).to_numpy())
     prior = np.diag(np.r_[0, np.full(lineups.shape[1], 0.05 * weight @ counts)])
-    dense = Solution.of(np.column_stack([np.ones(len(target)), lineups]), target, weight, prior, counts=counts)
+    dense = Solution.of(
+        np.column_stack([np.ones(len(target)), lineups]), target, weight, prior, counts=counts
+    )
     decayed, even = (br.RidgeRAPM(0.05, half_life=h).fit(seasons, random_seed=1) for h in (1, None))
     assert_allclose(by_id(decayed)[["mean", "sd"]].T, [dense.mean[1:], dense.sd[1:]], atol=1e-9)
-    assert decayed.posterior.sigma.mean() == pytest.approx(float(even.posterior.sigma.mean()), rel=0.02)
+    assert decayed.posterior.sigma.mean() == pytest.approx(
+        float(even.posterior.sigma.mean()), rel=0.02
+    )
 
 
 def test_a_window_fits_only_the_latest_seasons(seasons):
@@ -165,8 +200,15 @@ def test_ranks_of_the_truth_are_uniform_and_intervals_cover(season):
         truth = rng.normal(0, 80 / np.sqrt(len(weight) * 0.3), lineups.shape[1])
         target = 2 + lineups @ truth + rng.normal(0, 80 * np.sqrt(weight.mean() / weight))
         points = np.column_stack([target * weight / 100, np.zeros(len(weight))])
-        idata = br.RidgeRAPM(0.3).fit(replace(season, points=points), draws=99, chains=1, random_seed=seed)
-        ranks.append([(idata.posterior.rating.values[0, :, 0] < truth[0]).sum(), (idata.posterior.sigma.values < 80).sum()])
+        idata = br.RidgeRAPM(0.3).fit(
+            replace(season, points=points), draws=99, chains=1, random_seed=seed
+        )
+        ranks.append(
+            [
+                (idata.posterior.rating.values[0, :, 0] < truth[0]).sum(),
+                (idata.posterior.sigma.values < 80).sum(),
+            ]
+        )
         table = by_id(idata)
         covered.append((table["lower"] < truth) & (truth < table["upper"]))
     for column in np.transpose(ranks):

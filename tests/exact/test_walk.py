@@ -20,8 +20,12 @@ class Joint:
         result, frame = Result(idata), stints.frame
         forward, year = result.forward, frame.season.str[:4].astype(int).to_numpy()
         lineups, target, weight = net_rows(stints)
-        noise = np.sqrt(np.mean(weight * (target - np.average(target, weights=weight)) ** 2) / weight.mean())
-        first = {p: year[lineups[:, n] != 0].min() for n, p in enumerate(stints.player_ids)} | {"home": year[0]}
+        noise = np.sqrt(
+            np.mean(weight * (target - np.average(target, weights=weight)) ** 2) / weight.mean()
+        )
+        first = {p: year[lineups[:, n] != 0].min() for n, p in enumerate(stints.player_ids)} | {
+            "home": year[0]
+        }
         states = [(p, t) for p, start in first.items() for t in range(start, last_year + 1)]
         self.place = {state: n for n, state in enumerate(states)}
         effects = len(forward.effects)
@@ -48,13 +52,25 @@ class Joint:
         for t, roster in result.rosters.items() if effects else ():
             average = np.zeros(size)
             average[self.places(roster.index, t)] = roster.possessions / roster.possessions.sum()
-            rows, target, year = np.vstack([rows, average]), np.append(target, 0), np.append(year, t)
+            rows, target, year = (
+                np.vstack([rows, average]),
+                np.append(target, 0),
+                np.append(year, t),
+            )
             weights = np.append(weights, 2.5e6 / weight.mean())
 
         seen = year <= (observed_until or last_year)
-        self.solution = dense = Solution.of(rows[seen], target[seen], weights[seen], links.T * precision @ links)
-        volume = np.log(precision[precision > 0]).sum() + np.linalg.slogdet(dense.unit)[1] + np.log(weights).sum()
-        self.evidence = math.lgamma(dense.df / 2) - dense.df / 2 * np.log(np.pi * dense.squares) + volume / 2
+        self.solution = dense = Solution.of(
+            rows[seen], target[seen], weights[seen], links.T * precision @ links
+        )
+        volume = (
+            np.log(precision[precision > 0]).sum()
+            + np.linalg.slogdet(dense.unit)[1]
+            + np.log(weights).sum()
+        )
+        self.evidence = (
+            math.lgamma(dense.df / 2) - dense.df / 2 * np.log(np.pi * dense.squares) + volume / 2
+        )
 
     def places(self, ids, year):
         return [self.place[player, year] for player in ids]
@@ -62,14 +78,20 @@ class Joint:
 
 @pytest.fixture(scope="module", params=["pure", "covariates", "missing season"])
 def fitted(request, seasons):
-    stints = seasons.select(season=["2000-01", "2001-02", "2003-04"]) if "missing" in request.param else seasons
+    stints = (
+        seasons.select(season=["2000-01", "2001-02", "2003-04"])
+        if "missing" in request.param
+        else seasons
+    )
     settings = PURE if request.param == "pure" else {"covariates": ()}
     idata = br.RandomWalkRAPM(**SCALES, **settings).fit(stints, draws=5000, random_seed=1)
     return stints, idata, Joint(stints, idata, 2004)
 
 
 def test_the_league_has_a_returner(seasons):
-    years = pd.DataFrame({s: seasons.player_ids.isin(seasons.select(season=s).player_ids) for s in seasons.seasons})
+    years = pd.DataFrame(
+        {s: seasons.player_ids.isin(seasons.select(season=s).player_ids) for s in seasons.seasons}
+    )
     assert (years.iloc[:, 0] & ~years.iloc[:, 1:3].all(axis=1) & years.iloc[:, 3]).any()
 
 
@@ -78,14 +100,24 @@ def test_the_smoother_and_the_evidence_equal_one_dense_solve(fitted):
     for season in stints.seasons:
         table = by_id(idata, season=season)
         places = joint.places(table.index, int(season[:4]))
-        assert_allclose(table[["mean", "sd"]].T, [joint.solution.mean[places], joint.solution.sd[places]], atol=1e-8)
+        assert_allclose(
+            table[["mean", "sd"]].T,
+            [joint.solution.mean[places], joint.solution.sd[places]],
+            atol=1e-8,
+        )
     assert idata.attrs["log_marginal_likelihood"] == pytest.approx(joint.evidence, abs=1e-8)
 
 
 def test_the_filter_equals_a_dense_solve_without_later_seasons(fitted):
     stints, idata, joint = fitted
-    earlier, table = Joint(stints, idata, 2004, observed_until=2001).solution, by_id(idata, season="2001-02")
-    places, noise = joint.places(table.index, 2001), joint.solution.squares / (joint.solution.df - 2)
+    earlier, table = (
+        Joint(stints, idata, 2004, observed_until=2001).solution,
+        by_id(idata, season="2001-02"),
+    )
+    places, noise = (
+        joint.places(table.index, 2001),
+        joint.solution.squares / (joint.solution.df - 2),
+    )
     assert_allclose(table["filtered_mean"], earlier.mean[places], atol=1e-8)
     assert_allclose(table["filtered_sd"] ** 2, noise * np.diag(earlier.unit)[places], atol=1e-8)
 
@@ -103,7 +135,9 @@ def test_career_draws_have_the_joint_covariance_across_seasons(fitted):
     labels = [label.split() for label in idata.posterior.player_season.values]
     places = [joint.place[int(player), int(season[:4])] for player, season in labels]
     root = np.linalg.cholesky(joint.solution.covariance[np.ix_(places, places)])
-    whitened = np.linalg.solve(root, (np.vstack(idata.posterior.career.values) - joint.solution.mean[places]).T)
+    whitened = np.linalg.solve(
+        root, (np.vstack(idata.posterior.career.values) - joint.solution.mean[places]).T
+    )
     error = 1 / np.sqrt(whitened.shape[1])
     assert np.abs(whitened.mean(1)).max() < 4.5 * error
     assert np.abs(np.cov(whitened) - np.eye(len(places))).max() < 6 * error
@@ -114,22 +148,38 @@ def test_improvement_uses_the_covariance_between_seasons(fitted):
     player = br.ratings(idata).index.intersection(br.ratings(idata, season="2000-01").index)[0]
     weights = np.zeros(len(joint.solution.mean))
     weights[[joint.place[player, 2003], joint.place[player, 2000]]] = 1, -1
-    change, sd = br.improvement(idata, player, "2000-01", "2003-04"), np.sqrt(weights @ joint.solution.covariance @ weights)
-    assert_allclose(change[["mean", "sd"]], [weights @ joint.solution.mean, sd], atol=4 * sd / np.sqrt(20000))
+    change, sd = (
+        br.improvement(idata, player, "2000-01", "2003-04"),
+        np.sqrt(weights @ joint.solution.covariance @ weights),
+    )
+    assert_allclose(
+        change[["mean", "sd"]], [weights @ joint.solution.mean, sd], atol=4 * sd / np.sqrt(20000)
+    )
 
 
-@pytest.mark.parametrize("settings", [{}, {"offense_defense": True}, {"covariates": ["running_lead", "period"]}])
+@pytest.mark.parametrize(
+    "settings", [{}, {"offense_defense": True}, {"covariates": ["running_lead", "period"]}]
+)
 def test_with_no_drift_it_is_pooled_ridge(seasons, settings):
     still = {"drift_sd": 0, "persistence": 1, "home_drift_sd": 0, "penalty": 0.05}
     walk = br.RandomWalkRAPM(**still, **PURE | settings).fit(seasons, draws=0)
-    pooled, table = br.RidgeRAPM(0.05, **settings).fit(seasons, draws=0), by_id(walk, season="2001-02")
-    assert_allclose(table[["mean", "sd"]], br.ratings(pooled).loc[table.index, ["mean", "sd"]], atol=1e-8)
-    assert walk.attrs["log_marginal_likelihood"] == pytest.approx(pooled.attrs["log_marginal_likelihood"], abs=1e-7)
+    pooled, table = (
+        br.RidgeRAPM(0.05, **settings).fit(seasons, draws=0),
+        by_id(walk, season="2001-02"),
+    )
+    assert_allclose(
+        table[["mean", "sd"]], br.ratings(pooled).loc[table.index, ["mean", "sd"]], atol=1e-8
+    )
+    assert walk.attrs["log_marginal_likelihood"] == pytest.approx(
+        pooled.attrs["log_marginal_likelihood"], abs=1e-7
+    )
 
 
 def test_one_season_is_ridge(season):
     train, test = season.split()
-    walk, ridge = (m.fit(train, draws=0) for m in (br.RandomWalkRAPM(penalty=0.05, **PURE), br.RidgeRAPM(0.05)))
+    walk, ridge = (
+        m.fit(train, draws=0) for m in (br.RandomWalkRAPM(penalty=0.05, **PURE), br.RidgeRAPM(0.05))
+    )
     assert_allclose(by_id(walk)[["mean", "sd"]], by_id(ridge)[["mean", "sd"]], atol=1e-8)
     assert_allclose(br.predict(walk, test), br.predict(ridge, test), atol=1e-8)
 
@@ -139,7 +189,11 @@ def test_learned_scales_are_the_posterior_mode(seasons, offense_defense):
     def log_posterior(entry_sd, drift_sd, persistence):
         scales = {"entry_sd": entry_sd, "drift_sd": drift_sd, "persistence": persistence}
         idata = br.RandomWalkRAPM(offense_defense=offense_defense, **scales).fit(seasons, draws=0)
-        z = np.r_[(np.log(entry_sd) - 0.9) / 0.7, np.log(drift_sd) / 0.7, np.log(persistence / (1 - persistence)) - 2.2]
+        z = np.r_[
+            (np.log(entry_sd) - 0.9) / 0.7,
+            np.log(drift_sd) / 0.7,
+            np.log(persistence / (1 - persistence)) - 2.2,
+        ]
         return idata.attrs["log_marginal_likelihood"] - z @ z / 2
 
     attrs = br.RandomWalkRAPM(offense_defense=offense_defense).fit(seasons, draws=0).attrs

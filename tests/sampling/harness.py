@@ -27,7 +27,11 @@ def assert_engines_agree(model, stints, reference=None, draws=1500):
     products = []
     for fit in (sampled, exact):
         rating = fit.posterior.rating.values
-        products.append(((rating - rating.mean((0, 1))) / rating.std((0, 1)))[..., pairs[(pairs >= 0).all(1)]].prod(-1))
+        products.append(
+            ((rating - rating.mean((0, 1))) / rating.std((0, 1)))[
+                ..., pairs[(pairs >= 0).all(1)]
+            ].prod(-1)
+        )
     _assert_same_mean("teammate correlations", *products)
     return sampled
 

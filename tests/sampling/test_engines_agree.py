@@ -9,13 +9,19 @@ BIOGRAPHY = ["age", "draft", "playing_time"]
 FIXED = {"entry_sd": 2.5, "drift_sd": 1.0, "persistence": 0.9}
 CONJUGATE = {
     "ridge": br.RidgeRAPM(0.03, window=1),
-    "covariates": br.RidgeRAPM(0.03, covariates=CONTEXT, player_covariates=BIOGRAPHY, prior_mean={1: 4.0}),
-    "offense and defense with decay": br.RidgeRAPM((0.03, 0.06), offense_defense=True, half_life=1, covariates=CONTEXT),
+    "covariates": br.RidgeRAPM(
+        0.03, covariates=CONTEXT, player_covariates=BIOGRAPHY, prior_mean={1: 4.0}
+    ),
+    "offense and defense with decay": br.RidgeRAPM(
+        (0.03, 0.06), offense_defense=True, half_life=1, covariates=CONTEXT
+    ),
     "learned penalty": br.RidgeRAPM("learn", player_covariates=BIOGRAPHY),
     "two learned penalties": br.RidgeRAPM("learn", offense_defense=True),
     "nail": br.NailRAPM(0.1, process_variance=0.3),
     "nail on both sides": br.NailRAPM(offense_defense=True, covariates=CONTEXT),
-    "pure walk": br.RandomWalkRAPM(**FIXED | {"persistence": 1}, covariates=(), player_covariates=()),
+    "pure walk": br.RandomWalkRAPM(
+        **FIXED | {"persistence": 1}, covariates=(), player_covariates=()
+    ),
     "walk": br.RandomWalkRAPM(**FIXED),
     "walk on both sides": br.RandomWalkRAPM(**FIXED, offense_defense=True),
 }
@@ -40,12 +46,22 @@ def test_the_check_fails_when_the_prior_is_wrong_by_a_factor_of_two(seasons, wro
 def test_sampled_scales_follow_the_exact_marginal_likelihood(seasons):
     """With one scale free, its posterior is a one-dimensional quadrature of the evidence."""
     settings = {"entry_sd": 2.5, "persistence": 0.9}
-    idata = br.RandomWalkRAPM(**settings).fit(seasons, engine="pymc", random_seed=1, progressbar=False)
+    idata = br.RandomWalkRAPM(**settings).fit(
+        seasons, engine="pymc", random_seed=1, progressbar=False
+    )
     grid = np.linspace(-3, 2, 26)
-    evidence = [br.RandomWalkRAPM(**settings, drift_sd=np.exp(x)).fit(seasons, draws=0).attrs["log_marginal_likelihood"] for x in grid]
+    evidence = [
+        br.RandomWalkRAPM(**settings, drift_sd=np.exp(x))
+        .fit(seasons, draws=0)
+        .attrs["log_marginal_likelihood"]
+        for x in grid
+    ]
     mass = np.exp(evidence - np.max(evidence) - (grid / 0.7) ** 2 / 2)
     mean, draws = np.average(grid, weights=mass), np.log(idata.posterior.drift_sd.values)
-    sd, ess = np.sqrt(np.average((grid - mean) ** 2, weights=mass)), idata.sample_stats.attrs["min_ess_bulk"]
+    sd, ess = (
+        np.sqrt(np.average((grid - mean) ** 2, weights=mass)),
+        idata.sample_stats.attrs["min_ess_bulk"],
+    )
     assert abs(draws.mean() - mean) < 4 * sd / np.sqrt(ess)
     assert abs(draws.std() - sd) < 4 * sd / np.sqrt(ess)
 

@@ -17,7 +17,9 @@ QUIET = {"engine": "pymc", "random_seed": 1, "progressbar": False}
 
 def evaluate(model, outputs, point):
     values = model.replace_rvs_by_values(outputs)
-    return model.compile_fn(values, inputs=model.value_vars, on_unused_input="ignore", mode="FAST_COMPILE")(point)
+    return model.compile_fn(
+        values, inputs=model.value_vars, on_unused_input="ignore", mode="FAST_COMPILE"
+    )(point)
 
 
 def random_point(model, seed):
@@ -45,8 +47,14 @@ def test_the_eigenbasis_density_is_the_textbook_one_up_to_its_jacobian(season):
     gaps = []
     for seed in range(3):
         point = random_point(model, seed)
-        logp, rating, home, sigma = evaluate(model, [model.logp(), model.rating, model.home_advantage, model.sigma], point)
-        likelihood = stats.norm(home + lineups @ rating, sigma * np.sqrt(weight.mean() / weight)).logpdf(target).sum()
+        logp, rating, home, sigma = evaluate(
+            model, [model.logp(), model.rating, model.home_advantage, model.sigma], point
+        )
+        likelihood = (
+            stats.norm(home + lineups @ rating, sigma * np.sqrt(weight.mean() / weight))
+            .logpdf(target)
+            .sum()
+        )
         prior = stats.norm(0, sigma / np.sqrt(0.05 * len(target))).logpdf(rating).sum()
         gaps.append(logp - likelihood - prior - len(rating) * np.log(sigma))
     assert np.ptp(gaps) < 1e-7
@@ -70,16 +78,33 @@ def test_simulation_based_calibration_with_proper_priors():
         "home_advantage": br.Prior("Normal", mu=2, sigma=3),
         "penalty": br.Prior("LogNormal", mu=-1.5, sigma=0.7),
     }
-    model, (lineups, target, weight) = br.RidgeRAPM(priors=priors).build(stints, by_stint=True), net_rows(stints)
-    compiled = nutpie.compile_pymc_model(pm.observe(model, {"stints": pytensor.shared(target, "y")}))
+    model, (lineups, target, weight) = (
+        br.RidgeRAPM(priors=priors).build(stints, by_stint=True),
+        net_rows(stints),
+    )
+    compiled = nutpie.compile_pymc_model(
+        pm.observe(model, {"stints": pytensor.shared(target, "y")})
+    )
     rng, ranks, covered = np.random.default_rng(1), [], []
     for seed in range(150):
         sigma, home, penalty = rng.lognormal(4.3, 0.2), rng.normal(2, 3), rng.lognormal(-1.5, 0.7)
         rating = rng.normal(0, sigma / np.sqrt(len(target) * penalty), lineups.shape[1])
         simulated = rng.normal(home + lineups @ rating, sigma * np.sqrt(weight.mean() / weight))
-        trace = nutpie.sample(compiled.with_data(y=simulated), draws=297, tune=150, chains=1, seed=seed, progress_bar=False)
+        trace = nutpie.sample(
+            compiled.with_data(y=simulated),
+            draws=297,
+            tune=150,
+            chains=1,
+            seed=seed,
+            progress_bar=False,
+        )
         draws = trace.posterior.isel(chain=0, draw=slice(None, None, 3))
-        pairs = [(draws.sigma, sigma), (draws.home_advantage, home), (draws.penalty, penalty), (draws.rating[:, 0], rating[0])]
+        pairs = [
+            (draws.sigma, sigma),
+            (draws.home_advantage, home),
+            (draws.penalty, penalty),
+            (draws.rating[:, 0], rating[0]),
+        ]
         ranks.append([int((values < truth).sum()) for values, truth in pairs])
         below = (draws.rating.values < rating).sum(0)
         covered.append((below >= 5) & (below < 95))
@@ -92,8 +117,16 @@ def test_heavy_tails_shrink_a_star_less(season):
     star = br.ratings(br.RidgeRAPM(0.3).fit(season, draws=0))["possessions"].idxmax()
     lineups, _, weight = net_rows(season)
     bonus = 30 * lineups[:, season.player_ids.get_loc(star)] * weight / 100
-    stints = edited(season, lambda f: f.assign(home_points=f.home_points + bonus.clip(0), away_points=f.away_points - bonus.clip(None, 0)))
-    heavy = br.RidgeRAPM(0.3, priors={"rating": br.Prior("StudentT", nu=3)}).fit(stints, draws=2000, **QUIET)
+    stints = edited(
+        season,
+        lambda f: f.assign(
+            home_points=f.home_points + bonus.clip(0),
+            away_points=f.away_points - bonus.clip(None, 0),
+        ),
+    )
+    heavy = br.RidgeRAPM(0.3, priors={"rating": br.Prior("StudentT", nu=3)}).fit(
+        stints, draws=2000, **QUIET
+    )
     normal = br.RidgeRAPM(0.3).fit(stints, draws=0)
     assert br.ratings(heavy).loc[star, "mean"] > 1.5 * br.ratings(normal).loc[star, "mean"]
 
@@ -102,25 +135,37 @@ def test_a_student_t_likelihood_ignores_a_wild_stint(season):
     stints = edited(season, lambda f: f.assign(home_points=f.home_points + 400 * (f.index == 0)))
     robust = br.RidgeRAPM(0.3, likelihood="student_t").fit(stints, **QUIET)
     clean = ridge(season, 0.3).mean[1:]
-    errors = [np.abs(table - clean).max() for table in (by_id(robust)["mean"], ridge(stints, 0.3).mean[1:])]
+    errors = [
+        np.abs(table - clean).max()
+        for table in (by_id(robust)["mean"], ridge(stints, 0.3).mean[1:])
+    ]
     assert errors[0] < errors[1] / 3
     pointwise = br.compute_log_likelihood(robust, by="stint").log_likelihood.margin.values[0, 0]
     draw, (lineups, target, weight) = robust.posterior.isel(chain=0, draw=0), net_rows(stints)
-    noise = stats.t(draw.nu, draw.home_advantage.item() + lineups @ draw.rating.values, draw.sigma.item() * np.sqrt(weight.mean() / weight))
+    noise = stats.t(
+        draw.nu,
+        draw.home_advantage.item() + lineups @ draw.rating.values,
+        draw.sigma.item() * np.sqrt(weight.mean() / weight),
+    )
     assert_allclose(pointwise, noise.logpdf(target))
     assert br.coverage(robust, season).loc[0.9, "coverage"] == pytest.approx(0.9, abs=0.03)
 
 
-@pytest.mark.parametrize("base", [br.NailRAPM, br.RandomWalkRAPM])
-def test_a_subclass_prior_reaches_the_models_over_time(base, seasons):
+@pytest.mark.parametrize(
+    ("base", "scales"),
+    [(br.NailRAPM, {}), (br.RandomWalkRAPM, {"entry_sd": 2.5, "drift_sd": 1, "persistence": 1})],
+)
+def test_a_subclass_prior_reaches_the_models_over_time(base, scales, seasons):
     class Spread(base):
-        default_priors = base.default_priors | {"spread": br.Prior("Uniform", lower=0.01, upper=0.02)}
+        default_priors = base.default_priors | {
+            "spread": br.Prior("Uniform", lower=0.01, upper=0.02)
+        }
 
         def deviation(self, scale, players):
             assert {"player_id", "side", "season", "birth_date"} <= set(players)
             return self.prior("spread") * scale * pm.Normal("own_raw", dims="deviation")
 
-    idata = Spread(player_covariates=()).fit(seasons, draws=2000, **QUIET)
+    idata = Spread(player_covariates=(), **scales).fit(seasons, draws=2000, **QUIET)
     assert br.ratings(idata)["sd"].max() < 0.5
     assert 0.01 < idata.posterior.spread.mean() < 0.02
     assert np.isfinite(br.predict(idata, seasons)).all(axis=None)
@@ -137,7 +182,11 @@ def test_the_likelihood_in_ones_own_model_gives_ridge(season):
         trace = pm.sample(chains=4, random_seed=1, progressbar=False)
     idata = br.as_result(trace, train)
     assert_allclose(by_id(idata)["mean"], dense.mean[1:], atol=5 * sd / np.sqrt(2000))
-    assert_allclose(br.predict(idata, test)["sd"], br.predict(br.RidgeRAPM(0.3).fit(train), test)["sd"], rtol=0.03)
+    assert_allclose(
+        br.predict(idata, test)["sd"],
+        br.predict(br.RidgeRAPM(0.3).fit(train), test)["sd"],
+        rtol=0.03,
+    )
     assert len(br.ranks(idata)) and "skill" in idata.posterior
     with pytest.raises(br.InputError, match="digests differ"):
         br.as_result(trace, test)

@@ -1,0 +1,20 @@
+"""Run benchmarks: python -m benchmarks [SUITE ...]. Real seasons come from BAYESRAPM_DATA."""
+
+import argparse
+import importlib
+
+SUITES = {
+    "engines": "each engine beside its peers, on one season",
+    "careers": "NAIL and the random walk on ten seasons",
+    "product": "every public function and command, at five sizes",
+    "threads": "one BLAS thread against two",
+    "forecasts": "the backtests (real data only)",
+}
+
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{SUITES} (default: all)")
+for suite in parser.parse_args().suites or SUITES:
+    if suite not in SUITES:
+        parser.error(f"no suite named {suite}; choose from {', '.join(SUITES)}")
+    print(f"\n## {suite}: {SUITES[suite]}", flush=True)
+    importlib.import_module(f"benchmarks.{suite}").main()

@@ -1,0 +1,169 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesrapm as br
+from tests.textbook import edited
+
+NORMAL = br.Prior("Normal", mu=0, sigma=1)
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "message"),
+    [
+        (br.RidgeRAPM, {"penalty": 0}, "positive number, or the prior is improper; got 0"),
+        (br.RidgeRAPM, {"penalty": -1.5}, "got -1.5"),
+        (br.RidgeRAPM, {"penalty": np.nan}, "got nan"),
+        (br.RidgeRAPM, {"penalty": "best"}, "one of validation, evidence, learn"),
+        (br.RidgeRAPM, {"penalty": (1, 2)}, "two with offense_defense=True"),
+        (
+            br.RidgeRAPM,
+            {"priors": {"sd": NORMAL}},
+            "No prior named 'sd'. The valid names are rating, sigma",
+        ),
+        (br.RidgeRAPM, {"priors": {"sigma": 3}}, "must be like Prior"),
+        (br.RidgeRAPM, {"penalty": 1, "priors": {"penalty": NORMAL}}, 'needs penalty="learn"'),
+        (br.RidgeRAPM, {"likelihood": "poisson"}, "one of 'normal', 'student_t'"),
+        (br.RidgeRAPM, {"half_life": 0}, "half_life must be a positive number"),
+        (br.RidgeRAPM, {"covariates": ["period", br.Covariate("period")]}, "must not repeat"),
+        (br.NailRAPM, {"penalty": "evidence"}, "penalty must be a positive number"),
+        (br.NailRAPM, {"process_variance": -1}, "process_variance must be"),
+        (br.NailRAPM, {"newcomer_variance": 0}, "newcomer_variance must be a positive"),
+        (br.RandomWalkRAPM, {"persistence": 1.2}, "between 0.5 and 1"),
+        (br.RandomWalkRAPM, {"entry_sd": 0}, "entry_sd must be a positive"),
+        (br.RandomWalkRAPM, {"entry_sd": 2, "penalty": 0.1}, "give one of them"),
+    ],
+)
+def test_a_bad_setting_is_refused_at_once(model, settings, message):
+    with pytest.raises(br.InputError, match=message):
+        model(**settings)
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "message"),
+    [
+        (br.RidgeRAPM(likelihood="student_t"), {}, 'not conjugate. Use engine="pymc"'),
+        (
+            br.NailRAPM(priors={"rating": br.Prior("StudentT", nu=4)}),
+            {},
+            'prior on rating is not conjugate. Use engine="pymc"',
+        ),
+        (
+            br.RidgeRAPM(priors={"penalty": br.Prior("HalfNormal", sigma=1)}),
+            {},
+            'needs a LogNormal prior.*engine="pymc"',
+        ),
+        (
+            br.RidgeRAPM(priors={"sigma": br.Prior("Nromal")}),
+            {"engine": "pymc"},
+            "names no PyMC distribution",
+        ),
+        (br.RidgeRAPM(covariates=["altitude"]), {}, "No covariate named 'altitude'.*period"),
+        (
+            br.RidgeRAPM(player_covariates=["wingspan"]),
+            {},
+            "No player covariate named 'wingspan'. Available: age",
+        ),
+        (br.RidgeRAPM(prior_mean={"nobody": 1}), {}, "none of its ids is in the stints"),
+        (br.RidgeRAPM(prior_mean={1: np.nan}), {}, "must hold numbers; got nan for player 1"),
+        (br.NailRAPM(prior_variance={1: 2, 2: 0}), {}, "must be positive; got 0.0 for player 2"),
+        (br.RidgeRAPM(), {"engine": "stan"}, "engine must be one of 'exact', 'pymc'"),
+        (br.RidgeRAPM(), {"draws": -1}, "draws must be a whole number"),
+        (br.RidgeRAPM(), {"draws": 10**8}, "need about .* GB.*Ask for fewer draws"),
+    ],
+)
+def test_a_fit_that_cannot_be_done_says_why(season, model, options, message):
+    with pytest.raises(br.InputError, match=message):
+        model.fit(season, **options)
+
+
+def test_too_few_games_to_validate(season):
+    with pytest.raises(
+        br.InputError, match="Too few games to choose the penalty.*got 5. Give a penalty"
+    ):
+        br.RidgeRAPM().fit(season.select(games=season.games.index[:5]))
+
+
+def test_a_frame_or_a_table_without_points_cannot_be_fitted(season):
+    with pytest.raises(br.InputError, match="Expected Stints.*got DataFrame"):
+        br.RidgeRAPM().fit(season.frame)
+    with pytest.raises(br.InputError, match="needs the columns home_points"):
+        br.RidgeRAPM().fit(season.blind())
+
+
+def test_years_of_stints_with_no_season_column_are_not_taken_for_one_season(seasons):
+    with pytest.raises(br.InputError, match="span more than a year. Add a season column"):
+        br.RandomWalkRAPM().fit(edited(seasons, lambda frame: frame.drop(columns="season")))
+
+
+@pytest.mark.parametrize("model", [br.RidgeRAPM(), br.NailRAPM(), br.RandomWalkRAPM()], ids=repr)
+def test_too_many_players_are_refused_with_the_memory_needed(season, model):
+    def strangers(frame):
+        slots = frame.filter(regex=r"_\d$").columns
+        frame[slots] = np.arange(len(frame) * 10).reshape(-1, 10)
+        return frame
+
+    for call in (model.fit, model.build):
+        with pytest.raises(br.InputError, match=r"would need about \d+ GB. The limit is 15,000"):
+            call(br.Stints.from_frame(strangers(season.frame)))
+
+
+@pytest.fixture(scope="module")
+def scouted():
+    """A league whose box scores hold a noisy view of each true rating."""
+    league = br.simulate(teams=10, games=40, seasons=3, drift_sd=0.3, random_seed=8)
+    rows = []
+    for label, truth in league.truth.groupby("season"):
+        played = br.ratings(br.RidgeRAPM(1).fit(league.stints.select(season=label), draws=0))[
+            "possessions"
+        ]
+        rate = 30 + truth["rating"] + np.random.default_rng(1).normal(0, 1, len(truth))
+        rows.append(
+            truth[["season", "player_id"]].assign(
+                hustle=rate * truth["player_id"].map(played) / 100
+            )
+        )
+    return league, pd.concat(rows)
+
+
+@pytest.mark.parametrize("model", [br.RidgeRAPM, br.NailRAPM, br.RandomWalkRAPM])
+def test_informative_box_scores_bring_ratings_nearer_the_truth(scouted, model):
+    league, box_scores = scouted
+    errors = [
+        (
+            br.ratings(model(box_scores=table).fit(league.stints, draws=0))["mean"] - league.ratings
+        ).std()
+        for table in (box_scores, None)
+    ]
+    assert errors[0] < 0.9 * errors[1]
+
+
+def test_box_scores_of_games_beyond_the_stints_are_refused(season):
+    points = season.points.sum() / len(season.player_ids)
+    totals = pd.DataFrame({"season": "2000-01", "player_id": season.player_ids, "pts": points})
+    with pytest.raises(br.InputError, match="would leak other games"):
+        br.RidgeRAPM(0.1, box_scores=totals).fit(season.split()[0])
+
+
+def test_a_refit_never_reads_the_target_seasons_box_scores(scouted):
+    league, box_scores = scouted
+    altered = box_scores.assign(
+        hustle=box_scores["hustle"].mask(box_scores["season"] == "2002-03", 1)
+    )
+    models = {
+        "a": br.RidgeRAPM(0.1, box_scores=box_scores),
+        "b": br.RidgeRAPM(0.1, box_scores=altered),
+    }
+    forecasts = br.backtest(
+        models, league.stints, seasons="2002-03", refit=True, every=30
+    ).forecasts
+    assert forecasts.loc["a"].equals(forecasts.loc["b"])
+
+
+def test_models_over_time_need_no_biographies_dates_or_teams(seasons):
+    bare = br.Stints.from_frame(seasons.frame.drop(columns=["date", "home_team", "away_team"]))
+    for model in (br.NailRAPM(), br.RandomWalkRAPM()):
+        idata = model.fit(bare.select(season=bare.seasons[:3]), draws=0)
+        assert (
+            br.coverage(idata, bare.select(season="2003-04"), by="game").loc[0.9, "coverage"] > 0.8
+        )

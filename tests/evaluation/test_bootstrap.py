@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from sklearn.linear_model import Ridge
+
+import bayesrapm as br
+from tests.textbook import net_rows
+
+
+def test_resamples_equal_scikit_learn_refits_on_the_same_games(season):
+    table = br.bootstrap(br.RidgeRAPM(0.1), season, resamples=20, random_seed=5).sort_index()
+    games, (lineups, target, weight) = len(season.games), net_rows(season)
+    counts = np.random.default_rng(5).multinomial(games, np.full(games, 1 / games), 20)
+    refits = [
+        Ridge(alpha=0.1 * weight.sum()).fit(lineups, target, weight * n[season.game]).coef_
+        for n in counts
+    ]
+    expected = [
+        np.mean(refits, 0),
+        np.std(refits, 0, ddof=1),
+        *np.quantile(refits, [0.05, 0.95], axis=0),
+    ]
+    assert_allclose(
+        table[[f"bootstrap_{c}" for c in ("mean", "sd", "lower", "upper")]].T, expected, atol=1e-8
+    )
+    assert table["bootstrap_p_top_25"].sum() == pytest.approx(25)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        br.RidgeRAPM(offense_defense=True, player_covariates=["age"]),
+        br.NailRAPM(),
+        br.RandomWalkRAPM(),
+    ],
+    ids=repr,
+)
+def test_resamples_centre_on_the_fit_and_spread_less_than_the_posterior(model, seasons):
+    table = br.bootstrap(model, seasons, random_seed=1)
+    assert ((table["bootstrap_mean"] - table["mean"]).abs() < 0.2 * table["sd"]).all()
+    assert (table["bootstrap_sd"] / table["sd"]).between(0, 0.9, inclusive="neither").all()
+
+
+def test_a_model_with_no_fixed_prior_is_refused(season):
+    with pytest.raises(br.InputError, match="fixed or selected penalty"):
+        br.bootstrap(br.RidgeRAPM("learn"), season)

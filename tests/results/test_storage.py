@@ -1,0 +1,103 @@
+import json
+import resource
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import xarray as xr
+from numpy.testing import assert_allclose
+
+import bayesrapm as br
+
+RELEASED = Path(__file__).parent / "format_1"
+
+
+@pytest.mark.parametrize("draws", [0, 10])
+@pytest.mark.parametrize(
+    "model",
+    [
+        br.RidgeRAPM(offense_defense=True, covariates=["a/b"], player_covariates=["age"]),
+        br.NailRAPM(),
+        br.RandomWalkRAPM(),
+    ],
+    ids=repr,
+)
+def test_a_result_survives_saving(model, draws, seasons, tmp_path):
+    slots = seasons.frame.filter(regex=r"_\d$")
+    players = seasons.players.assign(
+        **{"name": "Jokić", "pts/game": 1.5, "note": None, "active": True}
+    )
+    stints = br.Stints.from_frame(
+        seasons.frame.assign(**"p" + slots.astype(str)), players=players.rename("p{}".format)
+    ).assign(**{"a/b": seasons.weight})
+    idata = model.fit(stints, draws=draws)
+    br.save(idata, tmp_path / "fit.nc")
+    loaded = br.load(tmp_path / "fit.nc")
+    xr.testing.assert_equal(loaded, idata)
+    for question in (br.ratings, br.ranks, lambda fit: br.predict(fit, stints)):
+        pd.testing.assert_frame_equal(question(loaded), question(idata))
+    assert br.loo(loaded).elpd == br.loo(idata).elpd
+
+
+@pytest.fixture
+def saved(season, tmp_path):
+    br.save(br.RidgeRAPM(0.1).fit(season, draws=50), tmp_path / "fit.nc")
+    return tmp_path / "fit.nc"
+
+
+@pytest.mark.parametrize("share", [0, 0.01, 0.5, 0.999])
+def test_a_truncated_file_is_a_clear_error(saved, share):
+    saved.write_bytes(saved.read_bytes()[: int(share * saved.stat().st_size)])
+    with pytest.raises(br.InputError, match=r"fit\.nc is not a whole result file: it is truncated"):
+        br.load(saved)
+
+
+def test_a_newer_format_and_a_foreign_file_are_clear_errors(saved):
+    idata = br.load(saved)
+    idata.attrs["format_version"] = 2
+    br.save(idata, saved)
+    with pytest.raises(br.InputError, match="format version 2, newer than the 1"):
+        br.load(saved)
+    xr.Dataset({"x": 1}).to_netcdf(saved, engine="h5netcdf")
+    with pytest.raises(br.InputError, match="not a bayesrapm result"):
+        br.load(saved)
+
+
+def test_a_full_disk_leaves_the_old_file_whole(saved):
+    before = saved.read_bytes()
+    script = "import sys, bayesrapm as br; br.save(br.load(sys.argv[1]), sys.argv[1])"
+    run = subprocess.run(
+        [sys.executable, "-B", "-c", script, saved],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000)),
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 1 and f"Cannot write {saved}: File too large" in run.stderr
+    assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_an_interrupt_leaves_the_old_file_whole(saved, season, monkeypatch):
+    before = saved.read_bytes()
+
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("os.fsync", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        br.save(br.RidgeRAPM(1).fit(season), saved)
+    assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+@pytest.mark.parametrize("name", ["ridge", "ridge_pymc", "nail", "random_walk"])
+def test_results_saved_in_format_1_still_open_and_answer(name):
+    """These simulated results stand for users' files. They are never written again."""
+    idata, expected = (
+        br.load(RELEASED / f"{name}.nc"),
+        json.loads((RELEASED / "answers.json").read_text())[name],
+    )
+    games = br.read_stints(RELEASED / "next_games.csv")
+    assert_allclose(br.ratings(idata)[["mean", "sd"]].head(3), expected["ratings"], atol=1e-9)
+    assert_allclose(br.predict(idata, games)[["mean", "sd"]], expected["predict"], atol=1e-7)
+    assert br.loo(idata, by="stint").elpd == pytest.approx(expected["loo"])

@@ -11,7 +11,7 @@ from bayesrapm.data.stints import Stints
 def roster(stints: Stints) -> pd.DataFrame:
     """By player_id: possessions, team, and `share` of the most that anyone could have played."""
     players = len(stints.player_ids)
-    slots = stints.lineups.reshape(len(stints), -1).T.astype(np.intp, order="C")
+    slots = stints.lineups.reshape(len(stints), -1).T
     weight = stints.weight
     possessions = sum(np.bincount(slot, weight, players) for slot in slots)
 
@@ -20,7 +20,7 @@ def roster(stints: Stints) -> pd.DataFrame:
     start = stints.game.astype(np.intp) * players
     for number, slot in enumerate(slots):
         side.ravel()[start + slot] = 1 + number // stints.lineups.shape[2]
-    game, player = np.divmod(np.flatnonzero(side), players)
+    game, player = np.divmod(np.flatnonzero(side > 0), players)
     full_season = np.bincount(player).max() * weight.sum() / len(stints.games)
     team = _teams(stints, game, side[game, player] - 1, player)
     return pd.DataFrame(

@@ -47,6 +47,9 @@ class Design:
     def matrix(self) -> sparse.csr_array:
         return as_sparse(self.columns, self.values, self.width)
 
+    def fitted(self, coefficients: np.ndarray) -> np.ndarray:
+        return (self.values * coefficients[self.columns]).sum(0)
+
     def take(self, rows: slice | np.ndarray) -> Self:
         return replace(
             self,

@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from bayesrapm.design.rows import Design, as_sparse
@@ -97,13 +98,13 @@ def by_game(
     """
     games, weighted = int(game[-1]) + 1, design.values * (design.weight * design.decay)
     # Giving each game a copy of Z's columns makes one sparse product do every game's Z'WZ.
-    copies, copy = np.unique(design.columns + game.astype(np.int64) * size, return_inverse=True)
-    stacked = as_sparse(copy, weighted, len(copies)).T.tocsr()
+    copy, copies = pd.factorize((design.columns + game.astype(np.int64) * size).T.ravel())
+    stacked = as_sparse(copy.reshape(len(design), -1).T, weighted, len(copies)).T.tocsr()
     of_game, row = np.divmod(copies, size)
     products = sparse.coo_array(stacked @ design.matrix)
     entry, column = products.coords
     upper = row[entry] <= column
-    places, place = np.unique((row[entry] * size + column)[upper], return_inverse=True)
+    place, places = pd.factorize((row[entry] * size + column)[upper], sort=True)
     grams = sparse.csr_array(
         (products.data[upper], (place, of_game[entry[upper]])), (len(places), games)
     )

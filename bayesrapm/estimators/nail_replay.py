@@ -102,14 +102,22 @@ class Replay:
             Season(label, year, roster, regression.mean_weight, posterior, np.empty(0), np.empty(0))
         )
 
-        for number, rival in enumerate(self.candidates[: len(self.chains) - 1]):
-            chain = self.chains[1 + number]
-            before = forecast(chain, stage, self.rules, rival.process_variance, rival.persistence)
-            if len(self.seasons) > 1:
-                self.errors[number] += stage.forecast_error(before.prior.mean)
-            self.chains[1 + number] = advance(
-                chain, stage, self.rules, before, self._penalty(rival, stage)
-            )[0]
+        if len(self.chains) > 1:
+            self._play_rivals(stage)
+
+    def _play_rivals(self, stage: Stage) -> None:
+        first, played = len(self.seasons) == 1, {}
+        for number, rival in enumerate(self.candidates):
+            # Until a season has passed, only the penalty tells rivals apart.
+            key = repr(rival.raw_penalty if first else rival)
+            if key not in played:
+                chain, penalty = self.chains[1 + number], self._penalty(rival, stage)
+                before = forecast(
+                    chain, stage, self.rules, rival.process_variance, rival.persistence
+                )
+                played[key] = advance(chain, stage, self.rules, before, penalty)[0]
+                self.errors[number] += 0 if first else stage.forecast_error(before.prior.mean)
+            self.chains[1 + number] = played[key]
 
     def fit(self, run: Run) -> Fit:
         """The seasons so far. Given their priors they are independent, and are drawn so."""

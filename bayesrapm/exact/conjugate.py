@@ -12,6 +12,9 @@ from bayesrapm.design.statistics import Statistics
 from bayesrapm.errors import InputError
 from bayesrapm.exact import linalg
 
+# Draws are made this many at a time, so that they are still in cache when they are transformed.
+_BATCH = 500
+
 
 @dataclass(frozen=True)
 class Posterior:
@@ -52,12 +55,17 @@ class Posterior:
 
 
 def correlated_noise(root: np.ndarray, sigma: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Rows from N(0, σ² root' root), for a lower triangular root."""
-    noise = rng.standard_normal((len(sigma), len(root)))
-    if not noise.size:
-        return noise
-    noise *= sigma[:, None]
-    return blas.dtrmm(1.0, root, noise.T, lower=True, trans_a=True, overwrite_b=True).T
+    """Rows from N(0, σ² root' root), for a lower triangular root.
+
+    Single precision halves the work, and its rounding is far below any Monte Carlo error.
+    """
+    draws, single = np.empty((len(sigma), len(root))), root.astype(np.float32)
+    for start in range(0, len(sigma), _BATCH):
+        rows = slice(start, start + _BATCH)
+        noise = rng.standard_normal(draws[rows].shape, np.float32).T
+        noise = blas.strmm(1.0, single, noise, lower=True, trans_a=True, overwrite_b=True)
+        np.multiply(noise.T, sigma[rows, None], out=draws[rows])
+    return draws
 
 
 def noise_scale(residual_squares: float, df: float, squares: float) -> float:

@@ -1,9 +1,9 @@
 """Dense symmetric algebra, straight from LAPACK. Factors are lower triangular."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -57,11 +57,8 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 
 
 @cache
-def _numpy_blas() -> ThreadpoolController:
-    pools = ThreadpoolController()
-    folder = sys.modules["numpy"].__path__[0]
-    bundled = [pool["filepath"] for pool in pools.info() if pool["filepath"].startswith(folder)]
-    return pools.select(filepath=bundled)
+def _pools() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 @contextmanager
@@ -70,5 +67,7 @@ def one_thread_pool() -> Iterator[None]:
 
     NumPy's wheel brings a second BLAS, whose idle threads spin and starve the first.
     """
-    with _numpy_blas().limit(limits=1):
+    paths = [pool["filepath"] for pool in _pools().info()]
+    bundled = [path for path in paths if path.startswith(str(Path(np.__file__).resolve().parent))]
+    with _pools().select(filepath=bundled).limit(limits=1):
         yield

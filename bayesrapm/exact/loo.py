@@ -20,9 +20,7 @@ def log_predictive(
     covariance σ² (I + H*), with H* = (I − dH)⁻¹ H.
     """
     covariance = linalg.inverse(posterior.precision_cholesky)
-    residual = np.sqrt(design.weight) * (
-        design.target - (design.values * posterior.location[design.columns]).sum(0)
-    )
+    residual = np.sqrt(design.weight) * (design.target - design.fitted(posterior.location))
     squares, df = posterior.df * posterior.scale**2, posterior.df
     sizes = np.bincount(group)
     starts = np.cumsum(sizes) - sizes

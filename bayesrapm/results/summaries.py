@@ -106,8 +106,10 @@ def rank_frequencies(
             f"No player has {min_possessions:g} possessions; the most is "
             f"{roster['possessions'].max():g}. Lower min_possessions."
         )
-    order = np.argsort(-draws.take(eligible, axis=1), axis=1)
-    counts = np.bincount((order * size + np.arange(size)).ravel(), minlength=size * size)
+    cells = np.argsort(draws.take(eligible, axis=1), axis=1)
+    cells *= size
+    cells += np.arange(size)[::-1]
+    counts = np.bincount(cells.ravel(), minlength=size * size)
     return pd.DataFrame(
         counts.reshape(size, size) / len(draws),
         roster.index[eligible],

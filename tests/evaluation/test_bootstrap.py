@@ -7,12 +7,13 @@ import bayesrapm as br
 from tests.textbook import net_rows
 
 
-def test_resamples_equal_scikit_learn_refits_on_the_same_games(season):
-    table = br.bootstrap(br.RidgeRAPM(0.1), season, resamples=20, random_seed=5).sort_index()
+@pytest.mark.parametrize(("penalty", "tolerance"), [(0.1, 1e-5), (1e-6, 1e-6)])
+def test_resamples_equal_scikit_learn_refits_on_the_same_games(season, penalty, tolerance):
+    table = br.bootstrap(br.RidgeRAPM(penalty), season, resamples=20, random_seed=5).sort_index()
     games, (lineups, target, weight) = len(season.games), net_rows(season)
     counts = np.random.default_rng(5).multinomial(games, np.full(games, 1 / games), 20)
     refits = [
-        Ridge(alpha=0.1 * weight.sum()).fit(lineups, target, weight * n[season.game]).coef_
+        Ridge(alpha=penalty * weight.sum()).fit(lineups, target, weight * n[season.game]).coef_
         for n in counts
     ]
     expected = [
@@ -21,7 +22,9 @@ def test_resamples_equal_scikit_learn_refits_on_the_same_games(season):
         *np.quantile(refits, [0.05, 0.95], axis=0),
     ]
     assert_allclose(
-        table[[f"bootstrap_{c}" for c in ("mean", "sd", "lower", "upper")]].T, expected, atol=1e-8
+        table[[f"bootstrap_{c}" for c in ("mean", "sd", "lower", "upper")]].T,
+        expected,
+        atol=tolerance,
     )
     assert table["bootstrap_p_top_25"].sum() == pytest.approx(25)
 

@@ -27,10 +27,10 @@ from .results.careers import projection as projection
 from .results.pointwise import compute_log_likelihood as compute_log_likelihood
 from .results.pointwise import sample_posterior_predictive as sample_posterior_predictive
 from .results.predict import predict as predict
+from .results.ranks import ranks as ranks
 from .results.storage import load as load
 from .results.storage import save as save
 from .results.summaries import contrast as contrast
-from .results.summaries import ranks as ranks
 from .results.summaries import ratings as ratings
 from .sampling.custom import add_likelihood as add_likelihood
 from .sampling.priors import Prior as Prior

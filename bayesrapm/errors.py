@@ -30,9 +30,8 @@ def require_choice(name: str, value: object, choices: Collection[object]) -> Non
 
 
 def require_positive(name: str, value: object, why: str = "", or_zero: bool = False) -> None:
-    if not (
-        isinstance(value, Real) and math.isfinite(value) and (value > 0 or (or_zero and value == 0))
-    ):
+    number = float(value) if isinstance(value, Real) else math.nan
+    if not (0 < number < math.inf or (or_zero and number == 0)):
         rule = "zero or positive" if or_zero else "positive"
         raise InputError(f"{name} must be a {rule} number{why}; got {value!r}.")
 

@@ -16,10 +16,10 @@ def require_coefficients(seasons: Sequence[int]) -> None:
     size = math.hypot(*seasons)
     if size > MAX_COEFFICIENTS:
         raise InputError(
-            f"This fit has {max(seasons):,} coefficients in its largest season and would need about "
-            f"{_gigabytes(_MATRICES * size**2)}. The limit is {MAX_COEFFICIENTS:,}, taking the root "
-            "sum of squares over seasons. Fit fewer players or seasons, and check that the lineup "
-            "columns hold player ids."
+            f"This fit has {max(seasons):,} coefficients in its largest season and would need "
+            f"about {_gigabytes(_MATRICES * size**2)}. The limit is {MAX_COEFFICIENTS:,}, taking "
+            "the root sum of squares over seasons. Fit fewer players or seasons, and check that "
+            "the lineup columns hold player ids."
         )
 
 

@@ -39,6 +39,5 @@ def main():
     for title, (entrants, seasons, refit) in runs.items():
         scores = br.backtest(entrants, stints, seasons=seasons, refit=refit, n_jobs=2)
         print(f"\n{title}: {seasons[0]} to {seasons[-1]}\n{scores.leaderboard.round(3)}")
-        print(
-            f"\nAgainst {scores.baseline}:\n{scores.comparisons.xs('pooled', level='season').round(3)}"
-        )
+        pooled = scores.comparisons.xs("pooled", level="season")
+        print(f"\nAgainst {scores.baseline}:\n{pooled.round(3)}")

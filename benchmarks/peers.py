@@ -1,5 +1,6 @@
 """The usual ways of doing each job. Peers are handed their matrices ready built."""
 
+import itertools
 import time
 
 import arviz as az
@@ -31,7 +32,7 @@ def sklearn_sweep(stints):
     ends = [len(stints.split(test=share)[0]) for share in (0.45, 0.35, 0.25, 0.15)]
     folds = [
         [(matrix[rows], target[rows], weight[rows]) for rows in (slice(cut), slice(cut, end))]
-        for cut, end in zip(ends, ends[1:], strict=False)
+        for cut, end in itertools.pairwise(ends)
     ]
 
     def error(penalty, train, test):

@@ -33,7 +33,7 @@ INPUTS = {
     "last": "stints.select(season=stints.seasons[-1])",
     "frame": "stints.frame",
     "two": "[br.RidgeRAPM(p).fit(last, draws=0) for p in (0.03, 0.1)]",
-    "star": "br.ratings(fit).index.intersection(br.ratings(fit, season=stints.seasons[-2]).index)[0]",
+    "star": "last.player_ids.intersection(stints.select(season=stints.seasons[-2]).player_ids)[0]",
     "earlier": "br.NailRAPM().fit(stints.select(season=stints.seasons[:-1]), draws=0)",
     "validated": "br.RidgeRAPM().fit(last, draws=0)",
     "sides": "br.RidgeRAPM(0.03, offense_defense=True).fit(last, draws=0)",

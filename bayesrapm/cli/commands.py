@@ -14,7 +14,7 @@ from bayesrapm.cli.text import ratings_text
 from bayesrapm.data import write_stints, write_table
 from bayesrapm.errors import InputError
 from bayesrapm.results.description import describe
-from bayesrapm.results.summaries import MIN_POSSESSIONS
+from bayesrapm.results.ranks import MIN_POSSESSIONS
 
 
 def fit(arguments: Namespace) -> None:

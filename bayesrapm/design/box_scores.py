@@ -38,9 +38,9 @@ def with_rates(roster: pd.DataFrame, box_scores: pd.DataFrame, stints: Stints) -
     assert stints.points is not None
     if "pts" in counts and counts["pts"].sum() > 1.05 * stints.points.sum():
         raise InputError(
-            f"The box scores of {', '.join(stints.seasons)} count {counts['pts'].sum():,.0f} points "
-            f"and the stints {stints.points.sum():,.0f}, so they would leak other games into the "
-            "prior. Give totals of the same games as the stints."
+            f"The box scores of {', '.join(stints.seasons)} count {counts['pts'].sum():,.0f} "
+            f"points and the stints {stints.points.sum():,.0f}, so they would leak other games "
+            "into the prior. Give totals of the same games as the stints."
         )
     rates = np.full((len(roster), len(box_scores.columns)), np.nan)
     if known.any():

@@ -73,6 +73,14 @@ class RidgePrior:
         """The prior precision of (u, terms, γ) times σ², given a penalty for each side."""
         return np.append(exposure * penalty[:, None] * self.relative, self.other_precision)
 
+    def mean_square_deviation(self, draws: np.ndarray) -> np.ndarray:
+        """The mean u² of each side, over draws of the coefficients."""
+        players, loadings = self.mean.size, self.loadings
+        expected = self.mean.ravel() + draws[:, len(loadings) :] @ loadings[:players].T
+        return (
+            np.mean((draws[:, :players] - expected) ** 2, axis=0).reshape(self.mean.shape).mean(1)
+        )
+
     def deviations(self, statistics: Statistics) -> Statistics:
         """The statistics of (u, terms − their mean, γ), which are independent a priori."""
         return statistics.about(self.centre).with_columns(self.loadings)

@@ -90,7 +90,7 @@ def state_space(
         year: statistics[year].with_zeros(rows, average_weight) for year, rows in averages.items()
     }
 
-    years = np.arange(min(seasons), max(seasons) + 1)
+    years = range(min(seasons), max(seasons) + 1)
     played = np.array(
         [stints.player_ids.isin(rosters[y].index if y in rosters else []) for y in years]
     )
@@ -98,7 +98,7 @@ def state_space(
     home_drift = (home_drift_sd / noise) ** 2
     builder = _Steps(stints, rosters, layout, forward, terms, home_drift)
     steps = [
-        builder.next(int(year), now, living & ~now, anchored.get(year))
+        builder.next(year, now, living & ~now, anchored.get(year))
         for year, now, living in zip(years, played, alive, strict=True)
     ]
     effect_precision = forward.prior_possessions(sides) / mean_weight

@@ -65,7 +65,7 @@ class Statistics:
     def noise(self) -> float:
         """The sd of a least-squares residual, or 1 if there is none."""
         best = np.linalg.pinv(self.gram, hermitian=True) @ self.moment
-        return float(np.sqrt(max(self.residual_squares(best), 0) / self.count)) or 1.0
+        return float(np.sqrt(max(float(self.residual_squares(best)), 0) / self.count)) or 1.0
 
     def of_columns(self, columns: slice) -> Self:
         return replace(self, gram=self.gram[columns, columns], moment=self.moment[columns])

@@ -78,7 +78,9 @@ class RAPM(ABC):
             object.__setattr__(self, "box_scores", read_box_scores(self.box_scores))
 
     def __repr__(self) -> str:
-        defaults = {each.name: each.default for each in fields(self)} | {"priors": {}}
+        defaults: dict[str, Any] = {each.name: each.default for each in fields(self)} | {
+            "priors": {}
+        }
         changed = [f"{k}={v!r}" for k, v in self.settings.items() if v != defaults[k]]
         return f"{type(self).__name__}({', '.join(changed)})"
 
@@ -113,7 +115,8 @@ class RAPM(ABC):
         tune, cores, target_accept
             As in `pm.sample`. The exact engine ignores them.
         """
-        run = Run.of(engine, draws, chains, tune, cores, target_accept, random_seed, progressbar)
+        nuts = {"tune": tune, "cores": cores, "target_accept": target_accept}
+        run = Run.of(engine, draws, chains, random_seed, progressbar, **nuts)
         if engine == "exact" and (reason := self.why_not_exact):
             raise InputError(
                 f'The exact engine cannot fit this model: {reason}. Use engine="pymc".'

@@ -16,11 +16,12 @@ from bayesrapm.design.rows import Layout
 from bayesrapm.errors import InputError, require_choice, require_persistence, require_positive
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.history import History
-from bayesrapm.estimators.nail_replay import Candidate, Replay
+from bayesrapm.estimators.nail_replay import Replay
+from bayesrapm.estimators.nail_state import Candidate, State
 from bayesrapm.estimators.penalties import Penalty, as_sides
 from bayesrapm.estimators.run import Run
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.exact.replay import Rules
+from bayesrapm.exact.replay import Chain, Rules
 from bayesrapm.progress import progress
 from bayesrapm.results.fit import Fit
 from bayesrapm.results.read import Result
@@ -37,7 +38,7 @@ RAW_PENALTIES = (6000.0, 3500.0, 10000.0, 17000.0)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class NailRAPM(RAPM):
-    """A forward replay in which a settled player is pulled hard toward the prior, a new one lightly.
+    """A forward replay that pulls settled players hard toward their prior, and new ones lightly.
 
         β_i ~ N(m⁻_i, σ²/(nλ r_i))      r_i = median(P⁻) / P⁻_i      P⁻ = P⁺ + q Δt
 
@@ -94,13 +95,14 @@ class NailRAPM(RAPM):
 
         The result carries the replay's state, so the earlier seasons are not fitted again.
         """
-        result, run = Result(idata), Run.of("exact", draws, chains, random_seed=random_seed)
+        result, run = Result(idata), Run.of("exact", draws, chains, random_seed, progressbar=False)
         fitted = json.loads(idata.attrs["settings"])
         if "replay" not in idata or idata.attrs["engine"] != "exact":
             raise InputError("update needs a result of NailRAPM on the exact engine.")
         if changed := [k for k, v in json.loads(self._recorded).items() if fitted.get(k) != v]:
             raise InputError(
-                f"The result was fitted with {changed[0]}={fitted.get(changed[0])!r}, unlike this model."
+                f"The result was fitted with {changed[0]}={fitted.get(changed[0])!r}, "
+                "unlike this model."
             )
         everything = self._prepare(
             concat([result.stints, stints], names=["the result", "the new stints"])
@@ -138,15 +140,17 @@ class NailRAPM(RAPM):
             persistences if self.persistence is None else [self.persistence],
             RAW_PENALTIES if penalty is None else [np.nan],
         )
-        options = [Candidate(*candidate) for candidate in candidates]
+        sides = len(layout.sides)
+        chain = Chain.start(sides, len(stints.player_ids), forward.prior_possessions(sides))
+        state = State.start([Candidate(*candidate) for candidate in candidates], chain)
         return Replay(
-            stints, history, layout, forward, rules, options, penalty, self.newcomer_variance
+            stints, history, layout, forward, rules, penalty, self.newcomer_variance, state
         )
 
-    def _replay(self, stints: Stints, run: Run) -> Replay:
+    def _replay(self, stints: Stints, progressbar: bool) -> Replay:
         history = History.of(stints, self._roster)
         replay = self._start(stints, history, history.forward(self.player_covariates))
-        for year in progress(history.seasons, "Replaying", run.progressbar, unit=" seasons"):
+        for year in progress(history.seasons, "Replaying", progressbar, unit=" seasons"):
             replay.play(year)
         return replay
 
@@ -157,10 +161,10 @@ class NailRAPM(RAPM):
         return ridge_model(*replay.latest, [], self._parts(replay.layout, by_stint))
 
     def _build(self, stints: Stints, by_stint: bool) -> "pm.Model":
-        return self._model(self._replay(stints, Run.of(draws=0)), by_stint)
+        return self._model(self._replay(stints, progressbar=False), by_stint)
 
     def _fit(self, stints: Stints, run: Run) -> Fit:
-        replay = self._replay(stints, run)
+        replay = self._replay(stints, run.progressbar)
         fit = replay.fit(run)
         if run.engine == "exact":
             return fit

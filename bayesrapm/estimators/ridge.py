@@ -19,8 +19,8 @@ from bayesrapm.errors import InputError, require_positive
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.penalties import Penalty, as_sides, findings, validate
 from bayesrapm.estimators.run import Run
-from bayesrapm.exact.conjugate import ridge_posterior
-from bayesrapm.exact.penalty import maximise_evidence, quadrature
+from bayesrapm.exact.conjugate import Posterior, ridge_posterior
+from bayesrapm.exact.penalty import draw_given, maximise_evidence, quadrature
 from bayesrapm.results.fit import Dynamics, Fit, Season
 from bayesrapm.sampling.priors import Prior, Priors, unconstrained_normal
 
@@ -41,9 +41,16 @@ class _Problem:
     penalty: np.ndarray | None
     groups: dict[str, xr.Dataset]
 
-    def season(self, *coefficients: object) -> Season:
-        label, year = last_season(self.regression.stints)
-        return Season(label, year, self.roster, self.regression.mean_weight, *coefficients)  # type: ignore[arg-type]
+
+@dataclass(frozen=True)
+class _Solution:
+    """What an engine found. `variables` are any draws beyond the coefficients and σ."""
+
+    posterior: Posterior | None
+    draws: np.ndarray
+    sigma: np.ndarray
+    variables: xr.Dataset
+    findings: dict[str, float]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,26 +126,34 @@ class RidgeRAPM(RAPM):
 
     def _fit(self, stints: Stints, run: Run) -> Fit:
         problem = self._problem(stints)
-        regression, prior = problem.regression, problem.prior
-        fit = Fit(
-            stints, regression.layout, problem.forward, Dynamics([]), [], groups=problem.groups
-        )
+        regression, groups = problem.regression, problem.groups
         if run.engine == "pymc":
             trace = run.sample(self._model(problem, by_stint=False))
-            fit = replace(
-                fit,
-                seasons=[problem.season(None, trace.coefficients, trace.sigma)],
-                variables=trace.variables,
-                groups=problem.groups | {"sample_stats": trace.sample_stats},
-            )
-        elif problem.penalty is None:
-            fit = self._integrate(fit, problem, run)
+            solution = _Solution(None, trace.coefficients, trace.sigma, trace.variables, {})
+            groups = groups | {"sample_stats": trace.sample_stats}
         else:
-            deviations = prior.deviations(regression.statistics)
-            posterior, evidence = ridge_posterior(deviations, prior, problem.penalty)
-            season = problem.season(posterior, *run.draw(posterior))
-            fit = replace(fit, seasons=[season], findings={"log_marginal_likelihood": evidence})
-        return self._with_prior_spread(fit, problem)
+            solution = self._solve(problem, run)
+
+        known = solution.posterior, solution.draws, solution.sigma
+        label, year = last_season(stints)
+        season = Season(label, year, problem.roster, regression.mean_weight, *known)
+        penalty = problem.penalty
+        if penalty is None:  # the mean prior variance is what an unseen player needs
+            penalty = 1 / np.atleast_1d((1 / solution.variables["penalty"]).mean(("chain", "draw")))
+        variance = season.noise_variance / (regression.statistics.exposure * penalty)
+        if self._overrides_deviation or "rating" in self.priors:
+            # That prior's variance is not known, but the players' own deviations follow it.
+            variance = problem.prior.mean_square_deviation(solution.draws)
+        return Fit(
+            stints,
+            regression.layout,
+            problem.forward,
+            Dynamics(variance.tolist()),
+            [season],
+            solution.variables,
+            findings(penalty, regression.possessions, variance) | solution.findings,
+            groups,
+        )
 
     def _problem(self, stints: Stints) -> _Problem:
         layout = Layout.of(stints, self.offense_defense, self.covariates or (), self.half_life)
@@ -168,52 +183,26 @@ class RidgeRAPM(RAPM):
         effects, parts = problem.forward.labels(layout.sides), self._parts(layout, by_stint)
         return ridge_model(problem.regression, problem.prior, problem.penalty, effects, parts)
 
-    def _integrate(self, fit: Fit, problem: _Problem, run: Run) -> Fit:
-        """A learned penalty: draw it from its quadrature, and then the rest given it."""
+    def _solve(self, problem: _Problem, run: Run) -> _Solution:
+        prior, evidence = problem.prior, "log_marginal_likelihood"
+        deviations = prior.deviations(problem.regression.statistics)
+        if problem.penalty is not None:
+            posterior, found = ridge_posterior(deviations, prior, problem.penalty)
+            return _Solution(posterior, *run.draw(posterior), xr.Dataset(), {evidence: found})
+
         if not run.size:
             raise InputError('penalty="learn" has no single closed form, so it needs draws.')
         hyperprior = (self.default_priors | self.priors)["penalty"]
-        deviations = problem.prior.deviations(problem.regression.statistics)
-        nodes, probability, evidence = quadrature(
-            deviations, problem.prior, *unconstrained_normal("penalty", hyperprior, "LogNormal")
-        )
-        node = run.rng.choice(len(nodes), run.size, p=probability)
-        draws, sigma = np.empty((run.size, len(deviations.moment))), np.empty(run.size)
-        for number in np.unique(node):
-            posterior, _ = ridge_posterior(deviations, problem.prior, nodes[number])
-            sigma[node == number] = posterior.draw_sigma(np.sum(node == number), run.rng)
-            draws[node == number] = posterior.draw(sigma[node == number], run.rng)
+        normal = unconstrained_normal("penalty", hyperprior, "LogNormal")
+        nodes, probability, found = quadrature(deviations, prior, *normal)
+        penalties = run.rng.choice(nodes, run.size, p=probability)
         penalty = xr.DataArray(
-            nodes[node].reshape(run.chains, run.draws, -1),
+            penalties.reshape(run.chains, run.draws, -1),
             dims=("chain", "draw", "side"),
-            coords={"side": list(fit.layout.sides)},
+            coords={"side": list(problem.regression.layout.sides)},
         )
-        return replace(
-            fit,
-            seasons=[problem.season(None, draws, sigma)],
-            variables=xr.Dataset(
-                {"penalty": penalty if self.offense_defense else penalty.isel(side=0, drop=True)}
-            ),
-            findings={"log_marginal_likelihood": evidence},
-        )
-
-    def _with_prior_spread(self, fit: Fit, problem: _Problem) -> Fit:
-        """Record the penalty, and the prior variance that an unseen player will be given."""
-        (season,), regression, penalty = fit.seasons, problem.regression, problem.penalty
-        if penalty is None:
-            penalty = 1 / np.atleast_1d((1 / fit.variables["penalty"]).mean(("chain", "draw")))
-        variance = season.noise_variance / (regression.statistics.exposure * penalty)
-        if self._overrides_deviation or "rating" in self.priors:
-            # That prior's variance is not known, but the players' own deviations follow it.
-            prior, players = problem.prior, problem.prior.mean.size
-            effects = season.draws[:, len(prior.loadings) :]
-            deviation = (
-                season.draws[:, :players]
-                - prior.mean.ravel()
-                - effects @ prior.loadings[:players].T
-            )
-            variance = np.mean(deviation**2, axis=0).reshape(regression.shape).mean(1)
-        found = findings(penalty, regression.possessions, variance)
-        return replace(
-            fit, dynamics=Dynamics(variance.tolist()), findings={**fit.findings, **found}
-        )
+        variables = {
+            "penalty": penalty if self.offense_defense else penalty.isel(side=0, drop=True)
+        }
+        draws = draw_given(deviations, prior, penalties, run.rng)
+        return _Solution(None, *draws, xr.Dataset(variables), {evidence: found})

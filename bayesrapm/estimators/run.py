@@ -31,30 +31,27 @@ class Run:
     @classmethod
     def of(
         cls,
-        engine: str = "exact",
-        draws: int = 1000,
-        chains: int = 4,
-        tune: int | None = None,
-        cores: int | None = None,
-        target_accept: float | None = None,
-        random_seed: int | None = None,
-        progressbar: bool = True,
+        engine: str,
+        draws: int,
+        chains: int,
+        random_seed: int | None,
+        progressbar: bool,
+        **nuts: float | None,
     ) -> Self:
         require_choice("engine", engine, ENGINES)
         seed = int(np.random.default_rng().integers(2**31)) if random_seed is None else random_seed
         counts = {
             "draws": (draws, 0 if engine == "exact" else 4),
             "chains": (chains, 1),
-            "tune": (tune, 1),
-            "cores": (cores, 1),
+            "tune": (nuts.get("tune"), 1),
+            "cores": (nuts.get("cores"), 1),
             "random_seed": (seed, 0),
         }
         for name, (count, least) in counts.items():
             if count is not None and not (isinstance(count, Integral) and least <= count < 2**63):
                 raise InputError(f"{name} must be a whole number, {least} or more; got {count!r}.")
-        if target_accept is not None and not 0 < target_accept < 1:
+        if (target_accept := nuts.get("target_accept")) is not None and not 0 < target_accept < 1:
             raise InputError(f"target_accept must lie between 0 and 1; got {target_accept}.")
-        nuts = {"tune": tune, "cores": cores, "target_accept": target_accept}
         given = {name: value for name, value in nuts.items() if value is not None}
         return cls(engine, draws, chains, seed, progressbar, given)
 

@@ -80,7 +80,8 @@ class RandomWalkRAPM(RAPM):
         super().__post_init__()
         require_positive("home_drift_sd", self.home_drift_sd, or_zero=True)
         require_persistence(self.persistence)
-        self._fixed_sd("entry_sd"), self._fixed_sd("drift_sd")
+        for name in STAGE_SCALES:
+            self._fixed_sd(name)  # refuses a bad one now
         if self.penalty is not None:
             as_sides(self.penalty, self.offense_defense)
             if self.entry_sd is not None:

@@ -62,7 +62,9 @@ def backtest(
     } | {HOME_ONLY: None}
     baseline = baseline or next(iter(models))
     require_choice("baseline", baseline, list(entrants))
-    require_positive("every", every), require_positive("resamples", resamples), tails(ci_prob)
+    require_positive("every", every)
+    require_positive("resamples", resamples)
+    tails(ci_prob)  # refuses a bad level before any fit
     if refit and "date" not in stints.games:
         raise InputError("Refitting during a season needs a date column.")
     targets = _targets(stints, seasons)
@@ -82,7 +84,7 @@ def backtest(
 def _targets(stints: Stints, seasons: Sequence[str | int] | str | int | None) -> Stints:
     if len(stints.seasons) < 2:
         raise InputError(
-            f"A backtest needs at least two seasons; got {len(stints.seasons) or 'no season column'}."
+            f"A backtest needs a season column and two seasons; got {len(stints.seasons)}."
         )
     targets = stints.select(season=stints.seasons[1:][-3:] if seasons is None else seasons)
     if targets.seasons[0] == stints.seasons[0]:

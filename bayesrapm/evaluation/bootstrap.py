@@ -11,14 +11,9 @@ from bayesrapm.exact.resample import refits
 from bayesrapm.limits import require_values
 from bayesrapm.progress import progress
 from bayesrapm.results.marginals import summarise_draws
+from bayesrapm.results.ranks import MIN_POSSESSIONS, TOP, joint_ratings, rank_table
 from bayesrapm.results.read import Result
-from bayesrapm.results.summaries import (
-    MIN_POSSESSIONS,
-    rank_frequencies,
-    rank_probabilities,
-    season_table,
-    summarise_ranks,
-)
+from bayesrapm.results.summaries import season_table
 from bayesrapm.results.write import with_sum
 
 
@@ -63,13 +58,9 @@ def bootstrap(
 
     posterior = season_table(result, number, ci_prob)
     resampled = pd.DataFrame(summarise_draws(rating, ci_prob), season.roster.index)
-    frequencies = (
-        rank_probabilities(result, number, min_possessions),
-        rank_frequencies(rating, season.roster, min_possessions),
-    )
     posterior, resampled = (
-        table.join(summarise_ranks(each, (25, 50), ci_prob))
-        for table, each in zip((posterior, resampled), frequencies, strict=True)
+        table.join(rank_table(each, season.roster, min_possessions, TOP, ci_prob))
+        for table, each in ((posterior, joint_ratings(result, number)), (resampled, rating))
     )
     return posterior.join(resampled.add_prefix("bootstrap_")).sort_values("mean", ascending=False)
 

@@ -10,13 +10,15 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.results.predict import observed, predictive
 from bayesrapm.results.read import Result
 
+LEVELS = (0.5, 0.8, 0.9, 0.95)
+
 
 def coverage(
     idata: xr.DataTree,
     stints: Stints,
     *,
     by: str = "stint",
-    levels: Sequence[float] = (0.5, 0.8, 0.9, 0.95),
+    levels: Sequence[float] = LEVELS,
 ) -> pd.DataFrame:
     """The share of margins inside their intervals, by stint or by game.
 
@@ -25,7 +27,13 @@ def coverage(
     DataFrame
         By nominal level: coverage, the same weighted by possessions, and the mean width.
     """
-    distribution, actual = predictive(Result(idata), stints, by), observed(stints, by)
+    return coverage_table(Result(idata), stints, by, levels)
+
+
+def coverage_table(
+    result: Result, stints: Stints, by: str, levels: Sequence[float] = LEVELS
+) -> pd.DataFrame:
+    distribution, actual = predictive(result, stints, by), observed(stints, by)
     weight = np.bincount(stints.game, stints.weight) if by == "game" else stints.weight
     rows = []
     for level in levels:

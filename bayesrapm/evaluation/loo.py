@@ -58,7 +58,7 @@ def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> EL
     if doubtful:
         advice = 'use by="stint"' if by == "game" else "ask for more draws"
         warn(
-            f"{doubtful} {by}s have Pareto k over {good_k:.2f}, so their LOO is doubtful: {advice}.",
+            f"{doubtful} {by}s have Pareto k over {good_k:.2f}, so LOO is doubtful: {advice}.",
             SamplingWarning,
         )
     return ELPDDataLOO(

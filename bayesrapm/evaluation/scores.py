@@ -35,12 +35,14 @@ class Backtest:
     comparisons: pd.DataFrame
     forecasts: pd.DataFrame
     baseline: str
+    ci_prob: float
 
     def __repr__(self) -> str:
         leaders, pairs = (
             t.to_string(float_format="{:.3f}".format) for t in (self.leaderboard, self.comparisons)
         )
-        return f"{leaders}\n\nGame RMSE against {self.baseline}:\n{pairs}"
+        title = f"Game RMSE against {self.baseline}, with {self.ci_prob:.0%} intervals:"
+        return f"{leaders}\n\n{title}\n{pairs}"
 
 
 def score(
@@ -73,7 +75,7 @@ def score(
     }
     comparisons = pd.concat(paired, names=["season", "model"]).swaplevel()
     others = [name for name in leaderboard.index if name != baseline]
-    return Backtest(leaderboard, comparisons.loc[others], forecasts, baseline)
+    return Backtest(leaderboard, comparisons.loc[others], forecasts, baseline, ci_prob)
 
 
 def _metrics(

@@ -9,7 +9,7 @@ from scipy.linalg import lapack
 from bayesrapm.design.prior import RidgePrior
 from bayesrapm.design.statistics import Statistics
 from bayesrapm.exact import linalg
-from bayesrapm.exact.conjugate import update
+from bayesrapm.exact.conjugate import ridge_posterior, update
 
 GRID = np.array([1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
 # The prior sd of each side's log penalty about their mean. Without it, a short season can
@@ -106,6 +106,19 @@ def quadrature(
     return np.exp(nodes), mass / mass.sum(), heights.max() + np.log(mass.sum() * cell)
 
 
+def draw_given(
+    statistics: Statistics, prior: RidgePrior, penalties: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """One draw of the coefficients and of σ for each row of `penalties`."""
+    draws, sigma = np.empty((len(penalties), len(statistics.moment))), np.empty(len(penalties))
+    for penalty in np.unique(penalties, axis=0):
+        rows = np.flatnonzero((penalties == penalty).all(1))
+        posterior, _ = ridge_posterior(statistics, prior, penalty)
+        sigma[rows] = posterior.draw_sigma(len(rows), rng)
+        draws[rows] = posterior.draw(sigma[rows], rng)
+    return draws, sigma
+
+
 def _axes(
     log_density: Callable[[np.ndarray], float], centre: np.ndarray, reach: float, nodes: int
 ) -> list[np.ndarray]:
@@ -113,7 +126,7 @@ def _axes(
     ends = np.column_stack([centre - reach, centre + reach])
     for _, axis in itertools.product(range(3), range(len(centre))):
         line = np.tile(centre, (11, 1))
-        line[:, axis] = np.linspace(*ends[axis], 11)
+        line[:, axis] = np.linspace(ends[axis, 0], ends[axis, 1], 11)
         heights = np.array([log_density(point) for point in line])
         inside = np.flatnonzero(heights > heights.max() - 10)
         step = line[1, axis] - line[0, axis]

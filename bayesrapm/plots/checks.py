@@ -7,7 +7,7 @@ from matplotlib.ticker import PercentFormatter
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
-from bayesrapm.evaluation.coverage import coverage as coverage_table
+from bayesrapm.evaluation.coverage import coverage_table
 from bayesrapm.plots import canvas
 from bayesrapm.results.predict import observed, predictive
 from bayesrapm.results.read import Result
@@ -37,7 +37,7 @@ def penalty_path(idata: xr.DataTree) -> Figure:
 
 def coverage(idata: xr.DataTree, stints: Stints, *, by: str = "stint") -> Figure:
     """How often intervals held the margins of `stints`, against how often they should have."""
-    table = coverage_table(idata, stints, by=by, levels=LEVELS)
+    table = coverage_table(Result(idata), stints, by, LEVELS)
     figure = canvas.blank(f"Coverage of {by} margins", 5.2)
     axes = canvas.panel(figure, xlabel="Interval", ylabel="Margins inside it")
     axes.plot([0, 1], [0, 1], "--", color=canvas.GREY, linewidth=1, label="Calibrated")

@@ -32,8 +32,7 @@ def period(result: Result, season: str | int | None = None) -> str:
     """The season that the ratings are of, or the span that they pool. It may be unknown."""
     if result.forward.over_time:
         return result.labels[result.number(season)]
-    seasons = result.stints.seasons
-    return " to ".join(dict.fromkeys(seasons[:1] + seasons[-1:]))
+    return result.span
 
 
 def titled(subject: str, result: Result, season: str | int | None) -> str:

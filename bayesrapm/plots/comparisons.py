@@ -55,7 +55,9 @@ def backtest(scores: Backtest) -> Figure:
         canvas.name_rows(axes, [literal(season) for _, season in rows.index])
         axes.set_title(literal(str(model)), loc="left", fontsize=10, fontfamily=fonts())
         axes.tick_params(labelbottom=number == len(models))
-    axes.set_xlabel("Difference in points, with paired interval. Lower is better.")
+    axes.set_xlabel(
+        f"Difference in points, with paired {scores.ci_prob:.0%} interval. Lower is better."
+    )
     for verdict, colour in _VERDICTS.items():
         axes.plot([], [], "o", color=colour, markersize=5, label=verdict.capitalize())
     canvas.legend(figure, axes)

@@ -13,6 +13,8 @@ from bayesrapm.plots import canvas
 from bayesrapm.plots.choosing import choose, titled
 from bayesrapm.results import summaries
 from bayesrapm.results.names import Players
+from bayesrapm.results.ranks import MIN_POSSESSIONS
+from bayesrapm.results.ranks import ranks as rank_summary
 from bayesrapm.results.read import Result
 
 TOP = 25
@@ -45,10 +47,10 @@ def ranks(
     top: int = TOP,
     players: Players | None = None,
     season: str | int | None = None,
-    min_possessions: float = summaries.MIN_POSSESSIONS,
+    min_possessions: float = MIN_POSSESSIONS,
 ) -> Figure:
     """Each player's chance of ranking first, 2nd to 5th, 6th to 10th and so on."""
-    table = summaries.ranks(idata, season=season, min_possessions=min_possessions, top=BANDS)
+    table = rank_summary(idata, season=season, min_possessions=min_possessions, top=BANDS)
     where = f"the ranks, which take {min_possessions:g} possessions (min_possessions)"
     title = titled("Ranks", Result(idata), season)
     return rank_bands(choose(table, top, players, where), len(table), title)

@@ -11,15 +11,16 @@ import pandas as pd
 import xarray as xr
 from matplotlib.figure import Figure
 
-from bayesrapm.evaluation.coverage import coverage
+from bayesrapm.evaluation.coverage import coverage_table
 from bayesrapm.files import PathLike, replacing
 from bayesrapm.plots import checks, leaders, seasons, sides
 from bayesrapm.plots.choosing import choose, period, titled
 from bayesrapm.plots.report_table import player_columns
 from bayesrapm.results.description import describe
 from bayesrapm.results.predict import UNITS
+from bayesrapm.results.ranks import MIN_POSSESSIONS, ranks
 from bayesrapm.results.read import Result
-from bayesrapm.results.summaries import MIN_POSSESSIONS, ranks, ratings
+from bayesrapm.results.summaries import ratings
 
 CAREERS = 6
 
@@ -52,7 +53,7 @@ def report(idata: xr.DataTree, path: PathLike) -> None:
         columns=player_columns(table),
         min_possessions=MIN_POSSESSIONS if anyone_ranked else None,
         pictures=list(_pictures(result, rated, ranked)),
-        coverage={by: coverage(idata, fitted, by=by)["coverage"] for by in UNITS},
+        coverage={by: coverage_table(result, fitted, by)["coverage"] for by in UNITS},
         settings=_settings(idata),
         attrs=idata.attrs,
         versions=json.loads(idata.attrs["versions"]),

@@ -10,13 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bayesrapm.errors import InputError
 from bayesrapm.plots import canvas
 from bayesrapm.plots.choosing import positions
 from bayesrapm.plots.labels import fonts, literal, player_labels
-from bayesrapm.results.careers import aging_curve
+from bayesrapm.results.careers import aging_curve, over_time
 from bayesrapm.results.names import Players
-from bayesrapm.results.read import Result
 from bayesrapm.results.summaries import season_table
 
 _MOST_TICKS = 4
@@ -25,9 +23,7 @@ _BAND: dict[str, Any] = {"color": canvas.BLUE, "alpha": 0.18, "linewidth": 0}
 
 def careers(idata: xr.DataTree, players: Players, *, ci_prob: float = 0.9) -> Figure:
     """A panel for each player, by id or by name, with a gap for every season missed."""
-    result = Result(idata)
-    if not result.forward.over_time:
-        raise InputError("careers needs a model over time: NailRAPM or RandomWalkRAPM.")
+    result = over_time(idata, "careers")
     ids = result.stints.player_ids
     labels = player_labels(result.players, ids)
     labels = labels.iloc[positions(result.players, ids, players, "this fit")]

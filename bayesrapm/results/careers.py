@@ -19,7 +19,7 @@ def career(idata: xr.DataTree, player: Player, *, ci_prob: float = 0.9) -> pd.Da
     The random walk's `mean` is smoothed: it uses later seasons too. Its `filtered_mean`, like
     NAIL's `mean`, uses only the seasons up to that one.
     """
-    result = _over_time(idata, "career")
+    result = over_time(idata, "career")
     player_id = _identify(result, player)
     rows = {
         label: season_table(result, number, ci_prob).loc[[player_id]]
@@ -46,7 +46,7 @@ def improvement(
     Series
         mean, sd, lower, upper, and p_positive: the probability of having improved.
     """
-    result = _over_time(idata, "improvement")
+    result = over_time(idata, "improvement")
     if result.dynamics.keeps_variance:
         raise InputError("improvement needs the covariance between seasons. Fit RandomWalkRAPM.")
     player_id = _identify(result, player)
@@ -73,7 +73,7 @@ def aging_curve(
     DataFrame
         mean, sd, lower and upper. NAIL uses its forward model as known, so its sd is 0.
     """
-    result = _over_time(idata, "aging_curve")
+    result = over_time(idata, "aging_curve")
     forward, traits = result.forward, result.forward.traits
     if "age" not in traits.names:
         raise InputError("This fit has no aging. It needs a players table with birth_date.")
@@ -104,7 +104,7 @@ def projection(
     DataFrame
         By player_id: name, mean, sd, lower, upper and p_positive.
     """
-    result = _over_time(idata, "projection")
+    result = over_time(idata, "projection")
     if ahead < 1:
         raise InputError(f"ahead must be at least 1; got {ahead}.")
     ids = result.rosters[result.years[-1]].index
@@ -121,7 +121,7 @@ def projection(
     return table.sort_values("mean", ascending=False, kind="stable")
 
 
-def _over_time(idata: xr.DataTree, question: str) -> Result:
+def over_time(idata: xr.DataTree, question: str) -> Result:
     result = Result(idata)
     if not result.forward.over_time:
         raise InputError(f"{question} needs a model over time: NailRAPM or RandomWalkRAPM.")

@@ -12,13 +12,12 @@ def describe(idata: xr.DataTree) -> dict[str, str]:
     """What was fitted to what, and the settings that the fit arrived at."""
     result, attrs = Result(idata), idata.attrs
     stints, season = result.stints, result.season(result.number(None))
-    span = " to ".join(dict.fromkeys(stints.seasons[:1] + stints.seasons[-1:]))
     counts = (
         f"{len(stints):,} stints, {len(stints.games):,} games, {len(stints.player_ids):,} players"
     )
     lines = {
         "Model": f"{attrs['model']} on the {attrs['engine']} engine",
-        "Data": f"{span}, {counts}" if span else counts,
+        "Data": f"{result.span}, {counts}" if result.span else counts,
     }
     if "penalty" in attrs:
         lines["Penalty"] = (

@@ -33,8 +33,8 @@ class Season:
     roster: pd.DataFrame
     mean_weight: float
     posterior: Posterior | None
-    draws: np.ndarray
-    sigma: np.ndarray
+    draws: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
+    sigma: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     @cached_property
     def mean(self) -> np.ndarray:

@@ -7,8 +7,8 @@ import xarray as xr
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import require_choice
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.results.margins import expected_margins
 from bayesrapm.results.marginals import StudentT
+from bayesrapm.results.margins import expected_margins
 from bayesrapm.results.read import Result
 
 UNITS = ("game", "stint")

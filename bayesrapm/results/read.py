@@ -50,7 +50,7 @@ class Result:
     @cached_property
     def table(self) -> pd.DataFrame:
         """A row per player-season, in the order of `career`."""
-        return as_frame(self.idata["constant_data"])
+        return as_frame(self.idata.children["constant_data"])
 
     @cached_property
     def rosters(self) -> dict[int, pd.DataFrame]:
@@ -59,6 +59,12 @@ class Result:
             year: rows.drop(columns="season")
             for year, (_, rows) in zip(self.years, seasons, strict=True)
         }
+
+    @property
+    def span(self) -> str:
+        """The first and last seasons fitted, in words; empty if the stints name none."""
+        seasons = self.stints.seasons
+        return " to ".join(dict.fromkeys(seasons[:1] + seasons[-1:]))
 
     @property
     def has_draws(self) -> bool:

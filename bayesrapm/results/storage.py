@@ -25,7 +25,8 @@ def load(path: PathLike) -> xr.DataTree:
         idata = xr.load_datatree(path, engine="h5netcdf")
     except (OSError, ValueError, KeyError, RuntimeError) as error:
         raise InputError(
-            f"{path} is not a whole result file: it is truncated, damaged or of another kind ({error})."
+            f"{path} is not a whole result file: it is truncated, damaged or of another "
+            f"kind ({error})."
         ) from None
     version = idata.attrs.get("format_version")
     if version is None:

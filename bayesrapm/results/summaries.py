@@ -1,4 +1,4 @@
-"""Ratings, ranks and contrasts."""
+"""Ratings and contrasts."""
 
 import numpy as np
 import pandas as pd
@@ -6,13 +6,10 @@ import xarray as xr
 
 from bayesrapm.errors import InputError
 from bayesrapm.results.fit import column_name
-from bayesrapm.results.marginals import Columns, StudentT, summarise_draws, tails
+from bayesrapm.results.marginals import Columns, StudentT, summarise_draws
 from bayesrapm.results.names import Players, find, names
 from bayesrapm.results.read import Result
-from bayesrapm.results.write import with_sum
 
-RANK_DRAWS = 4000
-MIN_POSSESSIONS = 500
 _MODEL_COLUMNS = "prior_|relative_|posterior_|filtered_"
 
 
@@ -56,80 +53,6 @@ def side_columns(sides: dict[str, Columns]) -> Columns:
         columns[side] = summary["mean"]
         columns |= {column_name(side, q): summary[q] for q in ("sd", "lower", "upper")}
     return columns
-
-
-def ranks(
-    idata: xr.DataTree,
-    *,
-    season: str | int | None = None,
-    min_possessions: float = MIN_POSSESSIONS,
-    top: tuple[int, ...] = (25, 50),
-    ci_prob: float = 0.9,
-) -> pd.DataFrame:
-    """Where each player ranks, 1 being best, among those with `min_possessions`.
-
-    Returns
-    -------
-    DataFrame
-        By player_id: name, rank_median, rank_lower, rank_upper, and p_top_N for each N in `top`.
-        Ranks come from joint draws, so they respect the covariance of teammates.
-    """
-    result = Result(idata)
-    probabilities = rank_probabilities(result, result.number(season), min_possessions)
-    table = summarise_ranks(probabilities, top, ci_prob)
-    table.insert(0, "name", names(result.players, table.index))
-    return table
-
-
-def rank_probabilities(result: Result, number: int, min_possessions: float) -> pd.DataFrame:
-    roster = result.rosters[result.years[number]]
-    if result.has_draws:
-        return rank_frequencies(result.rating_draws(number), roster, min_possessions)
-    posterior, rng = (
-        result.closed_form(number),
-        np.random.default_rng(result.idata.attrs["random_seed"]),
-    )
-    assert posterior
-    draws = posterior.draw(posterior.draw_sigma(RANK_DRAWS, rng), rng)
-    rating = with_sum(draws, len(roster), result.layout.sides)["rating"]
-    return rank_frequencies(rating, roster, min_possessions)
-
-
-def rank_frequencies(
-    draws: np.ndarray, roster: pd.DataFrame, min_possessions: float
-) -> pd.DataFrame:
-    """How often each eligible player (a row) takes each rank (a column, from 1)."""
-    eligible = np.flatnonzero(roster["possessions"] >= min_possessions)
-    size = len(eligible)
-    if not size:
-        raise InputError(
-            f"No player has {min_possessions:g} possessions; the most is "
-            f"{roster['possessions'].max():g}. Lower min_possessions."
-        )
-    cells = np.argsort(draws.take(eligible, axis=1), axis=1)
-    cells *= size
-    cells += np.arange(size)[::-1]
-    counts = np.bincount(cells.ravel(), minlength=size * size)
-    return pd.DataFrame(
-        counts.reshape(size, size) / len(draws),
-        roster.index[eligible],
-        1 + np.arange(size),
-        copy=False,
-    )
-
-
-def summarise_ranks(
-    frequencies: pd.DataFrame, top: tuple[int, ...], ci_prob: float
-) -> pd.DataFrame:
-    if min(top, default=1) < 1:
-        raise InputError(f"top must hold ranks of 1 or more; got {top}.")
-    at_most = np.minimum(np.cumsum(frequencies.to_numpy(), axis=1), 1)
-    levels = dict(
-        zip(("rank_median", "rank_lower", "rank_upper"), (0.5, *tails(ci_prob)), strict=True)
-    )
-    columns = {name: 1 + (at_most < level - 1e-9).sum(1) for name, level in levels.items()}
-    columns |= {f"p_top_{n}": at_most[:, min(n, len(at_most)) - 1] for n in top}
-    return pd.DataFrame(columns, frequencies.index).sort_values("rank_median", kind="stable")
 
 
 def contrast(

@@ -53,7 +53,7 @@ def pack_stints(stints: Stints, layout: Layout) -> dict[str, xr.Dataset]:
 
 
 def unpack_players(idata: xr.DataTree) -> pd.DataFrame:
-    return as_frame(idata["players"]).set_index("player_id")
+    return as_frame(idata.children["players"]).set_index("player_id")
 
 
 def unpack_stints(idata: xr.DataTree, has_home: bool) -> Stints:
@@ -64,8 +64,8 @@ def unpack_stints(idata: xr.DataTree, has_home: bool) -> Stints:
         possessions=arrays["possessions"],
         points=arrays["points"],
         game=arrays["game"],
-        games=as_frame(idata["games"]).set_index("game_id"),
-        extra=as_frame(idata["stint_columns"]),
+        games=as_frame(idata.children["games"]).set_index("game_id"),
+        extra=as_frame(idata.children["stint_columns"]),
         players=unpack_players(idata),
         has_home=has_home,
     )

@@ -83,7 +83,7 @@ def _with_moments(season: Season, sides: Sequence[str]) -> pd.DataFrame:
         variances = {side: season.noise_variance * np.einsum("ij,ij->j", r, r) for side, r in roots}
     else:
         variances = {side: d.var(0) for side, d in with_sum(season.draws, players, sides).items()}
-    moments = {}
+    moments: dict[str, np.ndarray] = {}
     for side, mean in with_sum(season.mean, players, sides).items():
         moments |= {column_name(side, "mean"): mean, column_name(side, "variance"): variances[side]}
     return season.roster.assign(**moments)

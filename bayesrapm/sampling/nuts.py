@@ -94,14 +94,17 @@ def _diagnose(
         )
         ess = np.min(array_stats.ess(watched, chain_axis=0, draw_axis=1))
     divergences = int(stats["diverging"].sum())
-    problems = {
-        f"{divergences} draws diverged: raise target_accept to 0.95, or tighten the priors.": divergences,
-        f"R-hat reaches {r_hat:.3f}, so the chains disagree: raise tune and draws.": r_hat > 1.01,
-        f"The bulk ESS falls to {ess:.0f}, under 100 a chain: raise draws.": not ess
-        >= 100 * chains,
-    }
-    if found := [advice for advice, present in problems.items() if present]:
-        warn(" ".join(found), SamplingWarning)
+    problems = []
+    if divergences:
+        problems.append(
+            f"{divergences} draws diverged: raise target_accept to 0.95, or tighten the priors."
+        )
+    if r_hat > 1.01:
+        problems.append(f"R-hat reaches {r_hat:.3f}, so the chains disagree: raise tune and draws.")
+    if not ess >= 100 * chains:
+        problems.append(f"The bulk ESS falls to {ess:.0f}, under 100 a chain: raise draws.")
+    if problems:
+        warn(" ".join(problems), SamplingWarning)
     return {"divergences": divergences, "max_r_hat": float(r_hat), "min_ess_bulk": float(ess)}
 
 

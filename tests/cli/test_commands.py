@@ -65,7 +65,8 @@ def test_simulated_files_can_be_backtested_against_their_truth(run):
     run("simulate league.parquet --teams 6 --games 20 --seasons 3 --truth truth.csv --seed 1")
     pd.read_csv("truth.csv")[["season", "player_id", "rating"]].to_csv("oracle.csv", index=False)
     code, out, _ = run(
-        "backtest league.parquet --model nail --model oracle.csv --baseline oracle --csv games.csv --refit 60"
+        "backtest league.parquet --model nail --model oracle.csv "
+        "--baseline oracle --csv games.csv --refit 60"
     )
     assert code == 0 and "Game RMSE against oracle" in out
     assert set(pd.read_csv("games.csv")["model"]) == {"nail", "oracle", "home advantage"}

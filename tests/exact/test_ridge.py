@@ -1,3 +1,4 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -68,7 +69,7 @@ def test_validation_equals_refitting_every_fold(season):
     errors = []
     for penalty in idata["validation"].penalty.values:
         missed = []
-        for cut, end in zip(ends, ends[1:], strict=False):
+        for cut, end in itertools.pairwise(ends):
             peer = Ridge(alpha=cut * penalty).fit(
                 lineups[:cut], target[:cut], weight[:cut] / weight[:cut].mean()
             )

@@ -4,6 +4,8 @@ from .data.download import download as download
 from .data.read import read_stints as read_stints
 from .data.simulate import simulate as simulate
 from .data.stints import Stints as Stints
+from .data.write import write_stints as write_stints
+from .data.write import write_table as write_table
 from .design.covariates import Covariate as Covariate
 from .errors import DataWarning as DataWarning
 from .errors import InputError as InputError

@@ -14,7 +14,6 @@ import time
 from pathlib import Path
 
 import bayesrapm as br
-from bayesrapm.data import write_stints
 from benchmarks.harness import figure, heading, nba, row, wnba
 
 SIZES = {
@@ -132,8 +131,8 @@ def prepare(size, folder):
 
 def write(size):
     stints = SIZES[size]()
-    write_stints(stints, "stints.parquet")
-    write_stints(stints, "stints.csv")
+    br.write_stints(stints, "stints.parquet")
+    br.write_stints(stints, "stints.csv")
     model = br.RandomWalkRAPM() if size in SEVERAL else br.RidgeRAPM(0.03)
     br.save(model.fit(stints), "fit.nc")
 

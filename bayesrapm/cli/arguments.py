@@ -101,6 +101,7 @@ def _fitting(command: ArgumentParser) -> None:
     )
     add("--csv", metavar="FILE", help="write every player's rating and rank")
     add("--out", metavar="FILE", help="save the result as netCDF")
+    add("--report", metavar="FILE", help="write an HTML page with the table and plots")
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -11,7 +11,6 @@ import xarray as xr
 import bayesrapm as br
 from bayesrapm.cli.models import BUILT_IN, load_model
 from bayesrapm.cli.text import ratings_text
-from bayesrapm.data import write_stints, write_table
 from bayesrapm.errors import InputError
 from bayesrapm.results.description import describe
 from bayesrapm.results.ranks import MIN_POSSESSIONS
@@ -19,14 +18,15 @@ from bayesrapm.results.ranks import MIN_POSSESSIONS
 
 def fit(arguments: Namespace) -> None:
     _check_outputs(
-        [arguments.csv, arguments.out], [*arguments.files, arguments.players, arguments.schedule]
+        [arguments.csv, arguments.out, arguments.report],
+        [*arguments.files, arguments.players, arguments.schedule, arguments.model],
     )
     model = _model(arguments)
     _show(*_rate(model, _read(arguments), arguments), arguments)
 
 
 def demo(arguments: Namespace) -> None:
-    _check_outputs([arguments.csv, arguments.out], [])
+    _check_outputs([arguments.csv, arguments.out, arguments.report], [])
     model = _model(arguments)
     seasons = 1 if isinstance(model, br.RidgeRAPM) else 3
     league = br.simulate(seasons=seasons, random_seed=arguments.seed or 0)
@@ -59,7 +59,7 @@ def backtest(arguments: Namespace) -> None:
         **refit,
     )
     if arguments.csv:
-        write_table(scores.forecasts.reset_index(), arguments.csv)
+        br.write_table(scores.forecasts.reset_index(), arguments.csv)
     print(scores)
 
 
@@ -87,13 +87,13 @@ def simulate(arguments: Namespace) -> None:
         seasons=arguments.seasons,
         random_seed=arguments.seed,
     )
-    write_stints(league.stints, arguments.out)
+    br.write_stints(league.stints, arguments.out)
     for table, path in (
         (league.stints.players, arguments.players),
         (league.truth, arguments.truth),
     ):
         if path:
-            write_table(table, path)
+            br.write_table(table, path)
     _say(f"Wrote {len(league.stints):,} simulated stints to {arguments.out}")
 
 
@@ -139,7 +139,9 @@ def _show(idata: xr.DataTree, table: pd.DataFrame, arguments: Namespace) -> None
     if arguments.out:
         br.save(idata, arguments.out)
     if arguments.csv:
-        write_table(table, arguments.csv)
+        br.write_table(table, arguments.csv)
+    if arguments.report:
+        br.report(idata, arguments.report)
     print(*(f"{label}: {text}" for label, text in describe(idata).items()), sep="\n", end="\n\n")
     print(ratings_text(table.head(arguments.top) if arguments.top > 0 else table))
 

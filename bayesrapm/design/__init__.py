@@ -1,0 +1,1 @@
+"""Stints and settings as rows, statistics and priors, which both engines read."""

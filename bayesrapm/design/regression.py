@@ -1,6 +1,5 @@
 """One ridge regression, ready for either engine."""
 
-import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -18,15 +17,15 @@ from bayesrapm.design.statistics import Statistics
 class Regression:
     """Stints with their rows and statistics, which are computed once.
 
-    `stretches` are the statistics of chronological validation, if that was asked for and there are
-    games enough. They add up to `statistics` but for the games held back.
+    `folds` are the statistics up to each cut of chronological validation, if that was asked for and
+    there are games enough.
     """
 
     stints: Stints
     mean_weight: float
     design: Design
     statistics: Statistics
-    stretches: list[Statistics]
+    folds: list[Statistics]
     layout: Layout
 
     @classmethod
@@ -34,11 +33,9 @@ class Regression:
         mean_weight = layout.mean_weight(stints)
         design = layout.design(stints, mean_weight)
         cuts = validation_cuts(stints) if validate else None
-        edges = [0, *([] if cuts is None else np.searchsorted(design.stint, cuts)), len(design)]
-        *stretches, rest = (
-            Statistics.of(design.take(slice(*ends))) for ends in itertools.pairwise(edges)
-        )
-        return cls(stints, mean_weight, design, sum(stretches, rest), stretches, layout)
+        ends = [] if cuts is None else np.searchsorted(design.stint, cuts).tolist()
+        *folds, statistics = Statistics.running(design, [*ends, len(design)])
+        return cls(stints, mean_weight, design, statistics, folds, layout)
 
     @property
     def shape(self) -> tuple[int, int]:

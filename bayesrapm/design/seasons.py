@@ -1,4 +1,4 @@
-"""Cutting stints by time: into seasons, and into the stretches of chronological validation."""
+"""Cutting stints by time: into seasons, and into the folds of chronological validation."""
 
 from collections.abc import Iterator
 
@@ -35,7 +35,7 @@ def decimal_years(dates: np.ndarray) -> np.ndarray:
 
 
 def validation_cuts(stints: Stints) -> np.ndarray | None:
-    """The stint at which each stretch ends, always between dates; None if there are too few."""
+    """The stint at which each fold ends, always between dates; None if there are too few."""
     games = stints.games
     if len(games) < FEWEST_TO_VALIDATE or ("date" in games and games["date"].nunique() < 5):
         return None

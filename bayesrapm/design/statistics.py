@@ -1,13 +1,13 @@
 """Sufficient statistics: all that a Gaussian model needs to know of any number of stints."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
 
-from bayesrapm.design.rows import Design, as_sparse
+from bayesrapm.design.rows import Design
 
 
 @dataclass(frozen=True)
@@ -27,25 +27,26 @@ class Statistics:
 
     @classmethod
     def of(cls, design: Design) -> Self:
-        width, weight = design.width, design.weight * design.decay
-        columns = design.columns.astype(np.intp)
-        half, moment = np.zeros(width * width), np.zeros(width)
-        # One scatter per pair of entries is several times faster than a sparse product.
-        for entry, (column, value) in enumerate(zip(columns, design.values, strict=True)):
-            weighted, start = weight * value, column * width
-            np.add.at(moment, column, weighted * design.target)
-            np.add.at(half, start + column, weighted * value / 2)
-            for other, other_value in zip(columns[:entry], design.values, strict=False):
-                np.add.at(half, start + other, weighted * other_value)
-        square = half.reshape(width, width)
-        return cls(
-            gram=square + square.T,
-            moment=moment,
-            squares=float((weight * design.target**2).sum()),
-            count=float(design.decay.sum()),
-            exposure=float(weight.sum()) / design.sides,
-            log_weight=float((design.decay * np.log(design.weight)).sum()),
-        )
+        return cls.running(design, [len(design)])[0]
+
+    @classmethod
+    def running(cls, design: Design, ends: Sequence[int]) -> list[Self]:
+        """The statistics of the rows before each of `ends`, in one pass."""
+        half, moment = np.zeros((design.width, design.width)), np.zeros(design.width)
+        sums, found = np.zeros(4), []
+        for start, end in itertools.pairwise([0, *ends]):
+            rows = design.take(slice(start, end))
+            weight = rows.weight * rows.decay
+            _scatter(rows, weight, half.ravel(), moment)
+            terms = (
+                weight * rows.target**2,
+                rows.decay,
+                weight / rows.sides,
+                rows.decay * np.log(rows.weight),
+            )
+            sums += [term.sum() for term in terms]
+            found.append(cls(half + half.T, moment.copy(), *sums.tolist()))
+        return found
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
@@ -89,23 +90,15 @@ class Statistics:
         return replace(self, gram=gram, moment=np.append(self.moment, self.moment @ loadings))
 
 
-def by_game(
-    design: Design, game: np.ndarray, size: int
-) -> tuple[np.ndarray, sparse.csr_array, sparse.csr_array]:
-    """Each game's Z'WZ and Z'Wy as a column, for Z widened to `size` columns.
+def _scatter(rows: Design, weight: np.ndarray, half: np.ndarray, moment: np.ndarray) -> None:
+    """Add Z'Wy to `moment`, and each pair of a row's entries once to the flattened `half` of Z'WZ.
 
-    Z'WZ is given only at some places in its flattened upper triangle, which are returned first.
+    One scatter per pair of entries is several times faster than a sparse product.
     """
-    games, weighted = int(game[-1]) + 1, design.values * (design.weight * design.decay)
-    # Giving each game a copy of Z's columns makes one sparse product do every game's Z'WZ.
-    copy, copies = pd.factorize((design.columns + game.astype(np.int64) * size).T.ravel())
-    stacked = as_sparse(copy.reshape(len(design), -1).T, weighted, len(copies)).T.tocsr()
-    of_game, row = np.divmod(copies, size)
-    products = sparse.coo_array(stacked @ design.matrix)
-    entry, column = products.coords
-    upper = row[entry] <= column
-    place, places = pd.factorize((row[entry] * size + column)[upper], sort=True)
-    grams = sparse.csr_array(
-        (products.data[upper], (place, of_game[entry[upper]])), (len(places), games)
-    )
-    return places, grams, sparse.csr_array((stacked @ design.target, (row, of_game)), (size, games))
+    columns = rows.columns.astype(np.intp)
+    for entry, (column, value) in enumerate(zip(columns, rows.values, strict=True)):
+        weighted, start = weight * value, column * rows.width
+        np.add.at(moment, column, weighted * rows.target)
+        np.add.at(half, start + column, weighted * value / 2)
+        for other, other_value in zip(columns[:entry], rows.values, strict=False):
+            np.add.at(half, start + other, weighted * other_value)

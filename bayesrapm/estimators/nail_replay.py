@@ -49,7 +49,7 @@ class Replay:
         stage, state = self._stage(year), self.state
         regression, leader = stage.regression, state.leader
         before, penalty = self._prior(state.reported, stage, leader)
-        if regression.stretches:  # a first season has no earlier ones to choose on
+        if regression.folds:  # a first season has no earlier ones to choose on
             penalty = validate(regression, before.prior)[0]
         state.reported, posterior, evidence = advance(
             state.reported, stage, self.rules, before, penalty

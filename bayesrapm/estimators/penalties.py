@@ -32,7 +32,7 @@ def validate(regression: Regression, prior: RidgePrior) -> tuple[np.ndarray, xr.
     The grid is too coarse to tell offense from defense, so the marginal likelihood sets their
     ratio, and validation their geometric mean.
     """
-    if not regression.stretches:
+    if not regression.folds:
         raise InputError(
             f"Too few games to choose the penalty by validation, which needs {FEWEST_TO_VALIDATE} "
             f"spread over several dates; got {len(regression.stints.games)}. Give a penalty "
@@ -42,8 +42,8 @@ def validate(regression: Regression, prior: RidgePrior) -> tuple[np.ndarray, xr.
     if len(prior.mean) > 1:
         best = np.log(maximise_evidence(prior.deviations(regression.statistics), prior))
         ratio = np.exp(best - best.mean())
-    stretches = [prior.deviations(stretch) for stretch in regression.stretches]
-    error = validation_error(stretches, prior.scaled(ratio))
+    folds = [prior.deviations(fold) for fold in regression.folds]
+    error = validation_error(folds, prior.scaled(ratio))
     return GRID[error.argmin()] * ratio, xr.Dataset({"mse": ("penalty", error)}, {"penalty": GRID})
 
 

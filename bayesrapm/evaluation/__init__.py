@@ -1,0 +1,1 @@
+"""Judging fits: coverage, LOO, the bootstrap and backtests."""

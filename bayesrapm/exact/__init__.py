@@ -1,0 +1,1 @@
+"""The exact engine: closed forms, with arrays in and arrays out."""

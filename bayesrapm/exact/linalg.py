@@ -1,6 +1,7 @@
 """Dense symmetric algebra, straight from LAPACK. Factors are lower triangular."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -59,6 +60,14 @@ def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
 @cache
 def _pools() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def workers(most: int) -> Iterator[ThreadPoolExecutor]:
+    """Python threads in place of BLAS's own, for separate problems. As many as BLAS had."""
+    allowed = max((pool["num_threads"] for pool in _pools().info()), default=1)
+    with _pools().limit(limits=1), ThreadPoolExecutor(min(allowed, most)) as executor:
+        yield executor
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """Choosing the penalty, or integrating over it. All statistics here are `prior.deviations`."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, solveh_banded
 
 from bayesrapm.design.prior import RidgePrior
 from bayesrapm.design.statistics import Statistics
@@ -15,50 +16,66 @@ GRID = np.array([1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1, 3,
 # The prior sd of each side's log penalty about their mean. Without it, a short season can
 # explain one side away entirely.
 SIDE_SPREAD = 0.5
+# The path's relative residual at the smallest penalty. It is far smaller at the others.
+_TOLERANCE = 1e-6
 
 
 def path(statistics: Statistics, prior: RidgePrior, penalties: np.ndarray) -> np.ndarray:
-    """The posterior mean at each penalty, as rows, for about the cost of four single fits.
+    """The posterior mean at each penalty, as rows, for about the cost of one.
 
-    With the terms eliminated and the players rescaled, the system is (S + λI) u = b. Reducing S
-    to tridiagonal form once leaves a tridiagonal solve for each λ.
+    With the terms eliminated and the players rescaled, the system is (S + λI) u = b. The vectors
+    b, Sb, S²b... span the same space whatever λ is, and in it S is tridiagonal.
     """
     players, gram, moment = prior.relative.size, statistics.gram, statistics.moment
     # A pseudo-inverse, because an early fold has not seen a later season's scoring level.
     others = np.linalg.pinv(
         linalg.plus_diagonal(gram[players:, players:], prior.other_precision), hermitian=True
     )
-    cross = gram[:players, players:]
+    cross, padded = gram[players:, :players], np.zeros(len(gram))
     sd = (statistics.exposure * prior.relative.ravel()) ** -0.5
-    schur = linalg.product(-cross @ others, cross.T)
-    schur += gram[:players, :players]
-    schur *= sd
-    schur *= sd[:, None]
-    right = sd * (moment[:players] - cross @ others @ moment[players:])
+    eliminated = sd * (others @ cross)
 
-    packed, diagonal, beside, tau, _ = lapack.dsytrd(
-        schur.T, lower=True, lwork=64 * players, overwrite_a=True
-    )
-    reflectors = np.asfortranarray(packed[1:, :-1])
+    def schur(vector: np.ndarray) -> np.ndarray:
+        padded[:players] = sd * vector
+        image = blas.dsymv(1.0, gram.T, padded)
+        return sd * image[:players] - image[players:] @ eliminated
 
-    def rotate(vectors: np.ndarray, transpose: str) -> np.ndarray:
-        rest = lapack.dormqr("L", transpose, reflectors, tau, vectors[1:], len(penalties))[0]
-        return np.vstack([vectors[:1], rest])
-
-    rotated = rotate(right[:, None], "T")
-    solved = [lapack.dptsv(diagonal + penalty, beside, rotated)[2] for penalty in penalties]
-    ratings = rotate(np.hstack(solved), "N").T * sd
-    return np.hstack([ratings, (moment[players:] - ratings @ cross) @ others])
+    right = sd * moment[:players] - moment[players:] @ eliminated
+    ratings = sd * _shifted_solves(schur, right, penalties)
+    return np.hstack([ratings, (moment[players:] - ratings @ cross.T) @ others])
 
 
-def validation_error(stretches: Sequence[Statistics], prior: RidgePrior) -> np.ndarray:
-    """Pooled weighted MSE on `GRID`, predicting each stretch from all of those before it."""
-    training = itertools.accumulate(stretches[:-1])
-    squares = sum(
-        held_out.residual_squares(path(earlier, prior, GRID))
-        for earlier, held_out in zip(training, stretches[1:], strict=True)
-    )
-    return np.divide(squares, len(prior.mean) * sum(fold.exposure for fold in stretches[1:]))
+def _shifted_solves(
+    matrix: Callable[[np.ndarray], np.ndarray], right: np.ndarray, shifts: np.ndarray
+) -> np.ndarray:
+    """(S + shift I)⁻¹ right for each shift, by Lanczos steps until the smallest has converged."""
+    length, least = math.sqrt(right @ right), float(shifts.min())
+    if not length:
+        return np.zeros((len(shifts), len(right)))
+    basis, diagonal, beside = [np.zeros(len(right)), right / length], [], [0.0]
+    pivot, residual = 1.0, 1.0
+    while True:
+        image = matrix(basis[-1]) - beside[-1] * basis[-2]
+        diagonal.append(float(image @ basis[-1]))
+        image -= diagonal[-1] * basis[-1]
+        pivot = diagonal[-1] + least - beside[-1] ** 2 / pivot
+        beside.append(math.sqrt(image @ image))
+        residual *= beside[-1] / pivot
+        if residual < _TOLERANCE:
+            break
+        basis.append(image / beside[-1])
+    bands, first = np.array([beside[:-1], diagonal]), length * np.eye(len(diagonal), 1)
+    weights = [solveh_banded(bands + np.array([[0], [shift]]), first) for shift in shifts]
+    return np.hstack(weights).T @ np.array(basis[1:])
+
+
+def validation_error(folds: Sequence[Statistics], prior: RidgePrior) -> np.ndarray:
+    """Pooled weighted MSE on `GRID`. Each fold is fitted, and predicts what the next adds to it."""
+    squares = np.zeros(len(GRID))
+    for training, longer in itertools.pairwise(folds):
+        means = path(training, prior, GRID)
+        squares += longer.residual_squares(means) - training.residual_squares(means)
+    return squares / (len(prior.mean) * (folds[-1].exposure - folds[0].exposure))
 
 
 def maximise_evidence(statistics: Statistics, prior: RidgePrior) -> np.ndarray:

@@ -1,20 +1,18 @@
 """Point estimates from resampled games, at a fixed prior."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 
 import numpy as np
-from scipy.linalg import get_lapack_funcs
 
-from bayesrapm.design.rows import Design
-from bayesrapm.design.statistics import by_game
+from bayesrapm.design.rows import Design, as_sparse
 from bayesrapm.errors import InputError
 from bayesrapm.exact import linalg
 from bayesrapm.exact.conjugate import Posterior
 
-_BATCH = 16
-# Single precision halves the work. Below this variance inflation it still gives five digits.
+_BATCH = 50
+# Single precision halves the work, and is enough below this variance inflation.
 _WELL_CONDITIONED = 100
+_TINY = 1e-30  # a resample that is already solved must not divide by zero
 
 
 def refits(
@@ -22,27 +20,51 @@ def refits(
 ) -> Iterator[np.ndarray]:
     """The posterior mean for each row of `counts`, which says how many times each game is taken.
 
-    The fit took each game once, so a resample adds c = count − 1 times each game's statistics.
-    With r the fit's residuals, that moves the mean by (A + Σ c Z'WZ)⁻¹ Σ c Z'Wr.
+    The fit took each game once, so a resample adds c = count − 1 times each game's rows. With r
+    the fit's residuals, that moves the mean by (A + Z'CWZ)⁻¹ Z'CWr.
     """
     factor, mean = posterior.precision_cholesky, posterior.location
-    precision = linalg.product(factor, factor.T)
-    inflation = np.max(np.diag(precision) * posterior.unit_variance)
-    resampled = precision.astype(np.float32 if inflation < _WELL_CONDITIONED else np.float64)
-    residuals = replace(design, target=design.target - design.fitted(mean))
-    places, grams, moments = by_game(residuals, game, len(mean))
-    fitted, grams = resampled.copy(), grams.astype(resampled.dtype)
-    at_places = fitted.ravel()[places]
-    (solve,) = get_lapack_funcs(["posv"], [resampled])
+    covariance = linalg.inverse(factor)
+    inflation = np.max(np.einsum("ij,ij->i", factor, factor) * np.diag(covariance))
+    dtype = np.float32 if inflation < _WELL_CONDITIONED else np.float64
+    root_weight = np.sqrt(design.weight * design.decay)
+    rows = as_sparse(design.columns, (design.values * root_weight).astype(dtype), len(mean))
+    residual = (root_weight * (design.target - design.fitted(mean))).astype(dtype)
+    covariance = covariance.astype(dtype)
 
-    for batch in np.array_split(counts - 1, -(-len(counts) // _BATCH)):
-        extra = batch.T.astype(resampled.dtype, order="C")
-        for change, moment in zip((grams @ extra).T, (moments @ extra).T, strict=True):
-            resampled[...] = fitted
-            resampled.ravel()[places] = at_places + change
-            _, shift, failed = solve(resampled.T, moment, lower=True, overwrite_a=True)
-            if failed:
-                raise InputError(
-                    "A resample left a coefficient undetermined: there are too few games."
-                )
-            yield mean + shift
+    def solve(batch: np.ndarray) -> np.ndarray:
+        extra = (batch.T - 1).astype(dtype, order="C")[game]
+
+        def added(vectors: np.ndarray) -> np.ndarray:
+            fitted = rows @ vectors
+            fitted *= extra
+            return rows.T @ fitted
+
+        score = rows.T @ (extra * residual[:, None])
+        return mean + _conjugate_gradients(covariance, added, score).T
+
+    with linalg.workers(most=4) as pool:
+        for means in pool.map(solve, np.array_split(counts, -(-len(counts) // _BATCH))):
+            yield from means
+
+
+def _conjugate_gradients(
+    inverse: np.ndarray, added: Callable[[np.ndarray], np.ndarray], right: np.ndarray
+) -> np.ndarray:
+    """Solve (A + added) x = right for each column, with A⁻¹ as the preconditioner."""
+    solution, residual = np.zeros_like(right), right.copy()
+    direction, pushed = inverse @ residual, residual.copy()  # pushed is A direction
+    tolerance = max(10 * float(np.finfo(right.dtype).eps), 1e-9)
+    size = start = (residual * direction).sum(0)
+    for _ in range(10 * len(right)):
+        if (size <= tolerance**2 * start).all():
+            return solution
+        image = pushed + added(direction)
+        step = size / ((direction * image).sum(0) + _TINY)
+        solution += step * direction
+        residual -= step * image
+        preconditioned = inverse @ residual
+        size, before = (residual * preconditioned).sum(0), size + _TINY
+        direction = preconditioned + size / before * direction
+        pushed = residual + size / before * pushed
+    raise InputError("A resample left a coefficient undetermined: there are too few games.")

@@ -1,0 +1,1 @@
+"""InferenceData: writing it, reading it, and the questions asked of it."""

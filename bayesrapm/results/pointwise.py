@@ -11,11 +11,12 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.design.rows import Design, summing
 from bayesrapm.errors import require_choice
 from bayesrapm.limits import require_values
+from bayesrapm.progress import progress
 from bayesrapm.results.marginals import student_t_log_density
 from bayesrapm.results.predict import UNITS, observed
 from bayesrapm.results.read import Result
 
-_BATCH_VALUES = 500_000
+_BATCH_VALUES = 200_000
 
 
 def compute_log_likelihood(idata: xr.DataTree, *, by: str = "game") -> xr.DataTree:
@@ -113,9 +114,11 @@ def _with_group(result: Result, name: str, by: str, batches: Iterator[np.ndarray
     ids, draws = observation_ids(result.stints, by), len(result.flat("sigma"))
     require_values(len(ids), draws, f'{by}s. Use by="game", or fewer draws')
     values, filled = np.empty((draws, len(ids))), 0
-    for batch in batches:
-        values[:, filled : filled + len(batch)] = batch.T
-        filled += len(batch)
+    with progress(None, name, total=len(ids), unit=f" {by}s") as bar:
+        for batch in batches:
+            values[:, filled : filled + len(batch)] = batch.T
+            filled += len(batch)
+            bar.update(len(batch))
     posterior, idata = result.idata["posterior"], result.idata.copy()
     coords = {"chain": posterior["chain"], "draw": posterior["draw"], by: ids}
     shape = [len(labels) for labels in coords.values()]

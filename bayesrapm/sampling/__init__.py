@@ -1,0 +1,1 @@
+"""The PyMC engine. No other folder imports PyMC."""

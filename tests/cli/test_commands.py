@@ -57,8 +57,8 @@ def test_columns_can_be_mapped(run, seasons):
 
 
 def test_the_demo_says_that_it_is_simulated(run):
-    code, out, _ = run("demo")
-    assert code == 0 and "simulated" in out and "Truth" in out
+    code, out, _ = run("demo --report demo.html")
+    assert code == 0 and "simulated" in out and "Truth" in out and Path("demo.html").exists()
 
 
 def test_simulated_files_can_be_backtested_against_their_truth(run):

@@ -4,8 +4,7 @@ import gzip
 import pandas as pd
 import pytest
 
-from bayesrapm import InputError, Stints, read_stints
-from bayesrapm.data import write_stints, write_table
+from bayesrapm import InputError, Stints, read_stints, write_stints, write_table
 from bayesrapm.data.dates import dates
 
 

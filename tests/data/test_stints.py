@@ -3,8 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from bayesrapm import InputError, Stints
-from bayesrapm.data import concat
+from bayesrapm import InputError, Stints, concat
 
 
 def next_season(table):

@@ -6,6 +6,8 @@ from collections.abc import Collection
 from numbers import Real
 from pathlib import Path
 
+LEAST_PERSISTENCE = 0.5
+
 
 class InputError(ValueError):
     """A file, table or argument cannot be used. The message says which, and why."""
@@ -29,6 +31,11 @@ def require_choice(name: str, value: object, choices: Collection[object]) -> Non
         raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
 
 
+def require_type(name: str, value: object, kinds: type | tuple[type, ...], wanted: str) -> None:
+    if not isinstance(value, kinds):
+        raise InputError(f"{name} must be {wanted}; got {type(value).__name__}.")
+
+
 def require_positive(name: str, value: object, why: str = "", or_zero: bool = False) -> None:
     number = float(value) if isinstance(value, Real) else math.nan
     if not (0 < number < math.inf or (or_zero and number == 0)):
@@ -37,5 +44,5 @@ def require_positive(name: str, value: object, why: str = "", or_zero: bool = Fa
 
 
 def require_persistence(value: float | None) -> None:
-    if value is not None and not (isinstance(value, Real) and 0.5 <= value <= 1):
-        raise InputError(f"persistence must lie between 0.5 and 1; got {value!r}.")
+    if value is not None and not (isinstance(value, Real) and LEAST_PERSISTENCE <= value <= 1):
+        raise InputError(f"persistence must lie between {LEAST_PERSISTENCE} and 1; got {value!r}.")

@@ -26,7 +26,7 @@ def parser() -> ArgumentParser:
     add(
         "--model",
         action="append",
-        help=f"{MODELS}; or a table of ratings (repeatable; default: all three)",
+        help=f"{MODELS}; or ratings as FILE[:COLUMN] (repeatable; default: all three)",
     )
     add("--seasons", nargs="+", metavar="SEASON", help="the targets (default: the last three)")
     add("--baseline", help="the model that others are compared with (default: the first)")
@@ -34,6 +34,7 @@ def parser() -> ArgumentParser:
         "--refit",
         nargs="?",
         const=7,
+        default=0,
         type=int,
         metavar="DAYS",
         help="refit in season (every 7 days)",
@@ -91,7 +92,7 @@ def _fitting(command: ArgumentParser) -> None:
     add(
         "--penalty",
         type=_penalty,
-        help="a number; or for ridge validation (the default), evidence or learn",
+        help="a number, about 0.03 for an NBA season; or for ridge validation, evidence or learn",
     )
     add("--offense-defense", action="store_true", help="rate offense and defense apart")
     add("--draws", type=int, help="draws in each of four chains (default: 1000)")

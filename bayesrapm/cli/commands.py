@@ -9,7 +9,8 @@ import pandas as pd
 import xarray as xr
 
 import bayesrapm as br
-from bayesrapm.cli.models import BUILT_IN, load_model
+from bayesrapm.cli.models import BUILT_IN, load_entrant, load_model
+from bayesrapm.cli.outputs import check_outputs
 from bayesrapm.cli.text import ratings_text
 from bayesrapm.errors import InputError
 from bayesrapm.results.description import describe
@@ -17,16 +18,13 @@ from bayesrapm.results.ranks import MIN_POSSESSIONS
 
 
 def fit(arguments: Namespace) -> None:
-    _check_outputs(
-        [arguments.csv, arguments.out, arguments.report],
-        [*arguments.files, arguments.players, arguments.schedule, arguments.model],
-    )
+    check_outputs(_outputs(arguments), [*_inputs(arguments), arguments.model])
     model = _model(arguments)
     _show(*_rate(model, _read(arguments), arguments), arguments)
 
 
 def demo(arguments: Namespace) -> None:
-    _check_outputs([arguments.csv, arguments.out, arguments.report], [])
+    check_outputs(_outputs(arguments), [])
     model = _model(arguments)
     seasons = 1 if isinstance(model, br.RidgeRAPM) else 3
     league = br.simulate(seasons=seasons, random_seed=arguments.seed or 0)
@@ -38,25 +36,23 @@ def demo(arguments: Namespace) -> None:
 
 
 def backtest(arguments: Namespace) -> None:
-    _check_outputs(
-        [arguments.csv],
-        [*arguments.files, arguments.players, arguments.schedule, *(arguments.model or [])],
+    entrants = [load_entrant(name) for name in arguments.model or BUILT_IN]
+    check_outputs(
+        {"table": [arguments.csv]}, [*_inputs(arguments), *(path for path, _ in entrants)]
     )
-    models = {}
-    for name in arguments.model or BUILT_IN:
-        if Path(name).stem in models:
-            raise InputError(f"Two models are named {Path(name).stem}.")
-        is_table = name not in BUILT_IN and Path(name).suffix not in ("", ".py")
-        models[Path(name).stem] = br.OutsideRatings(name) if is_table else load_model(name)
+    models = {Path(path).stem: model for path, model in entrants}
+    if len(models) < len(entrants):
+        raise InputError(
+            "Two models have the same name. A file's name, less its extension, is its model's."
+        )
     baseline = arguments.baseline and Path(arguments.baseline).stem
-    refit = {} if arguments.refit is None else {"refit": True, "every": arguments.refit}
     scores = br.backtest(
         models,
         _read(arguments),
         seasons=arguments.seasons,
         baseline=baseline,
         n_jobs=arguments.jobs,
-        **refit,
+        refit=arguments.refit,
     )
     if arguments.csv:
         br.write_table(scores.forecasts.reset_index(), arguments.csv)
@@ -64,9 +60,10 @@ def backtest(arguments: Namespace) -> None:
 
 
 def report(arguments: Namespace) -> None:
+    idata = br.load(arguments.result)
     page = arguments.out or str(Path(arguments.result).with_suffix(".html"))
-    _check_outputs([page], [arguments.result])
-    br.report(br.load(arguments.result), page)
+    check_outputs({"page": [page]}, [arguments.result])
+    br.report(idata, page)
     _say(f"Wrote {page}")
 
 
@@ -80,7 +77,7 @@ def download(arguments: Namespace) -> None:
 
 
 def simulate(arguments: Namespace) -> None:
-    _check_outputs([arguments.out, arguments.players, arguments.truth], [])
+    check_outputs({"table": [arguments.out, arguments.players, arguments.truth]}, [])
     league = br.simulate(
         teams=arguments.teams,
         games=arguments.games,
@@ -127,7 +124,14 @@ def _rate(
     draws = arguments.draws
     if draws is None:
         draws = 1000 if engine == "pymc" or arguments.out or model.needs_draws else 0
+    if engine == "pymc" or len(stints.player_ids) > 2000:
+        _say(f"Fitting {len(stints.player_ids):,} players on the {engine} engine...")
     idata = model.fit(stints, engine=engine, draws=draws, random_seed=arguments.seed)
+    if isinstance(arguments.penalty, float) and arguments.penalty > 100:
+        _say(
+            f"warning: --penalty is multiplied by the possessions. For {arguments.penalty:g} on "
+            f"raw possessions, give {arguments.penalty / stints.weight.sum():.3g}."
+        )
     table = br.ratings(idata)
     if arguments.csv and (table["possessions"] >= MIN_POSSESSIONS).any():
         ranks = br.ranks(idata).drop(columns="name")
@@ -146,16 +150,12 @@ def _show(idata: xr.DataTree, table: pd.DataFrame, arguments: Namespace) -> None
     print(ratings_text(table.head(arguments.top) if arguments.top > 0 else table))
 
 
-def _check_outputs(outputs: list[str | None], inputs: list[str | None]) -> None:
-    """Fail before the work rather than after it, and never write over an input."""
-    taken = {Path(path).resolve() for path in inputs if path}
-    for path in (Path(output) for output in outputs if output):
-        if path.resolve() in taken:
-            raise InputError(f"Cannot write {path}: this command also uses it for something else.")
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
-            raise InputError(f"Cannot write {path}: {cause}.")
-        taken.add(path.resolve())
+def _inputs(arguments: Namespace) -> list[str | None]:
+    return [*arguments.files, arguments.players, arguments.schedule]
+
+
+def _outputs(arguments: Namespace) -> dict[str, list[str | None]]:
+    return {"table": [arguments.csv], "result": [arguments.out], "page": [arguments.report]}
 
 
 def _say(message: str) -> None:

@@ -24,3 +24,13 @@ def load_model(name: str) -> br.RAPM:
     if not isinstance(model, br.RAPM):
         raise InputError(f"{name} must define `model`, such as model = br.RidgeRAPM().")
     return model
+
+
+def load_entrant(name: str) -> tuple[str, br.RAPM | br.OutsideRatings]:
+    """A model, or ratings given as FILE or FILE:COLUMN; with its name or path."""
+    if name in BUILT_IN or Path(name).suffix in ("", ".py"):
+        return name, load_model(name)
+    path, _, column = name.rpartition(":")
+    if path and not Path(name).exists():
+        return path, br.OutsideRatings(path, column)
+    return name, br.OutsideRatings(name)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from bayesrapm.data.games import chronological, game_keys
 from bayesrapm.data.players import merge_players
-from bayesrapm.data.stints import Stints
+from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
 
 MUST_AGREE: dict[str, Callable[[Stints], str]] = {
@@ -24,6 +24,8 @@ MUST_AGREE: dict[str, Callable[[Stints], str]] = {
 def concat(parts: Iterable[Stints], *, names: Sequence[str] | None = None) -> Stints:
     """Join stints of different games, in time order. `names` are what errors call the parts."""
     parts = list(parts)
+    for part in parts:
+        require_stints(part)
     if not parts:
         raise InputError("There are no stints to join: the list is empty.")
     if len(parts) == 1:

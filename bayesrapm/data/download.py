@@ -72,7 +72,7 @@ def download_files(
 
 
 def _seasons(league: str, labels: Labels) -> list[Season]:
-    seasons = sorted({Season.parse(league.lower(), label) for label in listed(labels)})
+    seasons = sorted({Season.parse(str(league).lower(), label) for label in listed(labels)})
     if not seasons:
         raise InputError("Name at least one season to download.")
     return seasons

@@ -84,8 +84,23 @@ def chronological(games: pd.DataFrame) -> pd.DataFrame:
 
 
 def start_year(season: str) -> int | None:
+    """The number in a label: 2019 for 2019-20, 201920, 20192020 or 19-20, and 3 for Season 3."""
+    for pattern in (r"((?:19|20)\d\d)(?:19|20)?(\d\d)", r"(\d\d)[-/–](\d\d)"):
+        span = re.search(rf"(?<![\d/–-]){pattern}(?![\d/–-])", season)
+        if span and (int(span[1]) + 1) % 100 == int(span[2]):
+            year = int(span[1])
+            return year if year >= 100 else year + (1900 if year >= 46 else 2000)
     number = re.search(r"\d{4,9}", season) or re.search(r"\d{1,3}", season)
     return int(number[0]) if number else None
+
+
+def with_rest_after(games: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
+    """Also mark the back-to-backs whose first game is among the `earlier` ones."""
+    flags = ["home_back_to_back", "away_back_to_back"]
+    if flags[0] not in games or flags[0] not in earlier:
+        return games
+    tired = _back_to_back(pd.concat([games, earlier]))[: len(games)] | games[flags].to_numpy()
+    return games.assign(**dict(zip(flags, tired.T, strict=True)))
 
 
 def _back_to_back(games: pd.DataFrame) -> np.ndarray:

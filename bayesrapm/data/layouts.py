@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from bayesrapm.data.columns import Vocabulary, recognise, shape
+from bayesrapm.errors import require_type
 
 GAME: Vocabulary = {
     "game_id": "game",
@@ -70,6 +71,7 @@ OFFENSE_DEFENSE = Layout(
 
 def find_layout(table: pd.DataFrame, chosen: Mapping[str, str]) -> Layout:
     """The layout that has every name the user maps, and then the most lineup columns."""
+    require_type("columns", chosen, Mapping, "a dict of our names to yours")
     headers = [str(name) for name in table.columns if name not in chosen.values()]
 
     def fit(layout: Layout) -> tuple[int, int]:

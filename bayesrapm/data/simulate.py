@@ -15,7 +15,7 @@ from bayesrapm.data.simulated_games import (
 )
 from bayesrapm.data.simulated_players import AGES, Talent, draw_rosters
 from bayesrapm.data.stints import Stints
-from bayesrapm.errors import InputError
+from bayesrapm.errors import InputError, require_positive
 
 MOST_GAMES_IN_A_YEAR = 140
 
@@ -111,6 +111,7 @@ def simulate(
     _check_sizes(teams, games, seasons, roster, lineup)
     talent = Talent(entry_sd, drift_sd, persistence, aging, draft)
     _check_truth(talent, home_advantage)
+    require_positive("random_seed", random_seed or 0, or_zero=True)
     rng = np.random.default_rng(random_seed)
 
     # Who plays is settled before any rating is drawn, so it cannot depend on one.

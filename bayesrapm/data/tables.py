@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import pandas as pd
 import pyarrow as pa
@@ -16,6 +16,7 @@ from bayesrapm.errors import InputError
 from bayesrapm.files import PathLike
 
 
+@runtime_checkable
 class ArrowFrame(Protocol):
     """A pandas, Polars or Arrow table."""
 

@@ -9,7 +9,8 @@ import pyarrow.parquet as pq
 
 from bayesrapm.data.cells import FORMULA_START
 from bayesrapm.data.players import embed_players
-from bayesrapm.data.stints import Stints
+from bayesrapm.data.stints import Stints, require_stints
+from bayesrapm.errors import require_type
 from bayesrapm.files import PathLike, replacing
 
 
@@ -18,6 +19,7 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
 
     In CSV, text that a spreadsheet would run as a formula gets an apostrophe in front.
     """
+    require_type("frame", frame, pd.DataFrame, "a pandas frame")
     table = frame.reset_index(drop=not any(frame.index.names))
     with replacing(path) as scratch:
         if _is_parquet(path):
@@ -29,6 +31,7 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
 
 def write_stints(stints: Stints, path: PathLike) -> None:
     """Write the stint layout. A Parquet file also carries its players' biographies."""
+    require_stints(stints)
     if not _is_parquet(path):
         write_table(stints.frame, path)
         return

@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data import cells
-from bayesrapm.data.columns import rename, require
+from bayesrapm.data.by_season import read_by_season
 from bayesrapm.data.stints import Stints
-from bayesrapm.data.tables import Source, opened
+from bayesrapm.data.tables import Source
 from bayesrapm.design.roster import locate
 from bayesrapm.errors import InputError
 
@@ -16,20 +15,11 @@ PADDING = 300.0
 
 def read_box_scores(source: Source) -> pd.DataFrame:
     """Totals by (season, player_id): every numeric column of the table."""
-    with opened(source, "box scores") as table:
-        keys = ["season", "player_id"]
-        table = rename(table, {"season": "", "player_id": "id|personid", "pts": "points"})
-        require(table, keys)
-        totals = cells.typed(table.drop(columns=keys)).select_dtypes("number")
-        if totals.empty:
-            raise InputError("there are no numeric columns beside season and player_id.")
-        return totals.groupby([cells.texts(table[key]).rename(key) for key in keys]).sum()
+    return read_by_season(source, "box scores").groupby(["season", "player_id"]).sum()
 
 
 def with_rates(roster: pd.DataFrame, box_scores: pd.DataFrame, stints: Stints) -> pd.DataFrame:
     """The roster with each total per 100 possessions, over the seasons of `stints` alone."""
-    if not stints.seasons:
-        raise InputError("Box scores are matched by season, and these stints name none.")
     within = box_scores.index.get_level_values("season").isin(stints.seasons)
     totals = box_scores[within].groupby("player_id").sum()
     rows = locate(totals.index, roster.index)

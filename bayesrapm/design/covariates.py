@@ -100,6 +100,6 @@ class Covariate:
 
 def season_index(stints: Stints) -> np.ndarray:
     """Each stint's position in `stints.seasons`, or 0 throughout if the table names none."""
-    if "year" not in stints.games:
+    if "season" not in stints.games:
         return np.zeros(len(stints), np.intp)
-    return pd.factorize(stints.games["year"].to_numpy())[0][stints.game]
+    return pd.factorize(stints.games["season"])[0][stints.game]

@@ -90,7 +90,9 @@ class Forward:
         roster, rookie = rosters.get(year), np.zeros(len(ids))
         if roster is not None and year > self.first_year:
             rookie = pick(roster["debut"].to_numpy(float), locate(roster.index, ids), 0)
-        return self.arrange("drift", self.traits.values(players, ids, year, roster), rookie)
+        # Of a season that is not in the data, the one before is the best guess.
+        known = rosters.get(max((past for past in rosters if past <= year), default=year))
+        return self.arrange("drift", self.traits.values(players, ids, year, known), rookie)
 
     def route(self, players: pd.DataFrame, ids: pd.Index, year: int, rosters: Rosters) -> Route:
         """The way to `year` from the last of `rosters` that each player is in."""
@@ -129,11 +131,21 @@ def with_debuts(roster: pd.DataFrame, earlier: Rosters) -> pd.DataFrame:
     return roster.assign(debut=np.isnan(last_played(roster.index, earlier)))
 
 
-def league_average(roster: pd.DataFrame, sides: int) -> np.ndarray:
+def is_part_played(rosters: Rosters, year: int) -> bool:
+    """Whether a season has had under half the possessions of the one before it."""
+    earlier = [past for past in rosters if past < year]
+    return bool(earlier) and (
+        rosters[year]["possessions"].sum() < rosters[max(earlier)]["possessions"].sum() / 2
+    )
+
+
+def league_average(rosters: Rosters, year: int, sides: int) -> np.ndarray:
     """For each side, a row that averages a season's ratings by possessions.
 
-    Stints cannot see a shift common to every player, so with covariates in the prior the zero
-    of the scale would wander from season to season unless these are held at zero.
+    Stints cannot see a shift common to every player, so with covariates in the prior the zero of
+    the scale would wander unless these are held at zero. A part-played season has no such rows,
+    since those who have played so far need not be average.
     """
-    possessions = roster["possessions"].to_numpy()
-    return np.kron(np.eye(sides), possessions / possessions.sum())
+    possessions = rosters[year]["possessions"].to_numpy()
+    rows = np.kron(np.eye(sides), possessions / possessions.sum())
+    return rows[:0] if is_part_played(rosters, year) else rows

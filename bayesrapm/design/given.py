@@ -36,6 +36,10 @@ def with_given_variances(stints: Stints, variances: GivenValues) -> Stints:
     return _joined(stints, values.to_frame("given variance"), "prior_variance")
 
 
+def without_given(stints: Stints) -> Stints:
+    return replace(stints, players=stints.players.filter(regex="^(?!given )"))
+
+
 def given_means(players: pd.DataFrame, ids: pd.Index, sides: Sequence[str]) -> np.ndarray:
     """Shape (side, player), with 0 for a player who was given none."""
     return np.array([_given(players, ids, f"given {side}", 0) for side in sides])

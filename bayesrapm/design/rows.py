@@ -12,6 +12,7 @@ from scipy import sparse
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.design.covariates import Covariate, season_index, surviving_share
+from bayesrapm.design.seasons import require_calendar
 
 HOME = "home_advantage"
 
@@ -99,6 +100,7 @@ class Layout:
         """How much each stint counts: 1 in the latest season, halving every `half_life` before."""
         if self.half_life is None or "year" not in stints.games:
             return np.ones(len(stints))
+        require_calendar(stints.games)
         year = stints.games["year"].to_numpy()
         return (0.5 ** ((year[-1] - year) / self.half_life))[stints.game]
 

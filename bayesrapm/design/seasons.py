@@ -1,8 +1,9 @@
 """Cutting stints by time: into seasons, and into the folds of chronological validation."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
+import pandas as pd
 
 from bayesrapm.data.selection import latest
 from bayesrapm.data.stints import Stints
@@ -11,6 +12,7 @@ from bayesrapm.errors import InputError
 # Three expanding folds each validate on the next tenth; the last 15% of games is held back.
 VALIDATION_CUTS = (0.55, 0.65, 0.75, 0.85)
 FEWEST_TO_VALIDATE = 20
+LONGEST_GAP = 50
 
 
 def last_season(stints: Stints) -> tuple[str, int]:
@@ -22,12 +24,44 @@ def last_season(stints: Stints) -> tuple[str, int]:
 def each_season(stints: Stints) -> Iterator[Stints]:
     games = stints.games
     if "year" in games:
+        require_calendar(games)
         years = games["year"].to_numpy()
         yield from (stints.take_games(years == year) for year in np.unique(years))
     elif "date" in games and (games["date"].iloc[-1] - games["date"].iloc[0]).days > 366:
         raise InputError("These stints span more than a year. Add a season column to divide them.")
     else:
         yield stints
+
+
+def require_calendar(games: pd.DataFrame) -> None:
+    """Refuse season labels whose numbers cannot be counting seasons."""
+    firsts = games.drop_duplicates("season")
+    labels, gaps = firsts["season"].tolist(), np.diff(firsts["year"])
+    faults = {
+        "have the same number": gaps == 0,
+        f"are numbered over {LONGEST_GAP} apart": gaps > LONGEST_GAP,
+    }
+    if "date" in games:
+        faults["are numbered against the order of their dates"] = (
+            firsts["date"].diff().dt.days[1:] < 0
+        )
+    for fault, found in faults.items():
+        if found.any():
+            earlier, later = labels[np.argmax(found) :][:2]
+            raise InputError(
+                f"Seasons {earlier!r} and {later!r} {fault}. Label each season by its year, as "
+                "2022-23 or 2022, or count them 1, 2, 3."
+            )
+
+
+def require_shared_labels(what: str, labels: Iterable[str], stints: Stints) -> None:
+    """Another table must spell seasons as the stints do: 2023 may end a season or start one."""
+    theirs = sorted(set(labels))
+    if not set(theirs) & set(stints.seasons):
+        raise InputError(
+            f"{what} and the stints have no season in common: {', '.join(theirs[-2:])} against "
+            f"{', '.join(stints.seasons[-2:]) or 'no season column'}. Label seasons alike in both."
+        )
 
 
 def decimal_years(dates: np.ndarray) -> np.ndarray:
@@ -39,5 +73,6 @@ def validation_cuts(stints: Stints) -> np.ndarray | None:
     games = stints.games
     if len(games) < FEWEST_TO_VALIDATE or ("date" in games and games["date"].nunique() < 5):
         return None
-    cuts = [np.argmax(latest(games, 1 - share)) for share in VALIDATION_CUTS]
-    return np.searchsorted(stints.game, cuts) if len(set(cuts)) == len(cuts) else None
+    # Few dates can make two cuts fall together, which leaves fewer folds.
+    cuts = np.unique([np.argmax(latest(games, 1 - share)) for share in VALIDATION_CUTS])
+    return np.searchsorted(stints.game, cuts) if len(cuts) > 1 else None

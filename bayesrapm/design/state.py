@@ -84,7 +84,7 @@ def state_space(
     )
     terms_only = sum(later, first)
     terms, noise = TermPrior.of(layout, terms_only, 0), terms_only.noise()
-    averages = {year: league_average(rosters[year], sides) for year in rosters if forward.effects}
+    averages = {year: league_average(rosters, year, sides) for year in rosters if forward.effects}
     average_weight = AVERAGE_POSSESSIONS / mean_weight
     anchored = statistics | {
         year: statistics[year].with_zeros(rows, average_weight) for year, rows in averages.items()

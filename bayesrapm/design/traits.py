@@ -17,9 +17,11 @@ AGES = ("age", "age squared")
 _READS = {"age": "birth_date", "draft": "draft_pick"}
 
 
-def available(players: pd.DataFrame) -> tuple[str, ...]:
-    """The ready-made player covariates that these biographies allow."""
-    return (*(name for name, column in _READS.items() if column in players), "playing_time")
+def available(stints: Stints) -> tuple[str, ...]:
+    """The ready-made player covariates that these stints and their biographies allow."""
+    names = [name for name, column in _READS.items() if column in stints.players]
+    dated = "date" in stints.games or 1900 < last_season(stints)[1] < 2200
+    return (*(name for name in names if dated or name != "age"), "playing_time")
 
 
 def is_seasonal(name: str) -> bool:
@@ -40,7 +42,7 @@ class Traits:
     def learn(cls, covariates: Sequence[str], stints: Stints, roster: pd.DataFrame) -> Self:
         """Take the scaling from one season, so that later seasons cannot change it."""
         for covariate in covariates:
-            _require_source(covariate, stints.players)
+            _require_source(covariate, stints)
         names = [name for c in covariates for name in (AGES if c == "age" else [c])]
         names += [name for name in roster if name.startswith("box ")]
         year, phase = last_season(stints)[1], cls.phase
@@ -72,7 +74,7 @@ class Traits:
     def raw(
         self, players: pd.DataFrame, ids: pd.Index, year: int, roster: pd.DataFrame | None
     ) -> np.ndarray:
-        """The traits in their own units. `roster` is that year's, or None if nobody played."""
+        """The traits in their own units. `roster` is that year's, or None before a debut."""
         person = locate(players.index, ids)
         member = np.full(len(ids), -1) if roster is None else locate(roster.index, ids)
 
@@ -88,7 +90,8 @@ class Traits:
                 return age_terms(year + self.phase - lookup(players, person, "birth_date"))[name]
             if name == "draft":
                 picks = lookup(players, person, "draft_pick")
-                return np.log(np.where(picks > 0, picks, UNDRAFTED_PICK))
+                undrafted = np.where(person < 0, np.nan, UNDRAFTED_PICK)
+                return np.log(np.where(picks > 0, picks, undrafted))
             if name == "playing_time":
                 return np.nan_to_num(lookup(roster, member, "share"))
             return (
@@ -102,12 +105,13 @@ def age_terms(age: np.ndarray) -> dict[str, np.ndarray]:
     return dict(zip(AGES, (age, (age - 27) ** 2), strict=True))
 
 
-def _require_source(covariate: str, players: pd.DataFrame) -> None:
-    valid = [*available(players), *players.select_dtypes(["number", "bool"])]
+def _require_source(covariate: str, stints: Stints) -> None:
+    valid = [*available(stints), *stints.players.select_dtypes(["number", "bool"])]
     if covariate in valid:
         return
     if covariate in _READS:
+        also = ", and stints with dates or years" * (covariate == "age")
         raise InputError(
-            f"The player covariate {covariate!r} needs a players table with {_READS[covariate]}."
+            f"The covariate {covariate!r} needs a players table with {_READS[covariate]}{also}."
         )
     raise InputError(f"No player covariate named {covariate!r}. Available: {', '.join(valid)}.")

@@ -17,6 +17,7 @@ from bayesrapm.design.covariates import Covariate, season_index
 from bayesrapm.design.given import GivenValues, with_given_means
 from bayesrapm.design.roster import roster
 from bayesrapm.design.rows import Layout
+from bayesrapm.design.seasons import require_shared_labels
 from bayesrapm.errors import InputError, require_choice
 from bayesrapm.estimators.run import Run
 from bayesrapm.exact.linalg import one_thread_pool
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     import pymc as pm
 
     from bayesrapm.sampling.variables import Parts, Tensor
+
+TABLES = {"box_scores", "prior_mean", "prior_variance"}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -88,7 +91,7 @@ class RAPM(ABC):
     def settings(self) -> dict[str, Any]:
         """The constructor's arguments, with any table reduced to its size."""
         values = {each.name: getattr(self, each.name) for each in fields(self)}
-        tables = {"box_scores", "prior_mean", "prior_variance"} & set(values)
+        tables = TABLES & set(values)
         return values | {n: f"<{len(values[n])} rows>" for n in tables if values[n] is not None}
 
     def fit(
@@ -199,6 +202,8 @@ class RAPM(ABC):
             raise InputError(
                 "Every margin is zero, so there is nothing to estimate. Check the points columns."
             )
+        if isinstance(self.box_scores, pd.DataFrame):
+            require_shared_labels("The box scores", self.box_scores.index.unique("season"), stints)
         if self.prior_mean is None:
             return stints
         return with_given_means(stints, self.prior_mean, Layout(self.offense_defense).sides)

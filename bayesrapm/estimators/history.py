@@ -6,27 +6,22 @@ from dataclasses import dataclass
 import pandas as pd
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.design.forward import Forward, Rosters, with_debuts
+from bayesrapm.design.forward import Forward, with_debuts
 from bayesrapm.design.seasons import each_season, last_season
 from bayesrapm.design.traits import Traits, available
 
 
 @dataclass(frozen=True)
 class History:
-    """Each season's stints and roster, by year. `rosters` may also hold seasons fitted before."""
+    """Each season's stints and roster, by year."""
 
     seasons: dict[int, Stints]
     rosters: dict[int, pd.DataFrame]
 
     @classmethod
-    def of(
-        cls,
-        stints: Stints,
-        roster: Callable[[Stints], pd.DataFrame],
-        earlier: Rosters | None = None,
-    ) -> "History":
+    def of(cls, stints: Stints, roster: Callable[[Stints], pd.DataFrame]) -> "History":
         seasons = {last_season(season)[1]: season for season in each_season(stints)}
-        rosters = dict(earlier or {})
+        rosters: dict[int, pd.DataFrame] = {}
         for year, season in seasons.items():
             rosters[year] = with_debuts(roster(season), rosters)
         return cls(seasons, rosters)
@@ -34,5 +29,5 @@ class History:
     def forward(self, covariates: Sequence[str] | None) -> Forward:
         """The forward model on these player covariates; by default, all that the data allow."""
         year, first = next(iter(self.seasons.items()))
-        names = available(first.players) if covariates is None else covariates
+        names = available(first) if covariates is None else covariates
         return Forward(Traits.learn(names, first, self.rosters[year]), year, over_time=True)

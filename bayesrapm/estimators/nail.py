@@ -6,15 +6,16 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.combine import concat
-from bayesrapm.data.stints import Stints
-from bayesrapm.design.forward import Forward
-from bayesrapm.design.given import GivenValues, with_given_variances
+from bayesrapm.data.stints import Stints, require_stints
+from bayesrapm.design.forward import Forward, Rosters
+from bayesrapm.design.given import GivenValues, with_given_variances, without_given
 from bayesrapm.design.rows import Layout
 from bayesrapm.errors import InputError, require_choice, require_persistence, require_positive
-from bayesrapm.estimators.base import RAPM
+from bayesrapm.estimators.base import RAPM, TABLES
 from bayesrapm.estimators.history import History
 from bayesrapm.estimators.nail_replay import Replay
 from bayesrapm.estimators.nail_state import Candidate, State
@@ -96,28 +97,34 @@ class NailRAPM(RAPM):
         The result carries the replay's state, so the earlier seasons are not fitted again.
         """
         result, run = Result(idata), Run.of("exact", draws, chains, random_seed, progressbar=False)
+        require_stints(stints)
         fitted = json.loads(idata.attrs["settings"])
         if "replay" not in idata or idata.attrs["engine"] != "exact":
             raise InputError("update needs a result of NailRAPM on the exact engine.")
-        if changed := [k for k, v in json.loads(self._recorded).items() if fitted.get(k) != v]:
+        if changed := [
+            k
+            for k, v in json.loads(self._recorded).items()
+            if k not in TABLES and fitted.get(k) != v
+        ]:
             raise InputError(
                 f"The result was fitted with {changed[0]}={fitted.get(changed[0])!r}, "
                 "unlike this model."
             )
         everything = self._prepare(
-            concat([result.stints, stints], names=["the result", "the new stints"])
+            concat([without_given(result.stints), stints], names=["the result", "the new stints"])
         )
         if not stints.seasons or stints.games["year"].iloc[0] <= result.years[-1]:
             raise InputError(
                 f"update adds whole seasons after {result.labels[-1] or 'a labelled one'}. "
                 "To add games to a season, update the result of the season before, or fit again."
             )
-        history = History.of(everything.select(season=stints.seasons), self._roster, result.rosters)
         self._require_room(everything, run.size)
+        history = History.of(everything, self._roster)
+        _require_same_tables(result, everything.players, history.rosters)
         with one_thread_pool():
             replay = self._start(everything, history, result.forward)
             replay.resume(result)
-            for year in history.seasons:
+            for year in list(history.seasons)[len(result.years) :]:
                 replay.play(year)
             return self._result(replay.fit(run), run)
 
@@ -138,7 +145,7 @@ class NailRAPM(RAPM):
         candidates = itertools.product(
             variances if self.process_variance is None else [self.process_variance],
             persistences if self.persistence is None else [self.persistence],
-            RAW_PENALTIES if penalty is None else [np.nan],
+            RAW_PENALTIES if penalty is None else [0.0],
         )
         sides = len(layout.sides)
         chain = Chain.start(sides, len(stints.player_ids), forward.prior_possessions(sides))
@@ -176,3 +183,21 @@ class NailRAPM(RAPM):
         return replace(
             fit, seasons=[*fit.seasons[:-1], latest], variables=trace.variables, groups=groups
         )
+
+
+def _require_same_tables(result: Result, players: pd.DataFrame, rosters: Rosters) -> None:
+    """The model's tables may have grown, but must say the same of what was already fitted."""
+    fitted = result.stints.player_ids
+
+    def given(table: pd.DataFrame) -> pd.DataFrame:
+        return table.filter(regex="^given ").rename(index=str).reindex(fitted.astype(str))
+
+    pairs = {"prior means or variances": [(given(result.players), given(players))]}
+    pairs["box scores"] = [
+        (old.filter(regex="^box "), rosters[year].filter(regex="^box "))
+        for year, old in result.rosters.items()
+    ]
+    for name, tables in pairs.items():
+        for old, new in tables:
+            if set(old) != set(new) or not np.allclose(old, new[old.columns], equal_nan=True):
+                raise InputError(f"The result was fitted with other {name} than this model has.")

@@ -24,7 +24,7 @@ from bayesrapm.results.read import Result
 
 @dataclass
 class Replay:
-    """`history` holds the seasons still to play, and `seasons` gathers those that are fitted."""
+    """`seasons` gathers the seasons of `history` as they are fitted."""
 
     stints: Stints
     history: History
@@ -103,7 +103,7 @@ class Replay:
         for number, chain in enumerate(state.rivals):
             # Until a season has passed, only the penalty tells rivals apart.
             rival = state.candidates[number]
-            key = repr(rival if self.seasons else rival.raw_penalty)
+            key = number if self.seasons else rival.raw_penalty
             if key not in played:
                 before, penalty = self._prior(chain, stage, rival)
                 played[key] = advance(chain, stage, self.rules, before, penalty)[0]
@@ -121,7 +121,7 @@ class Replay:
             drift_variance=leader.process_variance / sides,
             persistence=leader.persistence,
             effects=(self.state.reported.effects * used).tolist(),
-            keeps_variance=True,
+            replayed=True,
         )
 
     def _carried(self, season: Season) -> pd.DataFrame:
@@ -147,7 +147,7 @@ class Replay:
             route,
             given_means(people, ids, self.layout.sides),
             given_variances(people, ids, self.newcomer_variance),
-            league_average(rosters[year], len(self.layout.sides)),
+            league_average(rosters, year, len(self.layout.sides)),
         )
 
     def _roster(self, year: int, stage: Stage, before: Forecast) -> pd.DataFrame:

@@ -13,9 +13,14 @@ from bayesrapm.exact.penalty import GRID, maximise_evidence, validation_error
 
 type Penalty = float | Sequence[float]
 
+# The penalty on raw possession weights that NBA seasons choose: a prior sd of about 3 points.
+USUAL_RAW_PENALTY = 4000.0
+
 
 def as_sides(penalty: Penalty, offense_defense: bool) -> np.ndarray:
     """A penalty for each side."""
+    if isinstance(penalty, str):
+        raise InputError(f"penalty must be a positive number for this model; got {penalty!r}.")
     values = np.atleast_1d(penalty).tolist()
     if len(values) not in (1, 1 + offense_defense):
         raise InputError(
@@ -31,20 +36,33 @@ def validate(regression: Regression, prior: RidgePrior) -> tuple[np.ndarray, xr.
 
     The grid is too coarse to tell offense from defense, so the marginal likelihood sets their
     ratio, and validation their geometric mean.
+
+    The lowest error at an end of the grid is no minimum, but a sign of too few games. Taken at its
+    word it would call every player average, with confidence. The marginal likelihood then decides,
+    under a weak prior about the usual penalty.
     """
+    games, usual = regression.stints.games, USUAL_RAW_PENALTY / regression.possessions
     if not regression.folds:
+        dates = f" on {games['date'].nunique()} dates" if "date" in games else ""
         raise InputError(
             f"Too few games to choose the penalty by validation, which needs {FEWEST_TO_VALIDATE} "
-            f"spread over several dates; got {len(regression.stints.games)}. Give a penalty "
-            '(0.03 suits an NBA season), or use penalty="evidence".'
+            f"on five dates; got {len(games)}{dates}. Give a penalty: {usual:.2g} is the prior "
+            "that suits the NBA, at this size."
         )
+    deviations = prior.deviations(regression.statistics)
     ratio = np.ones(1)
     if len(prior.mean) > 1:
-        best = np.log(maximise_evidence(prior.deviations(regression.statistics), prior))
+        best = np.log(maximise_evidence(deviations, prior))
         ratio = np.exp(best - best.mean())
     folds = [prior.deviations(fold) for fold in regression.folds]
     error = validation_error(folds, prior.scaled(ratio))
-    return GRID[error.argmin()] * ratio, xr.Dataset({"mse": ("penalty", error)}, {"penalty": GRID})
+    inside = 0 < error.argmin() < len(GRID) - 1
+    penalty = (
+        GRID[error.argmin()] * ratio if inside else maximise_evidence(deviations, prior, usual)
+    )
+    return penalty, xr.Dataset(
+        {"mse": ("penalty", error)}, {"penalty": GRID}, {"decisive": int(inside)}
+    )
 
 
 def findings(

@@ -14,7 +14,7 @@ from bayesrapm.design.rows import Layout
 from bayesrapm.design.scales import Scales
 from bayesrapm.design.seasons import last_season
 from bayesrapm.design.state import STAGE_SCALES, StateSpace, state_space
-from bayesrapm.errors import InputError, require_persistence, require_positive
+from bayesrapm.errors import LEAST_PERSISTENCE, InputError, require_persistence, require_positive
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.history import History
 from bayesrapm.estimators.penalties import Penalty, as_sides, by_side
@@ -94,6 +94,8 @@ class RandomWalkRAPM(RAPM):
         """The scales stay as the earlier seasons left them."""
         names = [name for name in (*STAGE_SCALES, "persistence") if name in frozen.attrs]
         scales = {name: np.asarray(frozen.attrs[name]).tolist() for name in names}
+        if "persistence" in scales:
+            scales["persistence"] = max(scales["persistence"], LEAST_PERSISTENCE)
         priors = {name: prior for name, prior in self.priors.items() if name not in scales}
         return replace(super().for_refits(frozen, season), penalty=None, priors=priors, **scales)
 

@@ -1,6 +1,7 @@
 """Forecasting whole seasons from what was known before them."""
 
 import itertools
+import os
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from bayesrapm.data.stints import Stints, require_stints
-from bayesrapm.data.tables import Source
-from bayesrapm.errors import InputError, require_choice, require_positive
+from bayesrapm.data.tables import ArrowFrame, Source
+from bayesrapm.errors import InputError, require_choice, require_positive, require_type
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.evaluation.outside import OutsideRatings, home_forecast
 from bayesrapm.evaluation.scores import HOME_ONLY, Backtest, score
@@ -27,8 +28,7 @@ def backtest(
     *,
     seasons: Sequence[str | int] | str | int | None = None,
     baseline: str | None = None,
-    refit: bool = False,
-    every: int = 7,
+    refit: bool | int = False,
     ci_prob: float = 0.9,
     resamples: int = 2000,
     n_jobs: int | None = None,
@@ -48,12 +48,20 @@ def backtest(
         The targets; by default the last three, and never the first.
     baseline
         The model that the others are compared with; by default the first.
-    refit, every
-        Refit every so many days through a target season, on the games played before that day.
+    refit
+        Refit through a target season on the games played so far: weekly, or every so many days.
     n_jobs
         As in joblib, so `joblib.parallel_config(backend="dask")` sends the fits to a cluster.
     """
     require_stints(stints)
+    require_type("models", models, Mapping, "a dict of models by name")
+    for name, model in models.items():
+        require_type(
+            f"models[{name!r}]",
+            model,
+            (RAPM, OutsideRatings, str, os.PathLike, ArrowFrame),
+            "a model such as RidgeRAPM(), or a table of ratings",
+        )
     if not models or HOME_ONLY in models:
         raise InputError(f"models needs at least one entry, and none may be named {HOME_ONLY!r}.")
     entrants: dict[str, Entrant] = {
@@ -62,7 +70,10 @@ def backtest(
     } | {HOME_ONLY: None}
     baseline = baseline or next(iter(models))
     require_choice("baseline", baseline, list(entrants))
-    require_positive("every", every)
+    every = 7 if refit is True else refit or None
+    require_positive("refit", refit, " of days", or_zero=True)
+    if n_jobs == 0:
+        raise InputError("The number of jobs must not be 0; -1 uses every core.")
     require_positive("resamples", resamples)
     tails(ci_prob)  # refuses a bad level before any fit
     if refit and "date" not in stints.games:
@@ -71,9 +82,7 @@ def backtest(
 
     jobs = list(itertools.product(entrants, targets.seasons))
     tables = Parallel(n_jobs, return_as="generator")(
-        delayed(_season)(
-            entrants[name], stints, season, every if refit else None, ci_prob, random_seed
-        )
+        delayed(_season)(entrants[name], stints, season, every, ci_prob, random_seed)
         for name, season in jobs
     )
     done = list(progress(tables, "Backtesting", progressbar, total=len(jobs), unit=" seasons"))

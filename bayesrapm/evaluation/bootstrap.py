@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.errors import InputError
+from bayesrapm.errors import InputError, require_type
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.exact.resample import refits
@@ -37,6 +37,7 @@ def bootstrap(
         The columns of `ratings` and `ranks`, then the same from the resamples under the prefix
         `bootstrap_`. Players under `min_possessions` have no ranks.
     """
+    require_type("model", model, RAPM, "a model such as RidgeRAPM()")
     if resamples < 2:
         raise InputError(f"resamples must be at least 2; got {resamples}.")
     if model.why_not_exact or model.needs_draws:

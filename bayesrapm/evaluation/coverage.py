@@ -18,7 +18,7 @@ def coverage(
     stints: Stints,
     *,
     by: str = "stint",
-    levels: Sequence[float] = LEVELS,
+    levels: float | Sequence[float] = LEVELS,
 ) -> pd.DataFrame:
     """The share of margins inside their intervals, by stint or by game.
 
@@ -27,7 +27,7 @@ def coverage(
     DataFrame
         By nominal level: coverage, the same weighted by possessions, and the mean width.
     """
-    return coverage_table(Result(idata), stints, by, levels)
+    return coverage_table(Result(idata), stints, by, np.atleast_1d(levels).tolist())
 
 
 def coverage_table(

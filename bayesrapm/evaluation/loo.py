@@ -10,7 +10,7 @@ from arviz_stats import ELPDData, ELPDDataLOO
 from arviz_stats import compare as compare_by_position
 from arviz_stats.base import array_stats
 
-from bayesrapm.errors import InputError, SamplingWarning, warn
+from bayesrapm.errors import InputError, SamplingWarning, require_type, warn
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.exact.loo import log_predictive
 from bayesrapm.progress import progress
@@ -90,6 +90,7 @@ def compare(fits: Mapping[str, xr.DataTree | ELPDData], *, by: str = "game") -> 
 
     `fits` maps names to results, or to what `loo` returned. Observations are matched by id.
     """
+    require_type("fits", fits, Mapping, "a dict of results by name")
     if len(fits) < 2:
         raise InputError(f"compare needs at least two fits; got {len(fits)}.")
     scores = {

@@ -1,17 +1,16 @@
 """Forecasters that are not fitted models: someone else's ratings, or home advantage alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data import cells
-from bayesrapm.data.columns import rename, require
+from bayesrapm.data.by_season import read_by_season
 from bayesrapm.data.games import start_year
 from bayesrapm.data.stints import Stints
-from bayesrapm.data.tables import Source, opened
+from bayesrapm.data.tables import Source, describe
 from bayesrapm.design.roster import locate, pick
-from bayesrapm.design.seasons import each_season, last_season
+from bayesrapm.design.seasons import each_season, last_season, require_shared_labels
 from bayesrapm.errors import InputError
 from bayesrapm.results.marginals import StudentT
 from bayesrapm.results.predict import RECENT_GAMES, observed
@@ -36,15 +35,20 @@ class OutsideRatings:
     column: str | None = None
     scale: float | None = None
     newcomer: float | None = None
+    _ratings: pd.DataFrame = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_ratings", _read(self.table, self.column))
 
     def forecast(self, train: Stints, test: Stints) -> StudentT:
+        require_shared_labels("The outside ratings", self._ratings["season"].unique(), train)
         features = np.vstack([self._features(season) for season in each_season(train)])
         target, margin = self._features(test), observed(train, "game")
         if not target[:, 0].any():
-            raise InputError(f"The outside ratings cover no player before {last_season(test)[0]}.")
+            raise InputError(
+                f"The outside ratings have none from before {last_season(test)[0]} for any of its "
+                f"players, whose ids look like {test.player_ids[0]}."
+            )
         rated = features[:, 0] != 0
         # Least squares moves the defaults only as far as earlier games give reason to.
         effects = np.array([1, 0 if self.newcomer is None else self.newcomer])
@@ -60,7 +64,7 @@ class OutsideRatings:
 
     def _features(self, stints: Stints) -> np.ndarray:
         """For each game, the margin that the ratings give, and that from a point on the unrated."""
-        ratings: pd.DataFrame = vars(self)["_ratings"]
+        ratings = self._ratings
         latest = (
             ratings[ratings["year"] < last_season(stints)[1]].groupby("player_id")["rating"].last()
         )
@@ -85,24 +89,19 @@ def _game_weight(stints: Stints) -> np.ndarray:
 
 
 def _read(source: Source, column: str | None) -> pd.DataFrame:
-    with opened(source, "ratings") as table:
-        keys = ["season", "player_id"]
-        table = rename(table, {"season": "", "player_id": "id|personid"})
-        require(table, keys)
-        numeric = list(cells.typed(table.drop(columns=keys)).select_dtypes("number"))
-        if column not in numeric and (column is not None or len(numeric) != 1):
-            raise InputError(
-                f"name the column that holds the rating, one of {numeric}; got {column!r}."
-            )
-        seasons = cells.texts(table["season"])
-        years = seasons.map({season: start_year(season) for season in seasons.dropna().unique()})
-        cells.refuse(table["season"], (years.isna() & seasons.notna()).to_numpy(), "has no year")
-        ratings = pd.DataFrame(
-            {
-                "year": years,
-                "player_id": cells.texts(table["player_id"]),
-                "rating": cells.numbers(table[column or numeric[0]]),
-            }
-        ).dropna()
-        # A traded player may have a row for each team.
-        return ratings.groupby(["year", "player_id"], as_index=False).mean()
+    table, name = read_by_season(source, "ratings", column), describe(source, "ratings")
+    if len(table.columns) > 1:
+        raise InputError(
+            f"{name}: say which of {', '.join(table.columns)} is the rating, with column= "
+            "or, on the command line, as FILE:COLUMN."
+        )
+    # A traded player may have a row for each team.
+    ratings = table.iloc[:, 0].groupby(table.index.names).mean().dropna().reset_index(name="rating")
+    years = ratings["season"].map(
+        {label: start_year(label) for label in ratings["season"].unique()}
+    )
+    if years.isna().any():
+        raise InputError(
+            f"{name}: the season {ratings['season'][years.isna()].iloc[0]!r} has no year."
+        )
+    return ratings.assign(year=years).sort_values("year")

@@ -78,10 +78,13 @@ def validation_error(folds: Sequence[Statistics], prior: RidgePrior) -> np.ndarr
     return squares / (len(prior.mean) * (folds[-1].exposure - folds[0].exposure))
 
 
-def maximise_evidence(statistics: Statistics, prior: RidgePrior) -> np.ndarray:
+def maximise_evidence(
+    statistics: Statistics, prior: RidgePrior, usual: float | None = None
+) -> np.ndarray:
     """The penalty of each side that maximises the marginal likelihood, within the grid's range.
 
     With ρ the prior precisions, 2 ∂log p(y)/∂log λ = Σ (1 − ρ (A⁻¹_ii + m_i²/scale²)).
+    Given a `usual` penalty, log λ also has a normal prior about its log, with sd 1.
     """
     from scipy.optimize import minimize
 
@@ -93,7 +96,10 @@ def maximise_evidence(statistics: Statistics, prior: RidgePrior) -> np.ndarray:
         second_moment = posterior.unit_variance + (posterior.location / posterior.scale) ** 2
         slope = (1 - precision * second_moment)[:players].reshape(shape).sum(1) / 2
         apart = (log_penalty - log_penalty.mean()) / SIDE_SPREAD
-        return apart @ apart / 2 - evidence, apart / SIDE_SPREAD - slope
+        unusual = np.log(np.exp(log_penalty) / usual) if usual else np.zeros(shape[0])
+        return (
+            apart @ apart + unusual @ unusual
+        ) / 2 - evidence, apart / SIDE_SPREAD + unusual - slope
 
     start, bounds = np.full(shape[0], np.log(0.03)), [tuple(np.log(GRID[[0, -1]]))] * shape[0]
     options = {"ftol": 0, "gtol": 0.01}

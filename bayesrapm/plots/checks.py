@@ -27,8 +27,11 @@ def penalty_path(idata: xr.DataTree) -> Figure:
     figure = canvas.blank("Validation error by penalty")
     axes = canvas.panel(figure, xscale="log", xlabel=penalty, ylabel="Weighted mean squared error")
     axes.plot(error.index, error, "o-", color=canvas.BLUE, markersize=4)
-    chosen = f"Chosen: λ = {error.idxmin():g}"
-    axes.plot(error.idxmin(), error.min(), "o", color=canvas.ORANGE, markersize=9, label=chosen)
+    chosen = float(np.exp(np.mean(np.log(idata.attrs["penalty"]))))
+    height = np.interp(np.log(chosen), np.log(error.index), error)
+    axes.plot(
+        chosen, height, "o", color=canvas.ORANGE, markersize=9, label=f"Chosen: λ = {chosen:.3g}"
+    )
     axes.ticklabel_format(axis="y", useOffset=False)
     axes.minorticks_off()
     canvas.legend(figure, axes)

@@ -86,7 +86,7 @@ def _pictures(
     if "validation" in idata:
         yield Picture(
             checks.penalty_path(idata),
-            "The penalty that best predicted later games from earlier ones was chosen.",
+            "How well each penalty predicted later games from earlier ones.",
         )
 
 

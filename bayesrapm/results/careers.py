@@ -1,5 +1,7 @@
 """Questions about time: careers, improvement, aging and next season."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -47,7 +49,7 @@ def improvement(
         mean, sd, lower, upper, and p_positive: the probability of having improved.
     """
     result = over_time(idata, "improvement")
-    if result.dynamics.keeps_variance:
+    if result.dynamics.replayed:
         raise InputError("improvement needs the covariance between seasons. Fit RandomWalkRAPM.")
     player_id = _identify(result, player)
     rows = np.flatnonzero(result.table["player_id"] == player_id)
@@ -64,7 +66,7 @@ def improvement(
 
 
 def aging_curve(
-    idata: xr.DataTree, ages: range = range(19, 39), *, ci_prob: float = 0.9
+    idata: xr.DataTree, ages: float | Sequence[float] = range(19, 39), *, ci_prob: float = 0.9
 ) -> pd.DataFrame:
     """By age, the expected change in rating over the next year for an otherwise average player.
 
@@ -77,6 +79,7 @@ def aging_curve(
     forward, traits = result.forward, result.forward.traits
     if "age" not in traits.names:
         raise InputError("This fit has no aging. It needs a players table with birth_date.")
+    ages = np.atleast_1d(ages).tolist()
     terms = age_terms(np.array(ages, float))
     raw = np.column_stack([terms.get(name, np.full(len(ages), np.nan)) for name in traits.names])
     features = np.tile(forward.arrange("drift", traits.standardise(raw)), len(result.layout.sides))

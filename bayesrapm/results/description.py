@@ -20,8 +20,14 @@ def describe(idata: xr.DataTree) -> dict[str, str]:
         "Data": f"{result.span}, {counts}" if result.span else counts,
     }
     if "penalty" in attrs:
+        method = ""
+        if "validation" in idata:
+            decisive = idata["validation"].attrs["decisive"]
+            method = (
+                " by validation" if decisive else " by evidence, as validation found no minimum"
+            )
         lines["Penalty"] = (
-            f"{_numbers(attrs['penalty'], '.3g')}{' by validation' * ('validation' in idata)} "
+            f"{_numbers(attrs['penalty'], '.3g')}{method} "
             f"({_numbers(attrs['raw_penalty'], ',.0f')} on raw possessions; "
             f"prior sd {_numbers(attrs['prior_sd'], '.2f')})"
         )

@@ -62,8 +62,8 @@ class Season:
 class Dynamics:
     """How to carry a rating forward, or to rate someone unseen. Variances are by side, in points².
 
-    `effects` is γ where it was estimated apart from the seasons' coefficients. With
-    `keeps_variance`, persistence shrinks a rating's mean and leaves its variance.
+    `effects` is γ where it was estimated apart from the seasons' coefficients. If the seasons were
+    `replayed`, each was fitted apart, and persistence shrinks a mean but not its variance.
     """
 
     entry_variance: Sequence[float]
@@ -71,7 +71,7 @@ class Dynamics:
     persistence: float = 1.0
     home_drift_variance: float = 0.0
     effects: Sequence[float] | None = None
-    keeps_variance: bool = False
+    replayed: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,16 @@
 """The expected margins of stints or games, with the uncertainty that comes from the ratings."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayesrapm.data.games import with_rest_after
 from bayesrapm.data.players import with_id_type
 from bayesrapm.data.stints import Stints
 from bayesrapm.design.rows import summing
-from bayesrapm.design.seasons import decimal_years
+from bayesrapm.design.seasons import LONGEST_GAP, decimal_years
 from bayesrapm.errors import InputError
 from bayesrapm.results.projection import project_players, project_terms
 from bayesrapm.results.read import Result
@@ -21,6 +24,8 @@ def expected_margins(result: Result, stints: Stints, by: str) -> tuple[np.ndarra
             f"The fit has {fitted} players a side, and these stints {stints.lineups.shape[2]}."
         )
     stints, years = stints.blind(), _years(result, stints)
+    if "back_to_back" in result.layout.margin_terms:
+        stints = replace(stints, games=with_rest_after(stints.games, result.stints.games))
     biographies = result.players.combine_first(with_id_type(stints.players, result.players.index))
     moments = np.empty((2, len(stints.games if by == "game" else stints)))
     for year in np.unique(years):
@@ -35,15 +40,22 @@ def _years(result: Result, stints: Stints) -> np.ndarray:
     games, fitted = stints.games, result.stints.games
     if not result.forward.over_time:
         return np.full(len(games), result.years[-1])
-    if "year" in games and "year" in fitted and games["year"].min() >= result.years[0] > 1000:
-        return games["year"].to_numpy()
-    if "date" in games and "date" in fitted:
-        elapsed = decimal_years(games["date"].to_numpy()) - result.forward.traits.phase
-        years = pd.Series(elapsed).groupby(games.get("year", games["date"]).to_numpy())
-        return years.transform("median").round().to_numpy(int)
     if "year" in games and "year" in fitted:
-        return games["year"].to_numpy()
-    return np.full(len(games), result.years[-1])
+        known = games["season"].map(dict(zip(result.labels, result.years, strict=True)))
+        years = known.fillna(games["year"]).to_numpy(int)
+        if (np.abs(years - result.years[-1]) <= LONGEST_GAP)[known.isna()].all():
+            return years
+    if "date" not in games or "date" not in fitted:
+        return np.full(len(games), result.years[-1])
+    spans = fitted.groupby(fitted.get("year", np.zeros(len(fitted))))["date"].agg(["min", "max"])
+    dates, (starts, ends) = (
+        decimal_years(games["date"].to_numpy()),
+        (decimal_years(spans[end].to_numpy()) for end in spans),
+    )
+    begun = np.maximum(np.searchsorted(starts, dates, side="right") - 1, 0)
+    # Past a fitted season's last game, a new one may start up to a quarter of a year early.
+    later = np.where(dates > ends[begun], np.floor(dates - starts[begun] + 0.25), 0)
+    return np.take(result.years, begun) + later.astype(int)
 
 
 def _one_year(

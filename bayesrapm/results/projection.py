@@ -1,12 +1,12 @@
 """What a fit believes of any players in any year: seen, returning or new."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesrapm.design.forward import last_played
+from bayesrapm.design.forward import is_part_played, last_played
 from bayesrapm.design.given import given_means, given_variances
 from bayesrapm.design.roster import locate
 from bayesrapm.results.fit import Season, column_name
@@ -62,7 +62,7 @@ def project_players(
     rosters = {past: roster for past, roster in result.rosters.items() if past <= season.year}
     route, sides = result.forward.route(biographies, ids, year, rosters), result.layout.sides
     kept, last_year = dynamics.persistence**route.steps, last_played(ids, rosters)
-    faded = 1.0 if dynamics.keeps_variance else dynamics.persistence**2
+    faded = 1.0 if dynamics.replayed else dynamics.persistence**2
     drifts = np.append(0, np.cumsum(faded ** np.arange(len(route.drift))))[route.steps]
     entry_means = given_means(biographies, ids, sides)
     entry_variances = given_variances(biographies, ids, np.nan) / len(sides)
@@ -137,9 +137,22 @@ def _last_ratings(
 
 def project_terms(result: Result, year: int) -> Projection:
     """Home advantage and the covariates' effects in `year`."""
-    season, terms = result.season(nearest_season(result, year)), len(result.layout.margin_terms)
+    number = nearest_season(result, year)
+    now = _terms(result, number)
+    drift = np.zeros(len(now.noise))
+    drift[: result.layout.home] = result.dynamics.home_drift_variance * abs(year - now.season.year)
+    if not (result.dynamics.replayed and is_part_played(result.rosters, now.season.year)):
+        return replace(now, noise=drift)
+    # A replay estimates each season's terms afresh, which a few games cannot do alone.
+    before = _terms(result, number - 1)
+    ours, theirs = np.diag(now.covariance), np.diag(before.covariance)
+    share = ours / (ours + theirs)
+    loadings = sparse.diags_array(1 - share) @ now.loadings
+    return Projection(now.season, loadings, share * before.mean, share**2 * theirs)
+
+
+def _terms(result: Result, number: int) -> Projection:
+    season, terms = result.season(number), len(result.layout.margin_terms)
     first = len(result.layout.sides) * len(season.roster)
-    noise = np.zeros(terms)
-    noise[: result.layout.home] = result.dynamics.home_drift_variance * abs(year - season.year)
     loadings = sparse.eye_array(terms, len(season.mean), k=first, format="csr")
-    return Projection(season, loadings, np.zeros(terms), noise)
+    return Projection(season, loadings, *np.zeros((2, terms)))

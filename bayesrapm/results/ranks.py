@@ -1,5 +1,7 @@
 """Ranks, from joint draws."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -21,7 +23,7 @@ def ranks(
     *,
     season: str | int | None = None,
     min_possessions: float = MIN_POSSESSIONS,
-    top: tuple[int, ...] = TOP,
+    top: int | Sequence[int] = TOP,
     ci_prob: float = 0.9,
 ) -> pd.DataFrame:
     """Where each player ranks, 1 being best, among those with `min_possessions`.
@@ -35,7 +37,9 @@ def ranks(
     result = Result(idata)
     number = result.number(season)
     roster = result.rosters[result.years[number]]
-    table = rank_table(joint_ratings(result, number), roster, min_possessions, top, ci_prob)
+    table = rank_table(
+        joint_ratings(result, number), roster, min_possessions, np.atleast_1d(top).tolist(), ci_prob
+    )
     table.insert(0, "name", names(result.players, table.index))
     return table
 
@@ -53,7 +57,7 @@ def rank_table(
     draws: np.ndarray,
     roster: pd.DataFrame,
     min_possessions: float,
-    top: tuple[int, ...],
+    top: Sequence[int],
     ci_prob: float,
 ) -> pd.DataFrame:
     if min(top, default=1) < 1:

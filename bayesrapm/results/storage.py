@@ -1,16 +1,18 @@
 """Saving and loading results as netCDF."""
 
+import os
 from pathlib import Path
 
 import xarray as xr
 
-from bayesrapm.errors import InputError
+from bayesrapm.errors import InputError, require_type
 from bayesrapm.files import PathLike, replacing
 from bayesrapm.results.write import FORMAT_VERSION
 
 
 def save(idata: xr.DataTree, path: PathLike) -> None:
     """Write a result. If that fails, a file already at `path` stays as it was."""
+    require_type("idata", idata, xr.DataTree, "a result")
     # Rendered in memory first, because HDF5 can crash the process when a disk fills under it.
     contents = idata.to_netcdf(engine="h5netcdf")
     with replacing(path) as scratch:
@@ -19,6 +21,7 @@ def save(idata: xr.DataTree, path: PathLike) -> None:
 
 def load(path: PathLike) -> xr.DataTree:
     """Read a result that `save` wrote, whole, and close the file."""
+    require_type("path", path, (str, os.PathLike), "a path")
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file.")
     try:

@@ -62,10 +62,9 @@ def test_the_demo_says_that_it_is_simulated(run):
 
 
 def test_simulated_files_can_be_backtested_against_their_truth(run):
-    run("simulate league.parquet --teams 6 --games 20 --seasons 3 --truth truth.csv --seed 1")
-    pd.read_csv("truth.csv")[["season", "player_id", "rating"]].to_csv("oracle.csv", index=False)
+    run("simulate league.parquet --teams 6 --games 20 --seasons 3 --truth oracle.csv --seed 1")
     code, out, _ = run(
-        "backtest league.parquet --model nail --model oracle.csv "
+        "backtest league.parquet --model nail --model oracle.csv:rating "
         "--baseline oracle --csv games.csv --refit 60"
     )
     assert code == 0 and "Game RMSE against oracle" in out
@@ -99,6 +98,8 @@ def test_every_model_in_the_catalogue_finds_the_good_players(run, path):
         ("fit stints.csv --model broken.py", "broken.py failed to run: ZeroDivisionError"),
         ("fit stints.csv --csv stints.csv", "also uses it for something else"),
         ("fit stints.csv --out nowhere/fit.nc", "there is no folder nowhere"),
+        ("fit stints.csv --out ratings.csv", "a result is written as .nc"),
+        ("demo --seed -1", "random_seed must be"),
         ("fit players.csv", "players.csv"),
         ("report stints.csv --out page.html", "not a whole result file"),
         ("download nba 1950-51", "1996"),

@@ -79,7 +79,7 @@ def test_a_fit_that_cannot_be_done_says_why(season, model, options, message):
 
 def test_too_few_games_to_validate(season):
     with pytest.raises(
-        br.InputError, match="Too few games to choose the penalty.*got 5. Give a penalty"
+        br.InputError, match="Too few games to choose the penalty.*got 5 on . dates. Give a penalty"
     ):
         br.RidgeRAPM().fit(season.select(games=season.games.index[:5]))
 
@@ -154,9 +154,7 @@ def test_a_refit_never_reads_the_target_seasons_box_scores(scouted):
         "a": br.RidgeRAPM(0.1, box_scores=box_scores),
         "b": br.RidgeRAPM(0.1, box_scores=altered),
     }
-    forecasts = br.backtest(
-        models, league.stints, seasons="2002-03", refit=True, every=30
-    ).forecasts
+    forecasts = br.backtest(models, league.stints, seasons="2002-03", refit=30).forecasts
     assert forecasts.loc["a"].equals(forecasts.loc["b"])
 
 
@@ -167,3 +165,11 @@ def test_models_over_time_need_no_biographies_dates_or_teams(seasons):
         assert (
             br.coverage(idata, bare.select(season="2003-04"), by="game").loc[0.9, "coverage"] > 0.8
         )
+
+
+def test_validation_that_finds_no_minimum_does_not_call_everyone_average():
+    league = br.simulate(games=4, random_seed=0)
+    idata = br.RidgeRAPM().fit(league.stints, draws=0)
+    assert idata["validation"].mse.to_series().idxmin() == 10
+    table = br.ratings(idata)
+    assert league.ratings[table.index].between(table["lower"], table["upper"]).mean() > 0.8

@@ -50,7 +50,7 @@ def test_a_refit_sees_only_the_periods_before(league):
         league.stints, lambda frame: frame.date >= cut - pd.Timedelta(days=20)
     )
     ours, theirs = (
-        br.backtest(MODELS, stints, seasons="2003-04", refit=True, every=20, progressbar=False)
+        br.backtest(MODELS, stints, seasons="2003-04", refit=20, progressbar=False)
         .forecasts["mean"]
         .unstack(0)
         for stints in (league.stints, changed)
@@ -143,3 +143,13 @@ def test_the_defaults_forecast_real_seasons(nba, real_data):
     assert board.loc["nail", "rmse"] <= 13.70
     assert board.loc["walk", "rmse"] <= min(13.55, board.loc["darko", "rmse"])
     assert board["coverage"].between(0.87, 0.93).all()
+
+
+def test_a_stray_word_in_the_ratings_is_reported_and_no_other_column_is_taken(league, entrants):
+    table = entrants["truth"].assign(
+        rating=lambda t: t.rating.astype(str).mask(t.index == 4, "n/q")
+    )
+    with pytest.raises(br.InputError, match="row 4.*n/q.*is not a number"):
+        br.backtest({"theirs": table.assign(age=25)}, league.stints)
+    with pytest.raises(br.InputError, match="which of rating, offense, defense is the rating"):
+        br.OutsideRatings(league.truth)

@@ -1,7 +1,8 @@
 """Run benchmarks: python -m benchmarks [SUITE ...]. Real seasons come from BAYESRAPM_DATA."""
 
 import argparse
-import importlib
+import subprocess
+import sys
 
 SUITES = {
     "engines": "each engine beside its peers, on one season",
@@ -17,4 +18,7 @@ for suite in parser.parse_args().suites or SUITES:
     if suite not in SUITES:
         parser.error(f"no suite named {suite}; choose from {', '.join(SUITES)}")
     print(f"\n## {suite}: {SUITES[suite]}", flush=True)
-    importlib.import_module(f"benchmarks.{suite}").main()
+    # A process each, or one suite's peak memory would be counted in the next one's.
+    subprocess.run(
+        [sys.executable, "-c", f"from benchmarks.{suite} import main; main()"], check=True
+    )

@@ -9,6 +9,7 @@ SUITES = {
     "careers": "NAIL and the random walk on ten seasons",
     "product": "every public function and command, at five sizes",
     "threads": "one BLAS thread against two",
+    "accuracy": "calibration, and agreement with published ratings (real data only)",
     "forecasts": "the backtests (real data only)",
 }
 

@@ -12,6 +12,8 @@ import bayesrapm as br
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Diagnostics are judged in tests/sampling. Here they are shown, as they would be to a reader.
+pytestmark = pytest.mark.filterwarnings("default::bayesrapm.SamplingWarning")
 
 
 @pytest.fixture(autouse=True)

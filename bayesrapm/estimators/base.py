@@ -187,6 +187,12 @@ class RAPM(ABC):
     def _build(self, stints: Stints, by_stint: bool) -> "pm.Model": ...
 
     @property
+    def _nuts_defaults(self) -> dict[str, float]:
+        """A prior of another shape can have funnels and corners, which need shorter steps."""
+        reshaped = self._overrides_deviation or "rating" in self.priors
+        return {"target_accept": 0.95} if reshaped else {}
+
+    @property
     def _recorded(self) -> str:
         return json.dumps(self.settings, default=repr)
 

@@ -175,7 +175,7 @@ class NailRAPM(RAPM):
         fit = replay.fit(run)
         if run.engine == "exact":
             return fit
-        trace = run.sample(self._model(replay, by_stint=False))
+        trace = run.sample(self._model(replay, by_stint=False), **self._nuts_defaults)
         latest = replace(
             fit.seasons[-1], posterior=None, draws=trace.coefficients, sigma=trace.sigma
         )

@@ -128,7 +128,7 @@ class RidgeRAPM(RAPM):
         problem = self._problem(stints)
         regression, groups = problem.regression, problem.groups
         if run.engine == "pymc":
-            trace = run.sample(self._model(problem, by_stint=False))
+            trace = run.sample(self._model(problem, by_stint=False), **self._nuts_defaults)
             solution = _Solution(None, trace.coefficients, trace.sigma, trace.variables, {})
             groups = groups | {"sample_stats": trace.sample_stats}
         else:

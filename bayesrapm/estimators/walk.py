@@ -29,6 +29,8 @@ from bayesrapm.sampling.priors import Prior, Priors, unconstrained_normal
 if TYPE_CHECKING:
     import pymc as pm
 
+_SMALL_LEAGUE = 30_000  # stints
+
 
 @dataclass(frozen=True)
 class _Problem:
@@ -160,8 +162,9 @@ class RandomWalkRAPM(RAPM):
         )
 
     def _sample(self, problem: _Problem, run: Run) -> Fit:
-        # A small league leaves the scales loose, and their tails need the shorter steps.
-        trace = run.sample(self._model(problem, by_stint=False), target_accept=0.9)
+        # A small league leaves the scales loose, and their tails need shorter steps.
+        target_accept = 0.98 if len(problem.stints) < _SMALL_LEAGUE else 0.9
+        trace = run.sample(self._model(problem, by_stint=False), target_accept=target_accept)
         space = problem.space
         means = problem.scales.named | {
             name: np.atleast_1d(trace.variables[name].mean(("chain", "draw")))

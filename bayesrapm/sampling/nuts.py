@@ -97,7 +97,7 @@ def _diagnose(
     problems = []
     if divergences:
         problems.append(
-            f"{divergences} draws diverged: raise target_accept to 0.95, or tighten the priors."
+            f"{divergences} draws diverged: raise target_accept to 0.99, or tighten the priors."
         )
     if r_hat > 1.01:
         problems.append(f"R-hat reaches {r_hat:.3f}, so the chains disagree: raise tune and draws.")

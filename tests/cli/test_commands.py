@@ -71,6 +71,7 @@ def test_simulated_files_can_be_backtested_against_their_truth(run):
     assert set(pd.read_csv("games.csv")["model"]) == {"nail", "oracle", "home advantage"}
 
 
+@pytest.mark.filterwarnings("default::bayesrapm.SamplingWarning")  # printed, as for a user
 @pytest.mark.parametrize("path", CATALOGUE, ids=lambda path: path.stem)
 def test_every_model_in_the_catalogue_finds_the_good_players(run, path):
     league = br.simulate(

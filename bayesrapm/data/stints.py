@@ -90,6 +90,11 @@ class Stints:
         return (self.possessions[:, 0] + self.possessions[:, 1]) / 2
 
     @property
+    def game_weight(self) -> np.ndarray:
+        """Possessions per side in each game."""
+        return np.bincount(self.game, self.weight)
+
+    @property
     def margin(self) -> np.ndarray:
         """Home points minus away points."""
         if self.points is None:

@@ -29,7 +29,7 @@ def surviving_share(stints: Stints, lead_effect: float) -> np.ndarray:
     The expected lead follows dL = (edge + lead_effect L) dw / 100. Over a game it grows to
     (eᵏ − 1)/k of what the edge alone would give, with k = lead_effect Σw / 100.
     """
-    return exprel(lead_effect * np.bincount(stints.game, stints.weight) / 100)[stints.game]
+    return exprel(lead_effect * stints.game_weight / 100)[stints.game]
 
 
 def back_to_back(stints: Stints) -> np.ndarray:

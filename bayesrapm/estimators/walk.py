@@ -19,7 +19,7 @@ from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.history import History
 from bayesrapm.estimators.penalties import Penalty, as_sides, by_side
 from bayesrapm.estimators.run import Run
-from bayesrapm.exact.conjugate import Posterior
+from bayesrapm.exact.conjugate import Posterior, expected_noise
 from bayesrapm.exact.kalman import Pass, draw_careers, run_filter, season_posteriors
 from bayesrapm.exact.scales import most_probable
 from bayesrapm.progress import progress
@@ -211,7 +211,7 @@ def _assemble(
 def _with_filtered(problem: _Problem, filtered: Pass) -> dict[int, pd.DataFrame]:
     """The rosters, with each rating as it stood before any later season was seen."""
     rosters, sides = dict(problem.history.rosters), len(problem.layout.sides)
-    noise = filtered.scale**2 * filtered.df / (filtered.df - 2)
+    noise = expected_noise(filtered.scale, filtered.df)
     for season in filtered.seasons:
         if (year := season.step.year) in rosters:
             places = np.arange(sides * len(rosters[year])).reshape(sides, -1)

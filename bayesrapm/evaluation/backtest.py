@@ -138,7 +138,7 @@ def _table(forecast: StudentT, test: Stints, ci_prob: float) -> pd.DataFrame:
     margin = observed(test, "game")
     return test.games[["season"]].assign(
         margin=margin,
-        possessions=np.bincount(test.game, test.weight),
+        possessions=test.game_weight,
         **forecast.interval(ci_prob),
         p_home_win=1 - forecast.cdf(0),
         log_score=forecast.log_density(margin),

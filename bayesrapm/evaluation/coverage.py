@@ -34,7 +34,7 @@ def coverage_table(
     result: Result, stints: Stints, by: str, levels: Sequence[float] = LEVELS
 ) -> pd.DataFrame:
     distribution, actual = predictive(result, stints, by), observed(stints, by)
-    weight = np.bincount(stints.game, stints.weight) if by == "game" else stints.weight
+    weight = stints.game_weight if by == "game" else stints.weight
     rows = []
     for level in levels:
         ends = distribution.interval(level)

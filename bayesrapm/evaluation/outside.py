@@ -57,7 +57,7 @@ class OutsideRatings:
         effects = effects * (1.0 if self.scale is None else self.scale)
         free = np.array([self.scale is None, self.newcomer is None])
         if rated.any():
-            columns = np.column_stack([features[:, free], _game_weight(train)])[rated]
+            columns = np.column_stack([features[:, free], _hundreds(train)])[rated]
             effects[free] += np.linalg.lstsq(columns, (margin - features @ effects)[rated])[0][:-1]
         rest = home_forecast(train, test, margin - features @ effects)
         return StudentT(rest.mean + target @ effects, rest.variance, rest.df)
@@ -78,14 +78,14 @@ class OutsideRatings:
 
 def home_forecast(train: Stints, test: Stints, margin: np.ndarray) -> StudentT:
     """Forecast games from the recent mean and variance of `margin`, and nothing else."""
-    weight, margin = _game_weight(train)[-RECENT_GAMES:], margin[-RECENT_GAMES:]
+    weight, margin = _hundreds(train)[-RECENT_GAMES:], margin[-RECENT_GAMES:]
     advantage = train.has_home * margin.sum() / weight.sum()
     variance = np.sum((margin - advantage * weight) ** 2) / weight.sum()
-    return StudentT(advantage * _game_weight(test), variance * _game_weight(test), len(margin) + 2)
+    return StudentT(advantage * _hundreds(test), variance * _hundreds(test), len(margin) + 2)
 
 
-def _game_weight(stints: Stints) -> np.ndarray:
-    return np.bincount(stints.game, stints.weight) / 100
+def _hundreds(stints: Stints) -> np.ndarray:
+    return stints.game_weight / 100
 
 
 def _read(source: Source, column: str | None) -> pd.DataFrame:

@@ -38,7 +38,7 @@ class Posterior:
     @property
     def noise_variance(self) -> float:
         """E[σ²], which turns A⁻¹ into the covariance of θ."""
-        return self.scale**2 * self.df / (self.df - 2)
+        return expected_noise(self.scale, self.df)
 
     def variance(self, weights: np.ndarray) -> float:
         """The variance of weights'θ."""
@@ -66,6 +66,11 @@ def correlated_noise(root: np.ndarray, sigma: np.ndarray, rng: np.random.Generat
         noise = blas.strmm(1.0, single, noise, lower=True, trans_a=True, overwrite_b=True)
         np.multiply(noise.T, sigma[rows, None], out=draws[rows])
     return draws
+
+
+def expected_noise(scale: float, df: float) -> float:
+    """E[σ²] when σ² ~ df scale² / χ²(df)."""
+    return scale**2 * df / (df - 2)
 
 
 def noise_scale(residual_squares: float, df: float, squares: float) -> float:

@@ -50,7 +50,7 @@ def predictive(result: Result, stints: Stints, by: str) -> StudentT:
         mean, variance = expected_margins(result, stints, by)
         if by == "game":
             noise, df = _game_noise(result)
-            return StudentT(mean, variance + noise * np.bincount(stints.game, stints.weight), df)
+            return StudentT(mean, variance + noise * stints.game_weight, df)
         noise, df = _stint_noise(result)
         return StudentT(mean, variance + noise / stints.weight, df)
 
@@ -84,7 +84,7 @@ def _game_noise(result: Result) -> tuple[float, float]:
     """
     season, stints = result.season(result.number(None)), _recent(result)
     fitted, variance = expected_margins(result, stints, "game")
-    possessions = np.bincount(stints.game, stints.weight)
+    possessions = stints.game_weight
     independent = len(result.layout.sides) * season.noise_variance * season.mean_weight / 100**2
     rest = 1 - np.minimum(variance / (independent * possessions), 0.95)
     squares = np.sum((observed(stints, "game") - fitted) ** 2 - variance * rest)

@@ -1,11 +1,6 @@
 from . import plots as plots
 from .data.combine import concat as concat
-from .data.download import download as download
-from .data.read import read_stints as read_stints
-from .data.simulate import simulate as simulate
 from .data.stints import Stints as Stints
-from .data.write import write_stints as write_stints
-from .data.write import write_table as write_table
 from .design.covariates import Covariate as Covariate
 from .errors import DataWarning as DataWarning
 from .errors import InputError as InputError
@@ -20,6 +15,10 @@ from .evaluation.coverage import coverage as coverage
 from .evaluation.loo import compare as compare
 from .evaluation.loo import loo as loo
 from .evaluation.outside import OutsideRatings as OutsideRatings
+from .io.download import download as download
+from .io.read import read_stints as read_stints
+from .io.write import write_stints as write_stints
+from .io.write import write_table as write_table
 from .plots.report import report as report
 from .results.adopt import as_result as as_result
 from .results.careers import aging_curve as aging_curve
@@ -36,4 +35,5 @@ from .results.summaries import contrast as contrast
 from .results.summaries import ratings as ratings
 from .sampling.custom import add_likelihood as add_likelihood
 from .sampling.priors import Prior as Prior
+from .simulation.league import simulate as simulate
 from .version import __version__ as __version__

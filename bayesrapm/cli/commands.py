@@ -68,7 +68,7 @@ def report(arguments: Namespace) -> None:
 
 
 def download(arguments: Namespace) -> None:
-    from bayesrapm.data.download import CREDIT, download_files
+    from bayesrapm.io.download import CREDIT, download_files
 
     options = {"playoffs": arguments.playoffs, "refresh": arguments.refresh}
     for path in download_files(arguments.league, arguments.seasons, arguments.folder, **options):

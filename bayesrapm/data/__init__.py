@@ -1,1 +1,1 @@
-"""Stint and player tables: reading, checking, writing, downloading and simulating them."""
+"""Stints, players and the calendar."""

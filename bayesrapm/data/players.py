@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bayesrapm.data import cells
-from bayesrapm.data.columns import Vocabulary, rename, require
 from bayesrapm.data.dates import dates
-from bayesrapm.data.tables import Source, opened
 from bayesrapm.errors import InputError
+from bayesrapm.io.columns import Vocabulary, rename, require
+from bayesrapm.io.tables import Source, opened
 
 VOCABULARY: Vocabulary = {
     "player_id": "person_id id",

@@ -10,8 +10,8 @@ import pandas as pd
 
 from bayesrapm.data import selection
 from bayesrapm.data.games import FACTS
-from bayesrapm.data.tables import ArrowFrame, Source
 from bayesrapm.errors import InputError
+from bayesrapm.io.tables import ArrowFrame, Source
 
 SIDES = ("home", "away")
 
@@ -65,7 +65,7 @@ class Stints:
         strict: bool = False,
     ) -> "Stints":
         """Stints from a pandas or Polars frame. The arguments are those of `read_stints`."""
-        from bayesrapm.data.read import read_sources  # which imports this module
+        from bayesrapm.io.read import read_sources  # which imports this module
 
         return read_sources([frame], players, columns, schedule, strict)
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.by_season import read_by_season
 from bayesrapm.data.stints import Stints
-from bayesrapm.data.tables import Source
 from bayesrapm.design.roster import locate
 from bayesrapm.errors import InputError
+from bayesrapm.io.by_season import read_by_season
+from bayesrapm.io.tables import Source
 
 # Rates start from this many possessions of league-average play, so a cameo is not an outlier.
 PADDING = 300.0

@@ -11,7 +11,6 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.stints import Stints, require_stints
-from bayesrapm.data.tables import Source
 from bayesrapm.design.box_scores import read_box_scores, with_rates
 from bayesrapm.design.covariates import Covariate, season_index
 from bayesrapm.design.given import GivenValues, with_given_means
@@ -21,6 +20,7 @@ from bayesrapm.design.seasons import require_shared_labels
 from bayesrapm.errors import InputError, require_choice
 from bayesrapm.estimators.run import Run
 from bayesrapm.exact.linalg import one_thread_pool
+from bayesrapm.io.tables import Source
 from bayesrapm.limits import require_coefficients, require_values
 from bayesrapm.results.fit import Fit
 from bayesrapm.results.write import to_tree

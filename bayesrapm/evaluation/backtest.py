@@ -9,11 +9,11 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from bayesrapm.data.stints import Stints, require_stints
-from bayesrapm.data.tables import ArrowFrame, Source
 from bayesrapm.errors import InputError, require_choice, require_positive, require_type
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.evaluation.outside import OutsideRatings, home_forecast
 from bayesrapm.evaluation.scores import HOME_ONLY, Backtest, score
+from bayesrapm.io.tables import ArrowFrame, Source
 from bayesrapm.progress import progress
 from bayesrapm.results.marginals import StudentT, tails
 from bayesrapm.results.predict import observed, predictive

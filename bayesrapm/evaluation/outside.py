@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.by_season import read_by_season
 from bayesrapm.data.games import start_year
 from bayesrapm.data.stints import Stints
-from bayesrapm.data.tables import Source, describe
 from bayesrapm.design.roster import locate, pick
 from bayesrapm.design.seasons import each_season, last_season, require_shared_labels
 from bayesrapm.errors import InputError
+from bayesrapm.io.by_season import read_by_season
+from bayesrapm.io.tables import Source, describe
 from bayesrapm.results.marginals import StudentT
 from bayesrapm.results.predict import RECENT_GAMES, observed
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from bayesrapm import DataWarning, InputError, Stints, read_stints
-from bayesrapm.data import source
-from bayesrapm.data.download import download, download_files
+from bayesrapm.io import source
+from bayesrapm.io.download import download, download_files
 
 POSSESSIONS = "/nba_stats_possessions/nba_possessions_2023.parquet"
 SCHEDULE = "/nba_stats_schedules/nba_schedule_2023.parquet"

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from bayesrapm import DataWarning, InputError, Stints, read_stints
-from bayesrapm.data import limits
+from bayesrapm.io import limits
 
 
 def test_rows_without_possessions_are_counted_quietly(table):

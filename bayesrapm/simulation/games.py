@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.simulated_players import FIRST_YEAR
 from bayesrapm.data.stints import SIDES
 from bayesrapm.errors import InputError
+from bayesrapm.simulation.players import FIRST_YEAR
 
 PERIODS = 4
 SHIFTS = 32  # chances to substitute in a game; those with no possession are not stints

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.columns import rename, require
 from bayesrapm.data.games import game_facts, game_keys, identify_games
-from bayesrapm.data.layouts import GAME
-from bayesrapm.data.tables import Source, opened
 from bayesrapm.errors import InputError
+from bayesrapm.io.columns import rename, require
+from bayesrapm.io.layouts import GAME
+from bayesrapm.io.tables import Source, opened
 
 
 def read_schedule(source: Source) -> pd.DataFrame:

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data import cells, sides
-from bayesrapm.data.columns import MAPPING_ADVICE
+from bayesrapm.data import cells
 from bayesrapm.data.games import game_keys
-from bayesrapm.data.pairing import pair
-from bayesrapm.data.screening import NO_PLAYERS, NO_POSSESSIONS, Screen
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
+from bayesrapm.io import sides
+from bayesrapm.io.columns import MAPPING_ADVICE
+from bayesrapm.io.pairing import pair
+from bayesrapm.io.screening import NO_PLAYERS, NO_POSSESSIONS, Screen
 
 MAX_POINTS_PER_POSSESSION = 2.5  # on average, and far above any league's
 

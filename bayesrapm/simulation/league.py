@@ -6,16 +6,16 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.simulated_games import (
+from bayesrapm.data.stints import Stints
+from bayesrapm.errors import InputError, require_positive
+from bayesrapm.simulation.games import (
     draw_play,
     draw_points,
     draw_schedule,
     season_labels,
     stint_table,
 )
-from bayesrapm.data.simulated_players import AGES, Talent, draw_rosters
-from bayesrapm.data.stints import Stints
-from bayesrapm.errors import InputError, require_positive
+from bayesrapm.simulation.players import AGES, Talent, draw_rosters
 
 MOST_GAMES_IN_A_YEAR = 140
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from bayesrapm.data.build import build_stints
 from bayesrapm.data.combine import concat
 from bayesrapm.data.players import embedded_players, read_players
-from bayesrapm.data.schedule import read_schedule
 from bayesrapm.data.stints import Stints
-from bayesrapm.data.tables import Source, describe, opened
 from bayesrapm.errors import InputError
 from bayesrapm.files import PathLike
+from bayesrapm.io.build import build_stints
+from bayesrapm.io.schedule import read_schedule
+from bayesrapm.io.tables import Source, describe, opened
 
 
 def read_stints(

@@ -5,18 +5,18 @@ from pathlib import Path
 
 import pandas as pd
 
-from bayesrapm.data.build import build_stints
-from bayesrapm.data.columns import require
 from bayesrapm.data.combine import concat
 from bayesrapm.data.players import merge_players, parse_players, with_id_type
-from bayesrapm.data.schedule import read_schedule
 from bayesrapm.data.selection import Labels, listed
-from bayesrapm.data.source import Season, fetch
 from bayesrapm.data.stints import Stints
-from bayesrapm.data.tables import opened
-from bayesrapm.data.write import write_stints, write_table
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.files import PathLike
+from bayesrapm.io.build import build_stints
+from bayesrapm.io.columns import require
+from bayesrapm.io.schedule import read_schedule
+from bayesrapm.io.source import Season, fetch
+from bayesrapm.io.tables import opened
+from bayesrapm.io.write import write_stints, write_table
 
 CREDIT = "Data from NBA.com and WNBA.com, as published by sportsdataverse (sportsdataverse.org)."
 

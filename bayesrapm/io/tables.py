@@ -10,10 +10,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bayesrapm.data.delimited import read_delimited
-from bayesrapm.data.limits import require_rows_within_limit
 from bayesrapm.errors import InputError
 from bayesrapm.files import PathLike
+from bayesrapm.io.delimited import read_delimited
+from bayesrapm.io.limits import require_rows_within_limit
 
 
 @runtime_checkable

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesrapm.data import cells
-from bayesrapm.data.columns import require
 from bayesrapm.errors import InputError
+from bayesrapm.io.columns import require
 
 # The first one present is used, so those that can be part of an id or a name come last.
 SEPARATORS = ["|", ";", ",", "/", " - ", "-", "_", " "]

@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.columns import rename, require
 from bayesrapm.data.combine import in_time_order
 from bayesrapm.data.games import complete, game_facts, identify_games
-from bayesrapm.data.layouts import HOME_AWAY, Layout, find_layout
-from bayesrapm.data.lineups import read_lineups
-from bayesrapm.data.possessions import offense_counts, stints_from_offenses
-from bayesrapm.data.schedule import consult
-from bayesrapm.data.screening import NO_POSSESSIONS, Screen
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import InputError
+from bayesrapm.io.columns import rename, require
+from bayesrapm.io.layouts import HOME_AWAY, Layout, find_layout
+from bayesrapm.io.lineups import read_lineups
+from bayesrapm.io.possessions import offense_counts, stints_from_offenses
+from bayesrapm.io.schedule import consult
+from bayesrapm.io.screening import NO_POSSESSIONS, Screen
 
 
 def build_stints(

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from bayesrapm.data.simulate import simulate
 from bayesrapm.errors import InputError
+from bayesrapm.simulation.league import simulate
 
 
 @pytest.fixture(scope="module")

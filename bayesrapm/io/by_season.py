@@ -3,9 +3,9 @@
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.columns import rename, require
-from bayesrapm.data.tables import Source, opened
 from bayesrapm.errors import InputError
+from bayesrapm.io.columns import rename, require
+from bayesrapm.io.tables import Source, opened
 
 _KEYS = ["season", "player_id"]
 

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayesrapm.data.limits import require_rows_within_limit, require_text_within_limit
 from bayesrapm.errors import InputError
+from bayesrapm.io.limits import require_rows_within_limit, require_text_within_limit
 
 CHUNK_BYTES = 2**24
 HEADER_WITHIN = 20  # rows from the top

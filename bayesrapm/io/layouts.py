@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from bayesrapm.data.columns import Vocabulary, recognise, shape
 from bayesrapm.errors import require_type
+from bayesrapm.io.columns import Vocabulary, recognise, shape
 
 GAME: Vocabulary = {
     "game_id": "game",

@@ -6,13 +6,14 @@ from pathlib import Path
 import pandas as pd
 
 from bayesrapm.data.combine import concat
-from bayesrapm.data.players import merge_players, parse_players, with_id_type
+from bayesrapm.data.players import merge_players, with_id_type
 from bayesrapm.data.selection import Labels, listed
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.files import PathLike
 from bayesrapm.io.build import build_stints
 from bayesrapm.io.columns import require
+from bayesrapm.io.players import parse_players
 from bayesrapm.io.schedule import read_schedule
 from bayesrapm.io.source import Season, fetch
 from bayesrapm.io.tables import opened

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from bayesrapm.data.combine import concat
-from bayesrapm.data.players import embedded_players, read_players
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.files import PathLike
 from bayesrapm.io.build import build_stints
+from bayesrapm.io.players import embedded_players, read_players
 from bayesrapm.io.schedule import read_schedule
 from bayesrapm.io.tables import Source, describe, opened
 

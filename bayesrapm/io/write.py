@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bayesrapm.data.cells import FORMULA_START
-from bayesrapm.data.players import embed_players
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import require_type
 from bayesrapm.files import PathLike, replacing
+from bayesrapm.io.players import embed_players
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:

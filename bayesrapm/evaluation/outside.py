@@ -8,9 +8,9 @@ import pandas as pd
 from bayesrapm.data.games import start_year
 from bayesrapm.data.stints import Stints
 from bayesrapm.design.roster import locate, pick
-from bayesrapm.design.seasons import each_season, last_season, require_shared_labels
+from bayesrapm.design.seasons import each_season, last_season
 from bayesrapm.errors import InputError
-from bayesrapm.io.by_season import read_by_season
+from bayesrapm.io.by_season import aligned, read_by_season
 from bayesrapm.io.tables import Source, describe
 from bayesrapm.results.marginals import StudentT
 from bayesrapm.results.predict import RECENT_GAMES, observed
@@ -41,9 +41,9 @@ class OutsideRatings:
         object.__setattr__(self, "_ratings", _read(self.table, self.column))
 
     def forecast(self, train: Stints, test: Stints) -> StudentT:
-        require_shared_labels("The outside ratings", self._ratings["season"].unique(), train)
-        features = np.vstack([self._features(season) for season in each_season(train)])
-        target, margin = self._features(test), observed(train, "game")
+        ratings = _with_years(aligned(self._ratings, train, "The outside ratings"))
+        features = np.vstack([self._features(ratings, season) for season in each_season(train)])
+        target, margin = self._features(ratings, test), observed(train, "game")
         if not target[:, 0].any():
             raise InputError(
                 f"The outside ratings have none from before {last_season(test)[0]} for any of its "
@@ -62,9 +62,8 @@ class OutsideRatings:
         rest = home_forecast(train, test, margin - features @ effects)
         return StudentT(rest.mean + target @ effects, rest.variance, rest.df)
 
-    def _features(self, stints: Stints) -> np.ndarray:
+    def _features(self, ratings: pd.DataFrame, stints: Stints) -> np.ndarray:
         """For each game, the margin that the ratings give, and that from a point on the unrated."""
-        ratings = self._ratings
         latest = (
             ratings[ratings["year"] < last_season(stints)[1]].groupby("player_id")["rating"].last()
         )
@@ -95,13 +94,14 @@ def _read(source: Source, column: str | None) -> pd.DataFrame:
             f"{name}: say which of {', '.join(table.columns)} is the rating, with column= "
             "or, on the command line, as FILE:COLUMN."
         )
+    for label in table.index.unique("season"):
+        if start_year(label) is None:
+            raise InputError(f"{name}: the season {label!r} has no year.")
     # A traded player may have a row for each team.
-    ratings = table.iloc[:, 0].groupby(table.index.names).mean().dropna().reset_index(name="rating")
-    years = ratings["season"].map(
-        {label: start_year(label) for label in ratings["season"].unique()}
-    )
-    if years.isna().any():
-        raise InputError(
-            f"{name}: the season {ratings['season'][years.isna()].iloc[0]!r} has no year."
-        )
-    return ratings.assign(year=years).sort_values("year")
+    return table.iloc[:, 0].groupby(table.index.names).mean().dropna().to_frame("rating")
+
+
+def _with_years(table: pd.DataFrame) -> pd.DataFrame:
+    years = {label: start_year(label) for label in table.index.unique("season")}
+    ratings = table.reset_index()
+    return ratings.assign(year=ratings["season"].map(years)).sort_values("year")

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.games import chronological, game_keys
+from bayesrapm.data.games import chronological, game_keys, with_given_rest
 from bayesrapm.data.players import merge_players
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
@@ -16,6 +16,7 @@ MUST_AGREE: dict[str, Callable[[Stints], str]] = {
     "lineup size": lambda part: f"{part.lineups.shape[2]} players a side",
     "home side": lambda part: "a home side" if part.has_home else "no home side",
     "points": lambda part: "no points" if part.points is None else "points",
+    "games": lambda part: "game ids" if part.has_games else "no game ids",
     "seasons": lambda part: "seasons" if "season" in part.games else "no seasons",
     "dates": lambda part: "dates" if "date" in part.games else "no dates",
 }
@@ -35,19 +36,27 @@ def concat(parts: Iterable[Stints], *, names: Sequence[str] | None = None) -> St
     _require_different_games(parts, names)
 
     player_ids, lineups = _shared_players(parts)
-    first_games = np.cumsum([0] + [len(part.games) for part in parts[:-1]], dtype=np.int32)
+    games = pd.concat([part.games for part in parts])
+    games = games[~games.index.duplicated()]  # only stand-ins for games can be in two parts
+    game = [games.index.get_indexer(part.games.index)[part.game] for part in parts]
     points = [part.points for part in parts if part.points is not None]
+    leads = [part.lead for part in parts if part.lead is not None]
+    importance = [np.ones(len(p)) if p.importance is None else p.importance for p in parts]
+    weighted = any(part.importance is not None for part in parts)
     joined = Stints(
         player_ids=player_ids,
         lineups=lineups,
         possessions=np.concatenate([part.possessions for part in parts]),
         points=np.concatenate(points) if points else None,
-        game=np.concatenate([p.game + first for p, first in zip(parts, first_games, strict=True)]),
-        games=pd.concat([part.games for part in parts]),
+        game=np.concatenate(game, dtype=np.int32),
+        games=games,
         extra=pd.concat([part.extra for part in parts], ignore_index=True),
         players=merge_players([part.players for part in parts], player_ids),
         has_home=parts[0].has_home,
         left_out=dict(sum((Counter(part.left_out) for part in parts), Counter())),
+        lead=np.concatenate(leads) if len(leads) == len(parts) else None,
+        importance=np.concatenate(importance) if weighted else None,
+        has_games=parts[0].has_games,
     )
     return in_time_order(joined)
 
@@ -57,7 +66,9 @@ def in_time_order(stints: Stints) -> Stints:
     games = chronological(stints.games)
     game = games.index.get_indexer(stints.games.index).astype(np.int32)[stints.game]
     stints = replace(stints, games=games, game=game)
-    return stints if (np.diff(game) >= 0).all() else stints.take_rows(game.argsort(kind="stable"))
+    if (np.diff(game) < 0).any():
+        stints = stints.take_rows(game.argsort(kind="stable"))
+    return replace(stints, games=with_given_rest(stints.games, stints.game, stints.extra))
 
 
 def _require_alike(parts: list[Stints], names: Sequence[str]) -> None:
@@ -72,6 +83,10 @@ def _require_alike(parts: list[Stints], names: Sequence[str]) -> None:
 
 def _require_different_games(parts: list[Stints], names: Sequence[str]) -> None:
     ids = parts[0].games.index.append([part.games.index for part in parts[1:]])
+    if not parts[0].has_games:
+        if len({part.digest for part in parts}) < len(parts):
+            raise InputError(f"The same stints are given twice among {', '.join(names)}.")
+        return
     keys = game_keys(ids)
     if keys.has_duplicates:
         owners = np.repeat(names, [len(part.games) for part in parts])

@@ -34,6 +34,12 @@ def among(games: pd.DataFrame, game_ids: Labels) -> np.ndarray:
     return np.bincount(positions, minlength=len(games)) > 0
 
 
+def in_playoffs(games: pd.DataFrame) -> np.ndarray:
+    if "playoffs" not in games:
+        raise InputError("Cannot tell which games are playoffs: add a playoffs column.")
+    return games["playoffs"].to_numpy(bool)
+
+
 def days_after(games: pd.DataFrame, day: Day) -> np.ndarray:
     """How many days after `day` each game was played."""
     if "date" not in games:

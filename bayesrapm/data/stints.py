@@ -3,17 +3,25 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 
+import bayesrapm
 from bayesrapm.data import selection
-from bayesrapm.data.games import FACTS
+from bayesrapm.data.games import FACTS, FLAGS, with_given_rest
+from bayesrapm.data.lead import in_play_order, running_lead
+from bayesrapm.data.rows import as_importance, as_mask, per_stint
 from bayesrapm.errors import InputError
-from bayesrapm.io.tables import ArrowFrame, Source
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+    from bayesrapm.io.tables import ArrowFrame
 
 SIDES = ("home", "away")
+OPTIONAL_COLUMNS = (*FLAGS, "lead", "importance")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,8 +40,8 @@ class Stints:
         Each stint's row in `games`. It never decreases.
     games
         By `game_id`, in time order. Each column is there only if it is known: `season` with its
-        `year` (consecutive seasons differ by one), `date`, `home_team` and `away_team`, and
-        `home_back_to_back` and `away_back_to_back`.
+        `year` (consecutive seasons differ by one), `date`, `home_team` and `away_team`, and the
+        booleans `neutral`, `playoffs`, `home_back_to_back` and `away_back_to_back`.
     extra
         The table's other columns, a row per stint.
     players
@@ -42,6 +50,14 @@ class Stints:
         False when the table does not say who was at home, so that the sides are arbitrary.
     left_out
         How many rows of the source were left out, by cause.
+    lead
+        The home side's lead as each stint begins, counting rows that were left out or filtered
+        away. None if the table cannot give it.
+    importance
+        How many times each stint counts in a fit. None means once.
+    has_games
+        False when the table has no game ids. Each row of `games` then stands in for all the
+        stints that agree on its columns.
     """
 
     player_ids: pd.Index
@@ -54,35 +70,33 @@ class Stints:
     players: pd.DataFrame
     has_home: bool = True
     left_out: Mapping[str, int] = field(default_factory=dict)
+    lead: np.ndarray | None = None
+    importance: np.ndarray | None = None
+    has_games: bool = True
 
     @staticmethod
-    def from_frame(
-        frame: ArrowFrame,
-        *,
-        players: Source | None = None,
-        columns: Mapping[str, str] | None = None,
-        schedule: Source | None = None,
-        strict: bool = False,
-    ) -> "Stints":
-        """Stints from a pandas or Polars frame. The arguments are those of `read_stints`."""
-        from bayesrapm.io.read import read_sources  # which imports this module
-
-        return read_sources([frame], players, columns, schedule, strict)
+    def from_frame(frame: "ArrowFrame", **options: Any) -> "Stints":
+        """Stints from a pandas or Polars frame. The options are those of `read_stints`."""
+        return bayesrapm.read_stints([frame], **options)
 
     def __len__(self) -> int:
         return len(self.game)
 
     def __repr__(self) -> str:
         seasons = f", {len(self.seasons)} seasons" if len(self.seasons) > 1 else ""
-        return (
-            f"<Stints: {len(self):,} stints, {len(self.games):,} games, "
-            f"{len(self.player_ids):,} players{seasons}>"
-        )
+        games = f"{len(self.games):,} games, " if self.has_games else ""
+        return f"<Stints: {len(self):,} stints, {games}{len(self.player_ids):,} players{seasons}>"
 
     @property
     def seasons(self) -> list[str]:
         """Season labels in time order; empty if the table names none."""
         return list(self.games["season"].unique()) if "season" in self.games else []
+
+    @property
+    def at_home(self) -> np.ndarray:
+        """Whether each game's home side was really at home."""
+        neutral = self.games["neutral"].to_numpy(bool) if "neutral" in self.games else False
+        return np.full(len(self.games), self.has_home) & np.logical_not(neutral)
 
     @property
     def weight(self) -> np.ndarray:
@@ -108,11 +122,11 @@ class Stints:
 
     @property
     def digest(self) -> str:
-        """SHA-256 of the games, lineups, possessions and points."""
+        """SHA-256 of the games, lineups, possessions, points and any importance."""
         sha = hashlib.sha256()
         for labels in (self.player_ids, self.games.index):
             sha.update(repr(labels.tolist()).encode())
-        for values in (self.game, self.lineups, self.possessions, self.points):
+        for values in (self.game, self.lineups, self.possessions, self.points, self.importance):
             if values is not None:
                 sha.update(np.ascontiguousarray(values).data)
         return sha.hexdigest()
@@ -120,7 +134,7 @@ class Stints:
     @property
     def frame(self) -> pd.DataFrame:
         """The table in the stint layout, which `from_frame` turns back into these stints."""
-        games = self.games.filter(FACTS).reset_index()
+        games = self.games.filter(FACTS).reset_index(drop=not self.has_games)
         columns: dict[str, Any] = {} if self.has_home else {"has_home": False}
         for side, name in enumerate(SIDES):
             for slot, players in enumerate(self.lineups[:, side].T, start=1):
@@ -128,7 +142,21 @@ class Stints:
         for count, values in {"possessions": self.possessions, "points": self.points}.items():
             if values is not None:
                 columns |= {f"{name}_{count}": values[:, side] for side, name in enumerate(SIDES)}
+        if not self._rows_give_lead():
+            columns["lead"] = np.nan if self.lead is None else self.lead
+        if self.importance is not None:
+            columns["importance"] = self.importance
         return games.iloc[self.game].reset_index(drop=True).assign(**columns).join(self.extra)
+
+    def _rows_give_lead(self) -> bool:
+        """Whether reading these rows alone would arrive at the same lead, or at none likewise."""
+        if self.points is None or not self.has_games:
+            return self.lead is None
+        if not in_play_order(self.game, self.lineups, self.weight, self.extra):
+            return self.lead is None
+        return self.lead is not None and np.allclose(
+            self.lead, running_lead(self.margin, self.game)
+        )
 
     def select(
         self,
@@ -137,6 +165,7 @@ class Stints:
         start: selection.Day | None = None,
         end: selection.Day | None = None,
         games: selection.Labels | None = None,
+        playoffs: bool | None = None,
     ) -> Self:
         """The games that meet every condition given. Both `start` and `end` are included."""
         keep = np.ones(len(self.games), dtype=bool)
@@ -147,21 +176,49 @@ class Stints:
         if end is not None:
             keep &= selection.days_after(self.games, end) <= 0
         if games is not None:
+            require_games(self, "Selecting games")
             keep &= selection.among(self.games, games)
+        if playoffs is not None:
+            keep &= selection.in_playoffs(self.games) == playoffs
         if not keep.any():
             raise InputError(f"No games match the selection{selection.span(self.games)}.")
         return self.take_games(keep)
 
     def split(self, test: float = 0.15) -> tuple[Self, Self]:
         """Training and test stints. The latest whole dates, about `test` of the games, test."""
+        require_games(self, "Splitting")
         held_back = selection.latest(self.games, test)
         return self.take_games(~held_back), self.take_games(held_back)
+
+    def filter(self, keep: "ArrayLike | str") -> Self:
+        """The stints where `keep` is true, each with the lead that it had.
+
+        Give a boolean per stint, or an expression over the columns of `frame` and `lead`, such as
+        ``"period < 4 or abs(lead) < 20"``.
+        """
+        rows = np.flatnonzero(as_mask(per_stint(keep, len(self), self._frame_with_lead)))
+        if not len(rows):
+            raise InputError("No stint is left: every one is filtered out or has weight 0.")
+        return self.take_rows(rows)
+
+    def weighted(self, values: "ArrayLike | str") -> Self:
+        """These stints, each counting `values` times in a fit. Those of weight 0 are dropped.
+
+        Give a number per stint, or an expression as for `filter`, such as
+        ``"1 - 0.6 * (abs(lead) >= 20)"``. It replaces any earlier weights.
+        """
+        importance = as_importance(per_stint(values, len(self), self._frame_with_lead))
+        return replace(self, importance=importance).filter(importance > 0)
+
+    def _frame_with_lead(self) -> pd.DataFrame:
+        frame = self.frame.drop(columns="lead", errors="ignore")
+        return frame if self.lead is None else frame.assign(lead=self.lead)
 
     def assign(self, **columns: Any) -> Self:
         """These stints with more columns in `extra`: a value for each stint, in their order."""
         taken = self.take_rows(np.arange(1)).frame.columns.difference(self.extra.columns)
         for name, values in columns.items():
-            if name in taken:
+            if name in taken or name in OPTIONAL_COLUMNS:
                 raise InputError(f"{name} is part of the stint layout; choose another name.")
             if np.shape(values) not in [(), (len(self),)]:
                 raise InputError(
@@ -170,7 +227,8 @@ class Stints:
                 )
         # By position: a Series must not be aligned on an index that means something else.
         arrays = {name: getattr(values, "array", values) for name, values in columns.items()}
-        return replace(self, extra=self.extra.assign(**arrays))
+        extra = self.extra.assign(**arrays)
+        return replace(self, extra=extra, games=with_given_rest(self.games, self.game, extra))
 
     def take_games(self, keep: np.ndarray) -> Self:
         """The stints of the games where the boolean `keep` is true."""
@@ -190,17 +248,28 @@ class Stints:
             game=_renumber(played)[game],
             games=self.games[played],
             extra=self.extra.iloc[rows].reset_index(drop=True),
+            lead=None if self.lead is None else self.lead[rows],
+            importance=None if self.importance is None else self.importance[rows],
         )
 
     def blind(self) -> Self:
-        """What a forecast may know: no points, and no split of possessions between the sides."""
-        return replace(self, points=None, possessions=np.repeat(self.weight[:, None], 2, axis=1))
+        """What a forecast may know: no points or lead, and no split of the possessions."""
+        even = np.repeat(self.weight[:, None], 2, axis=1)
+        return replace(self, points=None, lead=None, possessions=even)
 
 
 def require_stints(stints: object) -> None:
     if not isinstance(stints, Stints):
         raise InputError(
             f"Expected Stints, from read_stints or Stints.from_frame; got {type(stints).__name__}."
+        )
+
+
+def require_games(stints: Stints, purpose: str) -> None:
+    if not stints.has_games:
+        raise InputError(
+            f"{purpose} needs games, and these stints have no game_id column. If it has another "
+            "name, map it with columns={'game_id': theirs} or --column."
         )
 
 

@@ -8,11 +8,13 @@ import pandas as pd
 
 from bayesrapm.data import cells
 from bayesrapm.data.combine import in_time_order
-from bayesrapm.data.games import complete, game_facts, identify_games
+from bayesrapm.data.games import REST
+from bayesrapm.data.lead import in_play_order, running_lead
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import InputError
 from bayesrapm.io.columns import rename, require
-from bayesrapm.io.layouts import HOME_AWAY, Layout, find_layout
+from bayesrapm.io.games import complete, find_games
+from bayesrapm.io.layouts import HOME_AWAY, TableLayout, find_layout
 from bayesrapm.io.lineups import read_lineups
 from bayesrapm.io.possessions import offense_counts, stints_from_offenses
 from bayesrapm.io.schedule import consult
@@ -33,35 +35,53 @@ def build_stints(
     raw = _unchecked(table, layout)
     unscheduled = np.zeros(len(raw.games), dtype=bool)
     if schedule is not None:
+        require(table, ["game_id"])
         games, unscheduled = consult(schedule, raw.games)
         raw = replace(raw, games=games)
+    raw = replace(raw, has_home="has_home" not in raw.games or bool(raw.games["has_home"].any()))
 
     screen = Screen(name, table.index, unscheduled[raw.game], strict)
+    given_lead = layout is HOME_AWAY and "lead" in table
     if layout is HOME_AWAY:
+        if given_lead:
+            raw = replace(raw, lead=cells.numbers(table["lead"]))
+        elif raw.points is not None and raw.has_games:
+            margin = np.nan_to_num(raw.margin, posinf=0, neginf=0)
+            raw = replace(raw, lead=running_lead(margin, raw.game))
         stints, _ = screen(raw, gaps={NO_POSSESSIONS: raw.weight == 0}, faults={})
     else:
         stints = stints_from_offenses(raw, table, screen)
-    return in_time_order(replace(stints, games=complete(stints.games)))
+    stints = _finished(stints)
+    if stints.lead is None or not np.isfinite(stints.lead).all():
+        return replace(stints, lead=None)
+    if given_lead or in_play_order(stints.game, stints.lineups, stints.weight, stints.extra):
+        return stints
+    return replace(stints, lead=None)
 
 
-def _unchecked(table: pd.DataFrame, layout: Layout) -> Stints:
+def _finished(stints: Stints) -> Stints:
+    # Among the stints' own columns, given back-to-backs outlast any joining of parts.
+    given = stints.games.filter(REST).astype("boolean")
+    extra = stints.extra.assign(**{name: given[name].array[stints.game] for name in given})
+    return in_time_order(replace(stints, games=complete(stints.games), extra=extra))
+
+
+def _unchecked(table: pd.DataFrame, layout: TableLayout) -> Stints:
     """The table as it stands: in file order, with -1 and NaN for what is missing."""
     lineups, player_ids = read_lineups(table, layout.sides)
     possessions, points = _counts(table) if layout is HOME_AWAY else offense_counts(table)
-    require(table, ["game_id"])
-    game, game_ids = identify_games(table["game_id"])
-    if game_ids.empty:
-        raise InputError("column game_id is empty.")
+    game, games, has_games = find_games(table)
     return Stints(
         player_ids=player_ids,
         lineups=lineups,
         possessions=possessions,
         points=None if points is None or np.isnan(points[:, 0]).all() else points,
         game=game,
-        games=game_facts(table, game, game_ids),
+        games=games,
         extra=cells.typed(table[layout.extra_columns(table)]).reset_index(drop=True),
         players=pd.DataFrame(index=player_ids[:0]),
-        has_home="has_home" not in table or bool(cells.flags(table["has_home"]).any()),
+        importance=cells.numbers(table["importance"]) if "importance" in table else None,
+        has_games=has_games,
     )
 
 

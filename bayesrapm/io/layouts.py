@@ -9,19 +9,27 @@ from bayesrapm.errors import require_type
 from bayesrapm.io.columns import Vocabulary, recognise, shape
 
 GAME: Vocabulary = {
-    "game_id": "game",
+    "game_id": "game contest_id match_id game_code",
     "date": "game_date",
     "season": "",
     "home_team": "home_team_name home_team_abbreviation",
     "away_team": "away_team_name away_team_abbreviation visitor_team_name",
     "home_team_id": "",
     "away_team_id": "visitor_team_id",
+    "has_home": "",
+    "neutral": "neutral_site is_neutral is_neutral_site neutral_court",
+    "playoffs": "playoff is_playoffs is_playoff postseason",
+    "season_type": "",
+    "home_back_to_back": "",
+    "away_back_to_back": "",
 }
-KEPT: Vocabulary = {"period": "", "seconds": ""}
+ROW: Vocabulary = {"period": "", "seconds": "", "lead": "", "importance": ""}
+# What is read from these, they also keep for the user.
+KEPT = ("period", "seconds", "season_type")
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     sides: tuple[str, str]
     vocabulary: Vocabulary
 
@@ -33,12 +41,11 @@ class Layout:
         return [name for name in table if name in KEPT or shape(name) not in self.vocabulary]
 
 
-HOME_AWAY = Layout(
+HOME_AWAY = TableLayout(
     ("home", "away"),
     {
         **GAME,
-        **KEPT,
-        "has_home": "",
+        **ROW,
         "home_#": "h# home_player_# home_player_#_id",
         "away_#": "a# away_player_# away_player_#_id",
         "home_lineup": "home_players lineup_home",
@@ -49,11 +56,11 @@ HOME_AWAY = Layout(
         "away_points": "away_pts a_pts points_away pts_away",
     },
 )
-OFFENSE_DEFENSE = Layout(
+OFFENSE_DEFENSE = TableLayout(
     ("offense", "defense"),
     {
         **GAME,
-        **KEPT,
+        **ROW,
         "offense_#": "o# off_# off_player_# offense_player_# offense_player_#_id",
         "defense_#": "d# def_# def_player_# defense_player_# defense_player_#_id",
         "offense_lineup": "off_lineup offense_players off_players",
@@ -69,12 +76,12 @@ OFFENSE_DEFENSE = Layout(
 )
 
 
-def find_layout(table: pd.DataFrame, chosen: Mapping[str, str]) -> Layout:
+def find_layout(table: pd.DataFrame, chosen: Mapping[str, str]) -> TableLayout:
     """The layout that has every name the user maps, and then the most lineup columns."""
     require_type("columns", chosen, Mapping, "a dict of our names to yours")
     headers = [str(name) for name in table.columns if name not in chosen.values()]
 
-    def fit(layout: Layout) -> tuple[int, int]:
+    def fit(layout: TableLayout) -> tuple[int, int]:
         mapped = sum(shape(ours) in layout.vocabulary for ours in chosen)
         return mapped, layout.lineup_columns(headers, chosen)
 

@@ -5,16 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.stints import Stints
+from bayesrapm.data import cells
+from bayesrapm.data.stints import SIDES, Stints
 
 # In play order, most rows hand the ball to the same five opponents. With a pair of rows per
 # stint, half do. In a shuffled table, or one sorted by team, hardly any do.
 MIN_HANDOVERS = 0.25
+TALLIES = ("fg2a", "fg2m", "fg3a", "fg3m", "fta", "ftm", "oreb", "dreb", "tov")
 
 
 def pair(rows: Stints, side: np.ndarray, clock: np.ndarray | None) -> Stints:
     """A stint for each run of the same players, or for each matchup if the order is unknown."""
-    order, begins = _runs(rows, side, clock)
+    order, begins, ordered = _runs(rows, side, clock)
     stint = np.empty_like(order)
     stint[order] = np.cumsum(begins) - 1
     stints = rows.take_rows(order[begins])
@@ -26,18 +28,32 @@ def pair(rows: Stints, side: np.ndarray, clock: np.ndarray | None) -> Stints:
         stints,
         possessions=total(rows.possessions),
         points=None if rows.points is None else total(rows.points),
-        extra=_merge_extra(rows, stints.extra, stint),
+        extra=_merge_extra(rows, stints.extra, stint, side),
+        lead=stints.lead if ordered else None,
     )
+
+
+def play_order(rows: Stints, clock: np.ndarray | None) -> np.ndarray:
+    """The rows by game, and within it by the clock or else as they came."""
+    if clock is None:
+        return rows.game.argsort(kind="stable")
+    return np.lexsort([clock, *_codes(rows, "period"), rows.game])
+
+
+def _codes(rows: Stints, name: str) -> list[np.ndarray]:
+    if name not in rows.extra:
+        return []
+    return [pd.factorize(rows.extra[name], sort=True)[0].astype(np.int32)]
 
 
 def _runs(
     rows: Stints, side: np.ndarray, clock: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray]:
-    """An order of the rows in which each stint's are together, and where in it one begins."""
-    when = [rows.game]
-    if "period" in rows.extra:
-        when.append(pd.factorize(rows.extra["period"], sort=True)[0].astype(np.int32))
-    matchups = np.column_stack([*when, rows.lineups.reshape(len(rows), -1)])
+) -> tuple[np.ndarray, np.ndarray, bool]:
+    """An order with each stint's rows together, where each begins, and whether it is time's."""
+    shared = [rows.game, *_codes(rows, "period")]
+    if rows.importance is not None:
+        shared.append(pd.factorize(rows.importance)[0].astype(np.int32))
+    matchups = np.column_stack([*shared, rows.lineups.reshape(len(rows), -1)])
     # As one opaque value each, whole rows can be compared and sorted.
     matchup = matchups.view(f"V{matchups[0].nbytes}").ravel()
 
@@ -45,21 +61,32 @@ def _runs(
         ordered = matchup[order]
         return order, np.append(True, ordered[1:] != ordered[:-1])
 
-    if clock is not None:
-        return runs(np.lexsort([clock, *reversed(when)]))
-    order, begins = runs(rows.game.argsort(kind="stable"))
-    if np.sum(~begins[1:] & (np.diff(side[order]) != 0)) >= MIN_HANDOVERS * len(rows):
-        return order, begins
+    order, begins = runs(play_order(rows, clock))
+    handovers = np.sum(~begins[1:] & (np.diff(side[order]) != 0))
+    if clock is not None or handovers >= MIN_HANDOVERS * len(rows):
+        return order, begins, True
     _, first_row, group = np.unique(matchup, return_index=True, return_inverse=True)
-    return runs(first_row[group].argsort(kind="stable"))
+    return *runs(first_row[group].argsort(kind="stable")), False
 
 
-def _merge_extra(rows: Stints, first: pd.DataFrame, stint: np.ndarray) -> pd.DataFrame:
-    """Keep the columns that hold for a whole stint, and not those about single possessions."""
+def _merge_extra(
+    rows: Stints, first: pd.DataFrame, stint: np.ndarray, side: np.ndarray
+) -> pd.DataFrame:
+    """Add up each side's tallies, and keep the other columns that hold for a whole stint."""
+    tallies = [name for name in first.select_dtypes("number") if name.lower() in TALLIES]
     steady = [
-        name for name in first if first[name].array.take(stint).equals(rows.extra[name].array)
+        name
+        for name in first.columns.drop(tallies)
+        if first[name].array.take(stint).equals(rows.extra[name].array)
     ]
     extra = first[steady]
+    for index, side_name in enumerate(SIDES):
+        for name in tallies:
+            # The one tally in an offense's row that belongs to the defense.
+            own = (side != index) if name.lower() == "dreb" else (side == index)
+            total = np.bincount(stint, np.where(own, cells.numbers(rows.extra[name]), 0))
+            whole = first[name].dtype.kind in "iu" and np.isfinite(total).all()
+            extra[f"{side_name}_{name.lower()}"] = total.astype(np.int64) if whole else total
     # Two rows for a whole stint may each give its length, which must not be added up.
     if "seconds" in first.select_dtypes("number") and rows.possessions.max() <= 1:
         return extra.assign(seconds=rows.extra["seconds"].groupby(stint).sum().array)

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.games import game_keys
+from bayesrapm.data.lead import running_lead
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.io import sides
 from bayesrapm.io.columns import MAPPING_ADVICE
-from bayesrapm.io.pairing import pair
+from bayesrapm.io.games import with_nba_season_labels
+from bayesrapm.io.pairing import pair, play_order
 from bayesrapm.io.screening import NO_PLAYERS, NO_POSSESSIONS, Screen
 
 MAX_POINTS_PER_POSSESSION = 2.5  # on average, and far above any league's
@@ -40,11 +41,15 @@ def offense_counts(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | None]:
 def stints_from_offenses(raw: Stints, table: pd.DataFrame, screen: Screen) -> Stints:
     """Turn rows whose side 0 is the offense into stints whose side 0 is the home team."""
     side = sides.known_sides(table, raw.game, raw.games)
-    has_home = side is not None
-    if side is None and "offense_team" in table:
+    has_home = side is not None and raw.has_home
+    if side is None and not raw.has_games:
+        side = (raw.lineups[:, 0, -1] > raw.lineups[:, 1, -1]).astype(int)
+    elif side is None and "offense_team" in table:
         side = sides.arbitrary_sides(table, raw.game)
-    games = raw.games if side is None else sides.name_teams(table, raw.game, raw.games, side)
-    raw = replace(raw, games=_nba_season_labels(games), has_home=has_home)
+    games = raw.games
+    if side is not None and raw.has_games:
+        games = sides.name_teams(table, raw.game, games, side)
+    raw = replace(raw, games=with_nba_season_labels(games), has_home=has_home)
 
     # A free throw outside any possession still counts towards the score of its stint.
     scoreless = True if raw.points is None else ~(raw.points[:, 0] > 0)
@@ -58,12 +63,14 @@ def stints_from_offenses(raw: Stints, table: pd.DataFrame, screen: Screen) -> St
         {} if side is None else {"an offense that is neither the home nor the away team": side < 0},
     )
 
-    side = (
-        sides.sides_from_players(rows.lineups, rows.game, rows.games.index)
-        if side is None
-        else side[kept]
-    )
-    clock = cells.numbers(table["play_order"])[kept] if "play_order" in table else None
+    if side is None:
+        side = np.full(len(raw), -1)
+        side[kept] = sides.sides_from_players(rows.lineups, rows.game, rows.games.index)
+    clock = cells.numbers(table["play_order"]) if "play_order" in table else None
+    if raw.points is not None and raw.has_games:
+        margin = np.nan_to_num(raw.margin, posinf=0, neginf=0) * np.array([1, -1, 0])[side]
+        rows = replace(rows, lead=running_lead(margin, raw.game, play_order(raw, clock))[kept])
+    side, clock = side[kept], None if clock is None else clock[kept]
     return _without_idle(pair(_home_first(rows, side), side, clock))
 
 
@@ -90,18 +97,3 @@ def _without_idle(stints: Stints) -> Stints:
     count = stints.left_out.get(NO_POSSESSIONS, 0) + int(idle.sum())
     stints = replace(stints, left_out={**stints.left_out, NO_POSSESSIONS: count})
     return stints.take_rows(np.flatnonzero(~idle))
-
-
-def nba_season(start_year: int) -> str:
-    return f"{start_year}-{(start_year + 1) % 100:02d}"
-
-
-def _nba_season_labels(games: pd.DataFrame) -> pd.DataFrame:
-    """Write 2022-23 for sportsdataverse's 2023, where NBA game ids show it to be the end year."""
-    if "season" not in games or not games["season"].str.fullmatch(r"\d{4}").all():
-        return games
-    start = games["season"].astype(int) - 1
-    keys = game_keys(games.index)
-    if keys.str.fullmatch(r"\d{8}").all() and (keys.str[1:3].astype(int) == start % 100).all():
-        return games.assign(season=start.map(nba_season))
-    return games

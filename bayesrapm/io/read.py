@@ -1,21 +1,21 @@
 """Reading stints from files."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import cast
 
 from bayesrapm.data.combine import concat
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
-from bayesrapm.files import PathLike
 from bayesrapm.io.build import build_stints
 from bayesrapm.io.players import embedded_players, read_players
 from bayesrapm.io.schedule import read_schedule
-from bayesrapm.io.tables import Source, describe, opened
+from bayesrapm.io.tables import ArrowFrame, Source, describe, opened
 
 
 def read_stints(
-    path_or_paths: PathLike | Iterable[PathLike],
+    path_or_paths: Source | Iterable[Source],
     *,
     players: Source | None = None,
     columns: Mapping[str, str] | None = None,
@@ -27,7 +27,7 @@ def read_stints(
     Parameters
     ----------
     path_or_paths
-        One file, or several that hold different games, in any order.
+        One file or frame, or several that hold different games, in any order.
     players
         A file or frame with `player_id`, and any of `name`, `birth_date`, `draft_year` and
         `draft_pick`. Downloaded files carry their own.
@@ -38,21 +38,12 @@ def read_stints(
     strict
         Refuse a file with any row that cannot be right, instead of leaving it out with a warning.
     """
-    if hasattr(path_or_paths, "columns"):
-        raise InputError("read_stints takes paths. For a frame, use Stints.from_frame.")
-    paths = [path_or_paths] if isinstance(path_or_paths, str | os.PathLike) else list(path_or_paths)
-    if not paths:
+    single = isinstance(path_or_paths, str | os.PathLike | ArrowFrame)
+    sources = (
+        [cast(Source, path_or_paths)] if single else list(cast(Iterable[Source], path_or_paths))
+    )
+    if not sources:
         raise InputError("There are no files to read: the list of paths is empty.")
-    return read_sources(paths, players, columns, schedule, strict)
-
-
-def read_sources(
-    sources: Sequence[Source],
-    players: Source | None,
-    columns: Mapping[str, str] | None,
-    schedule: Source | None,
-    strict: bool,
-) -> Stints:
     games = None if schedule is None else read_schedule(schedule)
     names = [describe(source, "stint") for source in sources]
     parts = []

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.games import game_facts, game_keys, identify_games
+from bayesrapm.data.games import game_keys
 from bayesrapm.errors import InputError
 from bayesrapm.io.columns import rename, require
+from bayesrapm.io.games import game_facts, identify_games
 from bayesrapm.io.layouts import GAME
 from bayesrapm.io.tables import Source, opened
 

@@ -29,6 +29,8 @@ class Screen:
 
     def __call__(self, raw: Stints, gaps: Faults, faults: Faults) -> tuple[Stints, np.ndarray]:
         """The usable rows and their positions, given the layout's own normal gaps and faults."""
+        if raw.importance is not None:
+            gaps = gaps | {"importance 0": raw.importance == 0}
         candidates = _faults(raw, gaps) | {"a game not in the schedule": self.unscheduled} | faults
         keep = np.ones(len(raw), dtype=bool)
         left_out = {}
@@ -74,6 +76,8 @@ class Screen:
 def _faults(raw: Stints, gaps: Faults) -> Faults:
     """Rows by cause. A row counts under the first that applies."""
     counts = [*raw.possessions.T, *([] if raw.points is None else raw.points.T)]
+    if raw.importance is not None:
+        counts.append(raw.importance)
     players = raw.lineups.reshape(len(raw), -1).T.copy()
     return {
         "negative counts": np.any([count < 0 for count in counts], axis=0),

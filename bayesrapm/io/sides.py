@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.games import TEAM_IDS, TEAMS, one_per_game
+from bayesrapm.data.games import TEAMS
 from bayesrapm.data.stints import SIDES
 from bayesrapm.errors import InputError
+from bayesrapm.io.games import TEAM_IDS, one_per_game
 
 
 def known_sides(table: pd.DataFrame, game: np.ndarray, games: pd.DataFrame) -> np.ndarray | None:

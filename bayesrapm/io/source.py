@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from bayesrapm.errors import DataWarning, InputError, require_choice, warn
 from bayesrapm.files import replacing
-from bayesrapm.io.possessions import nba_season
+from bayesrapm.io.games import nba_season
 
 SOURCE_URL = "https://github.com/sportsdataverse/sportsdataverse-data/releases/download"
 FIRST_YEAR = {"nba": 1996, "wnba": 1997}

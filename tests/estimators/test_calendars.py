@@ -45,7 +45,7 @@ def test_the_spelling_of_seasons_does_not_matter(seasons, labels):
     ("labels", "fault"),
     [
         (["1819", "1920", "2021", "2122"], "numbered over 50 apart"),
-        (["2000", "2001", "2002", "2002 playoffs"], "the same number"),
+        (["2000", "2001", "2002", "2002 cup"], "the same number"),
         (["4", "3", "2", "1"], "against the order of their dates"),
     ],
 )

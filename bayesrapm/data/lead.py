@@ -1,0 +1,71 @@
+"""The home side's lead as each stint begins, and whether a table's rows can give it."""
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.data import cells
+
+MAX_BROKEN_GAMES = 0.1
+# Order is judged from the steps between a game's rows, when there are enough to be sure.
+FEWEST_STEPS, MOST_STEPS = 100, 2000
+FAR_APART = 7  # rows
+
+
+def running_lead(
+    margin: np.ndarray, game: np.ndarray, order: np.ndarray | None = None
+) -> np.ndarray:
+    """The sum of the earlier margins in each row's game. `order` sorts rows by game and time."""
+    order = game.argsort(kind="stable") if order is None else order
+    before = np.cumsum(margin[order]) - margin[order]
+    begins = np.diff(game[order], prepend=-2) != 0
+    lead = np.empty(len(margin))
+    lead[order] = before - before[begins][np.cumsum(begins) - 1]
+    return lead
+
+
+def in_play_order(
+    game: np.ndarray, lineups: np.ndarray, weight: np.ndarray, extra: pd.DataFrame
+) -> bool:
+    """False if the games plainly lack their beginnings, or their rows were sorted or shuffled."""
+    period = _period_numbers(extra["period"]) if "period" in extra else np.ones(len(game))
+    begins = np.diff(game, prepend=-1) != 0
+    step = np.diff(period, prepend=0)
+    broken = np.where(begins, period > 1, (step < 0) | (step > 1))
+    if len(np.unique(game[broken])) > MAX_BROKEN_GAMES * begins.sum():
+        return False
+
+    rows = np.flatnonzero(~begins & (step == 0))[:MOST_STEPS]
+    change = lineups[rows, 0] - lineups[rows - 1, 0]
+    first_change = change[np.arange(len(rows)), (change != 0).argmax(axis=1)]
+    if _one_way(first_change) or _one_way(weight[rows] - weight[rows - 1]):
+        return False
+    return (step[rows - 1].any() and period.max() > 1) or not _shuffled(game, lineups, rows)
+
+
+def _period_numbers(period: pd.Series) -> np.ndarray:
+    """4 for 4, Q4 or 4th. Overtime has no number, and so says nothing about order."""
+    if pd.api.types.is_numeric_dtype(period):
+        return cells.numbers(period)
+    codes, text = cells.distinct(period)
+    return text.str.extract(r"(?i)^(?!.*o[tv])\D*(\d+)")[0].to_numpy(float)[codes]
+
+
+def _one_way(steps: np.ndarray) -> bool:
+    signs = np.sign(steps[steps != 0])
+    return len(signs) >= FEWEST_STEPS and abs(signs.mean()) > 0.8
+
+
+def _shuffled(game: np.ndarray, lineups: np.ndarray, rows: np.ndarray) -> bool:
+    """Few players change at once, so neighbours share more of them than distant rows do."""
+    rows = rows[rows >= FAR_APART]
+    rows = rows[game[rows] == game[rows - FAR_APART]]
+    size = lineups.shape[2]
+    if len(rows) < FEWEST_STEPS:
+        return False
+
+    def changed(distance: int) -> float:
+        same = lineups[rows, :, :, None] == lineups[rows - distance, :, None, :]
+        return size - same.sum() / (2 * len(rows))
+
+    # With one substitute a side, any two lineups are a single change apart.
+    return changed(1) > max(0.9 * changed(FAR_APART), 1)

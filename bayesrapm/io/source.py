@@ -100,6 +100,7 @@ def _transfer(url: str, path: Path) -> None:
             raise
         pq.read_metadata(partial)  # The source gives no checksums, but Parquet ends in a footer.
 
+    path.unlink()  # or pooch takes the empty file for a cached one
     files = {path.name: None}
     fetcher = pooch.Pooch(path.parent, "", files, urls={path.name: url}, retry_if_failed=RETRIES)
     try:

@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,9 +12,11 @@ import pyarrow.parquet as pq
 from bayesrapm.data import cells
 from bayesrapm.data.dates import dates
 from bayesrapm.data.players import with_id_type
+from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
+from bayesrapm.io.biographies import without_impossible
 from bayesrapm.io.columns import Vocabulary, rename, require
-from bayesrapm.io.tables import Source, opened
+from bayesrapm.io.tables import Source, describe, opened
 
 VOCABULARY: Vocabulary = {
     "player_id": "person_id id",
@@ -22,25 +25,33 @@ VOCABULARY: Vocabulary = {
     "draft_year": "",
     "draft_pick": "",
 }
+
+
+def _draft_numbers(column: pd.Series) -> np.ndarray:
+    """The NBA's own tables say "Undrafted" where there is no number."""
+    return cells.numbers(column.mask(column.astype("str").str.strip().str.lower() == "undrafted"))
+
+
 PARSERS = {
     "player_id": cells.texts,
     "name": cells.texts,
     "birth_date": dates,
-    "draft_year": cells.numbers,
-    "draft_pick": cells.numbers,
+    "draft_year": _draft_numbers,
+    "draft_pick": _draft_numbers,
 }
 METADATA_KEY = b"bayesrapm.players"
 
 
-def read_players(source: Source, player_ids: pd.Index) -> pd.DataFrame:
-    """Biographies, indexed by ids of the same type as `player_ids`."""
+def read_players(source: Source, stints: Stints) -> pd.DataFrame:
+    """Biographies, indexed by ids of the stints' type. Impossible details count as missing."""
+    player_ids = stints.player_ids
     with opened(source, "players") as table:
         players = with_id_type(parse_players(table), player_ids)
         if len(table) and not players.index.isin(player_ids).any():
             raise InputError(
                 f"none of its player ids is in the stints, whose ids look like {player_ids[0]}."
             )
-        return players
+        return without_impossible(players, stints, describe(source, "players"))
 
 
 def parse_players(table: pd.DataFrame) -> pd.DataFrame:

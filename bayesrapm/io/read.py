@@ -57,4 +57,4 @@ def read_stints(
 def _with_players(stints: Stints, players: Source | None) -> Stints:
     if players is None:
         return stints
-    return replace(stints, players=read_players(players, stints.player_ids))
+    return replace(stints, players=read_players(players, stints))

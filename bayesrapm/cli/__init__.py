@@ -1,5 +1,6 @@
 """The command line: a thin layer over the API."""
 
+import io
 import os
 import sys
 import warnings
@@ -10,6 +11,7 @@ from bayesrapm.errors import InputError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    _print_any_name()
     arguments = parser().parse_args(argv)
     from bayesrapm.cli import commands  # only now, so that --help loads no numerical library
 
@@ -34,6 +36,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _print_any_name() -> None:
+    """Redirected output is UTF-8, as our files are. A terminal shows ? for a letter it lacks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
 
 
 def _fail(message: str) -> int:

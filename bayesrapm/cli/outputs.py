@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from bayesrapm.errors import InputError
+from bayesrapm.files import is_read_only
+from bayesrapm.io.write import table_suffix
 
-_SUFFIXES = {"table": (".csv", ".parquet"), "result": (".nc",), "page": (".html",)}
+_SUFFIXES = {"result": ".nc", "page": ".html"}
 # A name that promises one of these formats must get it.
 _FORMATS = {".csv", ".tsv", ".parquet", ".nc", ".html", ".xlsx", ".xls", ".pdf", ".json", ".png"}
 
@@ -14,14 +16,22 @@ def check_outputs(outputs: dict[str, list[str | None]], inputs: list[str | None]
     taken = {Path(path).resolve() for path in inputs if path}
     for kind, paths in outputs.items():
         for path in (Path(path) for path in paths if path):
-            misnamed = str(path) == "-" or path.suffix.lower() in _FORMATS - set(_SUFFIXES[kind])
             causes = {
                 "this command also uses it for something else": path.resolve() in taken,
                 "it is a folder": path.is_dir(),
+                "it is read-only. Allow writing, or choose another name": is_read_only(path),
                 f"there is no folder {path.parent}": not path.resolve().parent.is_dir(),
-                f"a {kind} is written as {' or '.join(_SUFFIXES[kind])}": misnamed,
+                "give the name of a file": str(path) == "-",
             }
             for cause, applies in causes.items():
                 if applies:
                     raise InputError(f"Cannot write {path}: {cause}.")
+            _require_suffix(path, kind)
             taken.add(path.resolve())
+
+
+def _require_suffix(path: Path, kind: str) -> None:
+    if kind == "table":
+        table_suffix(path)
+    elif path.suffix.lower() in _FORMATS - {_SUFFIXES[kind]}:
+        raise InputError(f"Cannot write {path}: a {kind} is written as {_SUFFIXES[kind]}.")

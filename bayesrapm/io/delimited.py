@@ -3,8 +3,11 @@
 It is not asked for types: it would settle a date like 01/02/2024 without saying so.
 """
 
+import codecs
 import glob
 import re
+import tempfile
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -12,26 +15,49 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from bayesrapm.errors import InputError
+from bayesrapm.errors import DataWarning, InputError, warn
+from bayesrapm.io.grid import UNREADABLE, under_header
 from bayesrapm.io.limits import require_rows_within_limit, require_text_within_limit
 
 CHUNK_BYTES = 2**24
-HEADER_WITHIN = 20  # rows from the top
-UNREADABLE = (
-    "it cannot be split into columns. Look for a stray quotation mark, or for line ends of "
-    "mixed kinds."
-)
+# What Excel saves besides UTF-8: "Unicode Text", and plain "CSV" on Western Windows.
+OTHER_ENCODINGS = ["utf_16", "cp1252"]
 
 
 def read_delimited(path: Path) -> pd.DataFrame:
     require_text_within_limit(path.stat().st_size)
+    try:
+        return _read_utf8(path)
+    except UnicodeDecodeError:
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder, "utf8.csv")
+            copy.write_bytes(_decoded(path).encode())
+            return _read_utf8(copy)
+
+
+def _read_utf8(path: Path) -> pd.DataFrame:
     lines = _lines_with_text(path)
     grid = _read_grid(path)
     # The counts differ when a cell holds a line break. Number rows as a spreadsheet would.
     grid.index = lines if len(lines) == len(grid) else grid.index + 1
-    first_cell = grid.iloc[:, 0]
-    grid.isetitem(0, first_cell.mask(first_cell.str.isspace()))  # a line of spaces is blank too
-    return _under_header(grid.dropna(how="all"))
+    return under_header(grid)
+
+
+def _decoded(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(b"".join(_chunks(path)), threshold=1, cp_isolation=OTHER_ENCODINGS).best()
+    if match is None:
+        raise InputError("the text is not UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8'.")
+    text = str(match)
+    # No file says that it is Windows-1252, and another code page's ć would come out as æ.
+    if not match.bom and (word := re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", text)):
+        warn(
+            f"{path} is not UTF-8, and was read as Windows-1252. If {word[0]!r} or other names "
+            "look wrong, save it as 'CSV UTF-8'.",
+            DataWarning,
+        )
+    return text
 
 
 def _read_grid(path: Path) -> pd.DataFrame:
@@ -60,8 +86,6 @@ def _read_grid(path: Path) -> pd.DataFrame:
 
 
 def _explain(complaint: str) -> str:
-    if "Invalid unicode" in complaint:
-        return "the text is not UTF-8. Save it as 'CSV UTF-8'."
     if line := re.search(r"Error on Line: (\d+)", complaint):
         return f"row {line[1]} has more cells than the header, or a stray quotation mark."
     return UNREADABLE
@@ -70,33 +94,24 @@ def _explain(complaint: str) -> str:
 def _lines_with_text(path: Path) -> np.ndarray:
     """The numbers of the lines that DuckDB will return: it skips empty ones without a trace."""
     breaks, size = [np.array([-1])], 0
-    try:
-        with pa.input_stream(str(path)) as stream:
-            while chunk := stream.read(CHUNK_BYTES):
-                breaks.append(size + np.flatnonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
-                size += len(chunk)
-                require_text_within_limit(size)
-                require_rows_within_limit(sum(map(len, breaks)) - 1)
-    except OSError:
-        raise InputError("the compressed file is damaged or cut short.") from None
+    require_utf8 = codecs.getincrementaldecoder("utf-8")().decode
+    for chunk in _chunks(path):
+        require_utf8(chunk)
+        breaks.append(size + np.flatnonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+        size += len(chunk)
+        require_rows_within_limit(sum(map(len, breaks)) - 1)
+    require_utf8(b"", True)
     lengths = np.diff(np.concatenate(breaks), append=size)
     return np.flatnonzero(lengths > len("\r\n")) + 1
 
 
-def _under_header(grid: pd.DataFrame) -> pd.DataFrame:
-    """Skip any title, which fills half of the columns at most, and name the columns."""
-    if grid.empty:
-        raise InputError("the file is empty.")
-    if grid.shape[1] == 1:
-        raise InputError(UNREADABLE)
-    filled = grid.head(HEADER_WITHIN).count(axis=1).to_numpy()
-    top = (filled > filled.max() / 2).argmax()
-    header, body = grid.iloc[top], grid.iloc[top + 1 :]
-    named = header.notna().to_numpy()
-    overflow = body.iloc[:, np.flatnonzero(named)[-1] + 1 :].notna().any(axis=1)
-    if overflow.any():
-        raise InputError(f"row {overflow.idxmax()} has more cells than the header.")
-    body = body.loc[:, named].set_axis(list(header[named]), axis=1)
-    # Files that were pasted together repeat their header.
-    suspects = body[body.iloc[:, 0] == body.columns[0]]
-    return body.drop(suspects.index[(suspects == list(body.columns)).all(axis=1)])
+def _chunks(path: Path) -> Iterator[bytes]:
+    size = 0
+    try:
+        with pa.input_stream(str(path)) as stream:
+            while chunk := stream.read(CHUNK_BYTES):
+                size += len(chunk)
+                require_text_within_limit(size)
+                yield chunk
+    except OSError:
+        raise InputError("the compressed file is damaged or cut short.") from None

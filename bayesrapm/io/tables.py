@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from bayesrapm.errors import InputError
 from bayesrapm.files import PathLike
+from bayesrapm.io import workbooks
 from bayesrapm.io.delimited import read_delimited
 from bayesrapm.io.limits import require_rows_within_limit
 
@@ -59,8 +60,8 @@ def _read_file(path: Path) -> pd.DataFrame:
         raise InputError(f"{error.strerror}.") from None
     if not signature:
         raise InputError("the file is empty.")
-    if signature == b"PK\x03\x04":
-        raise InputError("this is a workbook or a zip archive. Save the table as CSV or Parquet.")
+    if signature in workbooks.SIGNATURES:
+        return workbooks.read_workbook(path)
     return _read_parquet(path) if signature == b"PAR1" else read_delimited(path)
 
 

@@ -1,4 +1,4 @@
-"""Writing tables and stints as CSV or Parquet, according to the file's suffix."""
+"""Writing tables and stints as text, Parquet or a workbook, according to the file's suffix."""
 
 import re
 from pathlib import Path
@@ -9,30 +9,42 @@ import pyarrow.parquet as pq
 
 from bayesrapm.data.cells import FORMULA_START
 from bayesrapm.data.stints import Stints, require_stints
-from bayesrapm.errors import require_type
+from bayesrapm.errors import InputError, require_type
 from bayesrapm.files import PathLike, replacing
 from bayesrapm.io.players import embed_players
+from bayesrapm.io.workbooks import workbook_bytes
+
+# By suffix. A device such as /dev/stdout has none.
+SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
+PARQUET, WORKBOOK = (".parquet", ".pq"), ".xlsx"
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     """Write a table, with its index if that has a name. A failure leaves the old file whole.
 
-    In CSV, text that a spreadsheet would run as a formula gets an apostrophe in front.
+    The suffix chooses the format: .csv or .tsv, either with .gz after it, .parquet or .xlsx. In
+    text files, a cell that a spreadsheet would run as a formula gets an apostrophe in front.
     """
     require_type("frame", frame, pd.DataFrame, "a pandas frame")
+    suffix = table_suffix(path)
     table = frame.reset_index(drop=not any(frame.index.names))
     with replacing(path) as scratch:
-        if _is_parquet(path):
+        if suffix in PARQUET:
             table.to_parquet(scratch, index=False)
+        elif suffix == WORKBOOK:
+            scratch.write_bytes(workbook_bytes(table))
         else:
-            # With bare newlines, a carriage return inside a cell would be left unquoted.
-            _without_formulas(table).to_csv(scratch, index=False, lineterminator="\r\n")
+            with pa.output_stream(scratch, "gzip" if _is_gzip(path) else None) as stream:
+                # With bare newlines, a carriage return inside a cell would be left unquoted.
+                _without_formulas(table).to_csv(
+                    stream, sep=SEPARATORS[suffix], index=False, lineterminator="\r\n", mode="wb"
+                )
 
 
 def write_stints(stints: Stints, path: PathLike) -> None:
     """Write the stint layout. A Parquet file also carries its players' biographies."""
     require_stints(stints)
-    if not _is_parquet(path):
+    if table_suffix(path) not in PARQUET:
         write_table(stints.frame, path)
         return
     table = pa.Table.from_pandas(stints.frame, preserve_index=False)
@@ -41,8 +53,18 @@ def write_stints(stints: Stints, path: PathLike) -> None:
         pq.write_table(embed_players(table, players), scratch, compression="zstd")
 
 
-def _is_parquet(path: PathLike) -> bool:
-    return Path(path).suffix.lower() in (".parquet", ".pq")
+def table_suffix(path: PathLike) -> str:
+    """The suffix that gives the format. One that promises a format we do not write is refused."""
+    suffix = Path(Path(path).stem if _is_gzip(path) else path).suffix.lower()
+    if suffix not in SEPARATORS and (_is_gzip(path) or suffix not in (*PARQUET, WORKBOOK)):
+        raise InputError(
+            f"Cannot write {path}: a table is written as .csv, .tsv, .csv.gz, .parquet or .xlsx."
+        )
+    return suffix
+
+
+def _is_gzip(path: PathLike) -> bool:
+    return Path(path).suffix.lower() == ".gz"
 
 
 def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:

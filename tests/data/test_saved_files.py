@@ -87,11 +87,11 @@ def test_doubtful_values_are_not_guessed(table, tmp_path, column, value, message
         ("a.csv", None, "No such file"),
         ("a.csv", b"", "empty"),
         ("a.csv", b"\n\n", "empty"),
-        ("a.csv", "id,name\n1,José\n".encode("cp1252"), "not UTF-8"),
+        ("a.csv", b"id,name\n1,Jos\x81\n", "not UTF-8, UTF-16 or Windows-1252"),
         ("a.csv", b"a,b,c\n1,2,3\n1,2,3,4\n", "row 3 has more cells than the header"),
         ("a.csv.gz", gzip.compress(b"a,b\n1,2\n" * 99)[:30], "cut short"),
         ("a.parquet", b"PAR1 and no more", "cut short"),
-        ("a.xlsx", b"PK\x03\x04", "Save the table as CSV"),
+        ("a.xlsx", b"PK\x03\x04", "a workbook that is damaged"),
     ],
 )
 def test_an_unreadable_file_is_named_with_the_cause(tmp_path, name, content, message):

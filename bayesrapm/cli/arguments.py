@@ -73,7 +73,7 @@ def _reading(command: ArgumentParser) -> None:
     add = command.add_argument
     add("files", nargs="+", metavar="FILE", help="CSV or Parquet")
     add("--players", metavar="FILE", help="names and biographies")
-    add("--schedule", metavar="FILE", help="dates and home teams, for rows of offense and defense")
+    add("--schedule", metavar="FILE", help="each game's date, teams and site")
     add(
         "--column",
         action="append",
@@ -82,7 +82,10 @@ def _reading(command: ArgumentParser) -> None:
         metavar="OURS=THEIRS",
         help="map a column (repeatable)",
     )
-    add("--strict", action="store_true", help="refuse a file with any impossible row")
+    add("--pace", type=float, help="a team's possessions per 48 minutes, if stints have only time")
+    add("--filter", metavar="EXPRESSION", help='stints to keep, as in "abs(lead) < 20"')
+    add("--weight", metavar="EXPRESSION", help='how much each stint counts, as in "1 + playoffs"')
+    add("--strict", action="store_true", help="refuse a file that would be mended or lose rows")
 
 
 def _fitting(command: ArgumentParser) -> None:

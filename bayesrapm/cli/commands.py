@@ -100,6 +100,7 @@ def _read(arguments: Namespace) -> br.Stints:
         players=arguments.players,
         columns=dict(arguments.column),
         schedule=arguments.schedule,
+        pace=arguments.pace,
         strict=arguments.strict,
     )
     if stints.left_out:
@@ -107,6 +108,10 @@ def _read(arguments: Namespace) -> br.Stints:
             "Rows left out: "
             + ", ".join(f"{n:,} ({cause})" for cause, n in stints.left_out.items())
         )
+    if arguments.filter:
+        stints = stints.filter(arguments.filter)
+    if arguments.weight:
+        stints = stints.weighted(arguments.weight)
     return stints
 
 

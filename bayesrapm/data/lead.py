@@ -5,6 +5,7 @@ import pandas as pd
 
 from bayesrapm.data import cells
 
+LONGEST_GAME = 180  # possessions a team: six overtimes are about 160
 MAX_BROKEN_GAMES = 0.1
 # Order is judged from the steps between a game's rows, when there are enough to be sure.
 FEWEST_STEPS, MOST_STEPS = 100, 2000
@@ -26,11 +27,12 @@ def running_lead(
 def in_play_order(
     game: np.ndarray, lineups: np.ndarray, weight: np.ndarray, extra: pd.DataFrame
 ) -> bool:
-    """False if the games plainly lack their beginnings, or their rows were sorted or shuffled."""
+    """False if the games are plainly partial or pooled, or their rows were sorted or shuffled."""
     period = _period_numbers(extra["period"]) if "period" in extra else np.ones(len(game))
     begins = np.diff(game, prepend=-1) != 0
     step = np.diff(period, prepend=0)
     broken = np.where(begins, period > 1, (step < 0) | (step > 1))
+    broken |= (np.bincount(game, weight) > LONGEST_GAME)[game]
     if len(np.unique(game[broken])) > MAX_BROKEN_GAMES * begins.sum():
         return False
 
@@ -39,7 +41,7 @@ def in_play_order(
     first_change = change[np.arange(len(rows)), (change != 0).argmax(axis=1)]
     if _one_way(first_change) or _one_way(weight[rows] - weight[rows - 1]):
         return False
-    return (step[rows - 1].any() and period.max() > 1) or not _shuffled(game, lineups, rows)
+    return bool((step[~begins] > 0).any()) or not _shuffled(game, lineups, rows)
 
 
 def _period_numbers(period: pd.Series) -> np.ndarray:

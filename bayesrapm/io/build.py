@@ -11,14 +11,16 @@ from bayesrapm.data.combine import in_time_order
 from bayesrapm.data.games import REST
 from bayesrapm.data.lead import in_play_order, running_lead
 from bayesrapm.data.stints import SIDES, Stints
-from bayesrapm.errors import InputError
-from bayesrapm.io.columns import rename, require
-from bayesrapm.io.games import complete, find_games
-from bayesrapm.io.layouts import HOME_AWAY, TableLayout, find_layout
-from bayesrapm.io.lineups import read_lineups
-from bayesrapm.io.possessions import offense_counts, stints_from_offenses
-from bayesrapm.io.schedule import consult
-from bayesrapm.io.screening import NO_POSSESSIONS, Screen
+from bayesrapm.errors import DataWarning, InputError, warn
+from bayesrapm.io import repeats, scoring
+from bayesrapm.io.columns import MissingColumnError
+from bayesrapm.io.counts import has_one_count
+from bayesrapm.io.games import complete
+from bayesrapm.io.identities import padded_rows
+from bayesrapm.io.layouts import TableLayout
+from bayesrapm.io.possessions import stints_from_offenses
+from bayesrapm.io.rows import Rows, in_our_names, read_rows
+from bayesrapm.io.screening import NO_POSSESSIONS, Screen, list_rows
 
 
 def build_stints(
@@ -27,71 +29,81 @@ def build_stints(
     columns: Mapping[str, str],
     schedule: pd.DataFrame | None,
     strict: bool,
+    pace: float | None = None,
 ) -> Stints:
     if table.empty:
         raise InputError("it is empty: there are no rows.")
-    layout = find_layout(table, columns)
-    table = rename(table, layout.vocabulary, columns)
-    raw = _unchecked(table, layout)
-    unscheduled = np.zeros(len(raw.games), dtype=bool)
-    if schedule is not None:
-        require(table, ["game_id"])
-        games, unscheduled = consult(schedule, raw.games)
-        raw = replace(raw, games=games)
-    raw = replace(raw, has_home="has_home" not in raw.games or bool(raw.games["has_home"].any()))
+    table, layout = in_our_names(table, columns)
+    try:
+        rows = read_rows(table, layout, schedule, pace)
+    except MissingColumnError as error:
+        raise InputError(f"{error} The nearest layout is {layout}.") from None
+    screen = Screen(name, table.index, strict)
+    again, left_out = _counted_before(rows, layout, screen)
+    if again.any():
+        table = table[~again]
+        rows, screen = read_rows(table, layout, schedule, pace), Screen(name, table.index, strict)
 
-    screen = Screen(name, table.index, unscheduled[raw.game], strict)
-    given_lead = layout is HOME_AWAY and "lead" in table
-    if layout is HOME_AWAY:
-        if given_lead:
-            raw = replace(raw, lead=cells.numbers(table["lead"]))
-        elif raw.points is not None and raw.has_games:
-            margin = np.nan_to_num(raw.margin, posinf=0, neginf=0)
-            raw = replace(raw, lead=running_lead(margin, raw.game))
-        stints, _ = screen(raw, gaps={NO_POSSESSIONS: raw.weight == 0}, faults={})
+    raw = scoring.with_possible_rate(replace(rows.unchecked, left_out=left_out), screen.mended)
+    faults = rows.faults | {
+        "0 or -1 in place of a player": padded_rows(raw),
+        "more points than the possessions allow": scoring.too_many_points(raw),
+        "too many possessions": scoring.too_many_possessions(raw),
+    }
+    lead_given = "lead" in table and layout.sides == SIDES and not layout.by_offense
+    if layout.by_offense:
+        stints = stints_from_offenses(raw, rows.side, rows.clock, screen, faults)
     else:
-        stints = stints_from_offenses(raw, table, screen)
-    stints = _finished(stints)
-    if stints.lead is None or not np.isfinite(stints.lead).all():
-        return replace(stints, lead=None)
-    if given_lead or in_play_order(stints.game, stints.lineups, stints.weight, stints.extra):
-        return stints
-    return replace(stints, lead=None)
+        raw = replace(raw, lead=cells.numbers(table["lead"]) if lead_given else _lead(raw))
+        if layout.sides != SIDES:
+            faults["a team that is neither home nor away"] = rows.side < 0
+        stints, _ = screen(raw, {NO_POSSESSIONS: raw.weight == 0}, faults)
+    stints = _in_games(stints)
+    repeats.refuse_mirrored(stints)
+    stints = scoring.with_one_teams_possessions(stints, has_one_count(table, layout), screen.mended)
+    _warn_of_overlong_games(stints, name)
+    return stints if _lead_holds(stints, lead_given) else replace(stints, lead=None)
 
 
-def _finished(stints: Stints) -> Stints:
+def _counted_before(
+    rows: Rows, layout: TableLayout, screen: Screen
+) -> tuple[np.ndarray, dict[str, int]]:
+    """The rows that say again what others have said, and how many there are by cause."""
+    found = {}
+    if layout.sides != SIDES and not layout.by_offense:
+        found["the other team's view"] = repeats.second_views(rows.unchecked, rows.side)
+    viewed = found.get("the other team's view", np.False_)
+    copies = found["a copy"] = repeats.copied_rows(rows.unchecked, rows.side, rows.clock) & ~viewed
+    if copies.any():
+        where = list_rows(screen.row_numbers[copies])
+        screen.mended(f"{copies.sum():,} rows are copies of others ({where})", "they are left out")
+    return copies | viewed, {cause: int(n.sum()) for cause, n in found.items() if n.any()}
+
+
+def _lead(raw: Stints) -> np.ndarray | None:
+    if raw.points is None or not raw.has_games:
+        return None
+    return running_lead(scoring.margins_for_lead(raw), raw.game)
+
+
+def _in_games(stints: Stints) -> Stints:
     # Among the stints' own columns, given back-to-backs outlast any joining of parts.
     given = stints.games.filter(REST).astype("boolean")
     extra = stints.extra.assign(**{name: given[name].array[stints.game] for name in given})
     return in_time_order(replace(stints, games=complete(stints.games), extra=extra))
 
 
-def _unchecked(table: pd.DataFrame, layout: TableLayout) -> Stints:
-    """The table as it stands: in file order, with -1 and NaN for what is missing."""
-    lineups, player_ids = read_lineups(table, layout.sides)
-    possessions, points = _counts(table) if layout is HOME_AWAY else offense_counts(table)
-    game, games, has_games = find_games(table)
-    return Stints(
-        player_ids=player_ids,
-        lineups=lineups,
-        possessions=possessions,
-        points=None if points is None or np.isnan(points[:, 0]).all() else points,
-        game=game,
-        games=games,
-        extra=cells.typed(table[layout.extra_columns(table)]).reset_index(drop=True),
-        players=pd.DataFrame(index=player_ids[:0]),
-        importance=cells.numbers(table["importance"]) if "importance" in table else None,
-        has_games=has_games,
-    )
+def _warn_of_overlong_games(stints: Stints, name: str) -> None:
+    if (overlong := scoring.overlong_games(stints)).any():
+        warn(
+            f"{name}: game {stints.games.index[overlong.argmax()]} has "
+            f"{stints.game_weight[overlong.argmax()]:,.0f} possessions a team, more than a game "
+            "can hold. Give each game once and under an id of its own, or leave game_id out.",
+            DataWarning,
+        )
 
 
-def _counts(table: pd.DataFrame) -> tuple[np.ndarray, np.ndarray | None]:
-    """Possessions and points, by row and side."""
-
-    def both_sides(count: str) -> np.ndarray:
-        names = [f"{side}_{count}" for side in SIDES]
-        require(table, names)
-        return np.column_stack([cells.numbers(table[name]) for name in names])
-
-    scored = "home_points" in table or "away_points" in table
-    return both_sides("possessions"), both_sides("points") if scored else None
+def _lead_holds(stints: Stints, given: bool) -> bool:
+    if stints.lead is None or not np.isfinite(stints.lead).all():
+        return False
+    return given or in_play_order(stints.game, stints.lineups, stints.weight, stints.extra)

@@ -10,6 +10,7 @@ from bayesrapm.errors import InputError
 # Each of our names, with the others that it goes by, best first. A # stands for a number.
 type Vocabulary = Mapping[str, str]
 
+NAMES_SHOWN, LONGEST_NAME = 14, 24
 MAPPING_ADVICE = " If it has another name, map it with columns={ours: theirs} or --column."
 
 
@@ -55,10 +56,32 @@ def recognise(headers: Iterable[str], vocabulary: Vocabulary) -> dict[str, str]:
     return found
 
 
+class MissingColumnError(InputError):
+    """Lets the reader add which layout it took the table for."""
+
+
 def require(table: pd.DataFrame, names: Iterable[str], advice: str = MAPPING_ADVICE) -> None:
     if missing := [name for name in names if name not in table]:
-        present = ", ".join(table.columns)
-        raise InputError(f"missing column {', '.join(missing)}. It has {present}.{advice}")
+        raise MissingColumnError(
+            f"missing column {brief(missing)}. It has {brief(table.columns)}.{advice}"
+        )
+
+
+def brief(names: Iterable[object]) -> str:
+    """Names for a message: home_1, home_2, home_3 as home_1..3, and a line or two at most."""
+    families: dict[str, list[str]] = {}
+    for name in map(str, names):
+        families.setdefault(shape(name), []).append(name[:LONGEST_NAME])
+    listed = [
+        ", ".join(same) if len(same) < 3 else f"{same[0]}..{re.sub(r'^\D*', '', same[-1])}"
+        for same in families.values()
+    ]
+    more = f" and {len(listed) - NAMES_SHOWN} more" if len(listed) > NAMES_SHOWN else ""
+    return ", ".join(listed[:NAMES_SHOWN]) + more
+
+
+def has_column(table: pd.DataFrame, name: str) -> bool:
+    return _key(str(name)) in {_key(str(header)) for header in table.columns}
 
 
 def shape(name: str) -> str:
@@ -74,7 +97,7 @@ def _position(name: str, headers: list[str]) -> int:
     matches = [position for position, header in enumerate(headers) if header == name]
     matches = matches or [i for i, header in enumerate(headers) if _key(header) == _key(name)]
     if not matches:
-        raise InputError(f"there is no column {name!r}. It has {', '.join(headers)}.")
+        raise InputError(f"there is no column {name!r}. It has {brief(headers)}.")
     if len(matches) > 1:
         raise InputError(f"{len(matches)} columns are called {name}; keep only one.")
     return matches[0]

@@ -14,6 +14,10 @@ YES_OR_NO = (*FLAGS, *REST, "has_home")
 LEAGUE_GAME_ID = r"(10)?[1-6]\d\d0[01]\d{3}"
 PLAYOFFS = r"(?i)play-?offs?|post[- ]?season"
 STAGE = rf"{PLAYOFFS}|regular([- ]?season)?"
+MIRRORED_ADVICE = (
+    "If each stint is there once for each team, call the sides team and opponent, as in "
+    "team_1..5 and opponent_points."
+)
 
 
 def identify_games(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
@@ -68,10 +72,11 @@ def one_per_game(column: pd.Series, game: np.ndarray, ids: pd.Index) -> pd.Serie
     agreed[game[rows]] = codes
     if (clash := agreed[game[rows]] != codes).any():
         row, text = rows[clash.argmax()], meanings.astype("str")
+        mirrored = f" {MIRRORED_ADVICE}" if column.name in TEAMS else ""
         raise InputError(
             f"game {ids[game[row]]} has two values of {column.name}: {text[codes[clash][0]]} in "
             f"row {column.index[row]}, and {text[agreed[game[row]]]} further down. "
-            "Correct one, or give each game an id of its own."
+            f"Correct one, or give each game an id of its own.{mirrored}"
         )
     return pd.Series(meanings.array.take(agreed, allow_fill=True), ids)
 

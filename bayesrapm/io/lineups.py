@@ -1,6 +1,7 @@
-"""Lineups, from a column per player or from a list per side."""
+"""Lineups, from a column for each slot, a list for each side, or a column for each player."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -16,35 +17,56 @@ SEPARATORS = ["|", ";", ",", "/", " - ", "-", "_", " "]
 USUAL_SIZE = 5
 
 
-def read_lineups(table: pd.DataFrame, sides: tuple[str, str]) -> tuple[np.ndarray, pd.Index]:
-    """Sorted positions (row, side, slot) in the player ids, with -1 for a missing player."""
+def read_lineups(
+    table: pd.DataFrame, sides: tuple[str, str]
+) -> tuple[np.ndarray, pd.Index, np.ndarray]:
+    """Sorted positions (row, side, slot) in the player ids, the ids, and the overfull rows.
+
+    A missing player is -1. The lineup size is the most that at least half of the lineups have.
+    """
     for side in sides:
         if f"{side}_lineup" in table and f"{side}_1" not in table:
             table = table.assign(**_spread(table[f"{side}_lineup"], side))
     slots = [re.fullmatch(rf"(?:{'|'.join(sides)})_(\d\d?)", name) for name in table.columns]
-    size = max((int(slot[1]) for slot in slots if slot), default=USUAL_SIZE)
-    if f"{sides[0]}_0" in table:
-        raise InputError("players' columns must be numbered from 1; these start at 0.")
-    names = [f"{side}_{slot}" for side in sides for slot in range(1, size + 1)]
-    require(table, names)
-    codes, ids = cells.identifiers(pd.concat([table[name] for name in names], ignore_index=True))
-    lineups = np.ascontiguousarray(codes.reshape(2 * size, -1).T).reshape(-1, 2, size)
+    width = max((int(slot[1]) for slot in slots if slot), default=USUAL_SIZE)
+    first = 0 if f"{sides[0]}_0" in table else 1
+    names = [f"{side}_{slot}" for side in sides for slot in range(first, width + 1)]
+    # A last column that is nearly empty need not be there for both sides.
+    last = table.filter([f"{side}_{width}" for side in sides])
+    spare = last.shape[1] == 1 and last.count().iloc[0] < len(table) / 2
+    require(table, [name for name in names if not (spare and name.endswith(f"_{width}"))])
+    present = [name in table for name in names]
+    codes, ids = cells.identifiers(
+        pd.concat([table[name] for name in names if name in table], ignore_index=True)
+    )
+    columns = np.full((len(names), len(table)), -1, np.int32)
+    columns[present] = codes.reshape(sum(present), -1)
+    lineups = np.ascontiguousarray(columns.T).reshape(len(table), 2, -1)
     lineups.sort()
-    return lineups, ids.rename("player_id")
+
+    filled = np.array([np.count_nonzero(lineups[..., slot] >= 0) for slot in (0, -1)])
+    overfull = np.zeros(len(table), dtype=bool)
+    while filled[0] < filled[1] / 2:
+        overfull |= (lineups[..., 0] >= 0).any(axis=1)
+        lineups = np.ascontiguousarray(lineups[..., 1:])
+        filled[0] = np.count_nonzero(lineups[..., 0] >= 0)
+    return lineups, ids.rename("player_id"), overfull
 
 
 def _spread(column: pd.Series, side: str) -> dict[str, pd.Series]:
-    """A column per player. The commonest length of list is the lineup size."""
+    """A column for each slot, and one more if any list is longer than the commonest."""
     lists = _as_lists(column)
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     size = np.bincount(lengths[lengths > 0], minlength=2)[1:].argmax() + 1
-    cells.refuse(column, lengths > size, f"has more than the {size} players of other rows")
     players, starts = pc.list_flatten(lists), np.cumsum(lengths) - lengths
+    if size >= 2 * USUAL_SIZE and re.search(r"[^\W\d]", str(players[0])):
+        reason = f"splits into {size} players. Separate players with | or ; and not within a name"
+        cells.refuse(column, lengths == size, reason)
     return {
         f"{side}_{slot + 1}": players.take(pa.array(starts + slot, mask=lengths <= slot))
         .to_pandas()
         .set_axis(column.index)
-        for slot in range(size)
+        for slot in range(size + (lengths.max() > size))
     }
 
 
@@ -56,7 +78,37 @@ def _as_lists(column: pd.Series) -> pa.Array:
             raise InputError(f"column {column.name} must hold lists of one kind of id.") from None
     codes, text = cells.distinct(column)
     text = text.str.strip("[](){} ")
-    separator = next((s for s in SEPARATORS if text.str.contains(s, regex=False).mean() > 0.5), ",")
-    # Quotes and spaces around an id go with the separator.
-    pattern = rf"""['"\s]*{re.escape(separator)}['"\s]*"""
-    return pc.split_pattern_regex(pa.array(text.str.strip(separator + "'\"")), pattern).take(codes)
+    if text.str.contains(r"""^['"].*['"][,\s]+['"]""").mean() > 0.5:  # as in 'Doe, J', 'Roe, R'
+        text, pattern = text.str.strip("'\""), r"""['"][,\s]+['"]"""
+    else:
+        used = (s for s in SEPARATORS if text.str.contains(s, regex=False).mean() > 0.5)
+        separator = next(used, ",")
+        # Quotes and spaces around an id go with the separator.
+        text = text.str.strip(separator + "'\"")
+        pattern = rf"""['"\s]*{re.escape(separator)}['"\s]*"""
+    return pc.split_pattern_regex(pa.array(text), pattern).take(codes)
+
+
+def from_player_columns(
+    table: pd.DataFrame, names: list[str], sides: tuple[str, str]
+) -> pd.DataFrame | None:
+    """The table with lineups in place of a column of 1, -1 and 0 for each player, if any."""
+    signs = {}
+    for name in names:
+        with suppress(InputError):
+            values = np.nan_to_num(cells.numbers(table[name]))
+            if np.isin(values, [-1, 0, 1]).all() and not (values == 1).all():
+                signs[name] = values.astype(np.int8)
+    # A flag beside the players looks like one who only played at home, but unbalances the rows.
+    away = [position for position, values in enumerate(signs.values()) if values.min() < 0]
+    if len(away) < 2:
+        return None
+    matrix, players = np.column_stack(list(signs.values())), np.array(list(signs))
+    spans = [slice(None), slice(away[0], None), slice(away[-1] + 1), slice(away[0], away[-1] + 1)]
+    span = max(spans, key=lambda span: np.sum(matrix[:, span].sum(axis=1) == 0))
+    matrix, players = matrix[:, span], players[span]
+    lineups = {
+        f"{side}_lineup": [players[row].tolist() for row in matrix == sign]
+        for side, sign in zip(sides, (1, -1), strict=True)
+    }
+    return table.drop(columns=players).assign(**lineups)

@@ -6,11 +6,17 @@ from dataclasses import replace
 from typing import cast
 
 from bayesrapm.data.combine import concat
+from bayesrapm.data.players import merge_players
 from bayesrapm.data.stints import Stints
-from bayesrapm.errors import InputError
+from bayesrapm.errors import InputError, require_positive, require_type
+from bayesrapm.io import college
 from bayesrapm.io.build import build_stints
+from bayesrapm.io.columns import has_column
+from bayesrapm.io.identities import warn_of_namesakes
 from bayesrapm.io.players import embedded_players, read_players
-from bayesrapm.io.schedule import read_schedule
+from bayesrapm.io.repeats import refuse_repeated_games
+from bayesrapm.io.rows import PLAY_BY_PLAY_ADVICE
+from bayesrapm.io.schedule import mapped_in, parse_schedule
 from bayesrapm.io.tables import ArrowFrame, Source, describe, opened
 
 
@@ -20,6 +26,7 @@ def read_stints(
     players: Source | None = None,
     columns: Mapping[str, str] | None = None,
     schedule: Source | None = None,
+    pace: float | None = None,
     strict: bool = False,
 ) -> Stints:
     """Read stints or possessions from CSV or Parquet files. The columns show the layout.
@@ -32,11 +39,13 @@ def read_stints(
         A file or frame with `player_id`, and any of `name`, `birth_date`, `draft_year` and
         `draft_pick`. Downloaded files carry their own.
     columns
-        The file's names for our columns, as in ``{"game_id": "match"}``.
+        The file's names for our columns, or the schedule's, as in ``{"game_id": "match"}``.
     schedule
         A file or frame that gives each `game_id` its date and its home and away teams.
+    pace
+        For stints that have time and no possessions: a team's possessions per 48 minutes.
     strict
-        Refuse a file with any row that cannot be right, instead of leaving it out with a warning.
+        Refuse a file with anything that would be mended or left out with a warning.
     """
     single = isinstance(path_or_paths, str | os.PathLike | ArrowFrame)
     sources = (
@@ -44,17 +53,37 @@ def read_stints(
     )
     if not sources:
         raise InputError("There are no files to read: the list of paths is empty.")
-    games = None if schedule is None else read_schedule(schedule)
+    columns = {} if columns is None else columns
+    require_type("columns", columns, Mapping, "a dict of our names to yours")
+    if pace is not None:
+        require_positive("pace", pace)
+    games, of_schedule = None, {}
+    if schedule is not None:
+        with opened(schedule, "schedule") as table:
+            of_schedule = mapped_in(table, columns)
+            games = parse_schedule(table, of_schedule)
     names = [describe(source, "stint") for source in sources]
     parts = []
     for source, name in zip(sources, names, strict=True):
+        if name.lower().endswith((".json", ".json.gz", ".jsonl")):
+            raise InputError(f"{name}: this is JSON, not a table of stints. {PLAY_BY_PLAY_ADVICE}")
         with opened(source, "stint") as table:
-            part = build_stints(table, name, columns or {}, games, strict)
-        parts.append(_with_players(part, embedded_players(source)) if players is None else part)
-    return _with_players(concat(parts, names=names), players)
+            own = {k: v for k, v in columns.items() if k not in of_schedule or has_column(table, v)}
+            part = build_stints(table, name, own, games, strict, pace)
+        embedded = embedded_players(source) if players is None else None
+        parts.append(_with_players(part, embedded))
+    stints = concat(parts, names=names)
+    refuse_repeated_games(stints)
+    warn_of_namesakes(stints)
+    return _with_players(stints, players)
 
 
 def _with_players(stints: Stints, players: Source | None) -> Stints:
     if players is None:
         return stints
+    if college.has_college_ids(stints):  # whose names came with them, opponents' included
+        with opened(players, "players") as table:
+            roster = college.with_roster_ids(table)
+        known = [stints.players, read_players(roster, stints)]
+        return replace(stints, players=merge_players(known, stints.player_ids))
     return replace(stints, players=read_players(players, stints))

@@ -1,19 +1,68 @@
-"""Which side of a game is on offense in each row: 0 (home), 1 (away) or -1 (neither)."""
+"""Whose row it is: the home team's (0), the away team's (1) or neither's (-1).
+
+A row belongs to its offense, or in a table of teams and opponents to its team.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
 from bayesrapm.data.games import TEAMS
-from bayesrapm.data.stints import SIDES
+from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import InputError
 from bayesrapm.io.games import TEAM_IDS, one_per_game
+from bayesrapm.io.screening import broken_lineups
+
+HOME, AWAY, NEITHER, NEUTRAL = 0, 1, -1, 2
+PLACES = {"home": HOME, "h": HOME, "neutral": NEUTRAL, "n": NEUTRAL}
+PLACES |= dict.fromkeys(["away", "a", "road", "visitor", "v", "@"], AWAY)
 
 
-def known_sides(table: pd.DataFrame, game: np.ndarray, games: pd.DataFrame) -> np.ndarray | None:
+def find_sides(table: pd.DataFrame, rows: Stints) -> tuple[np.ndarray, Stints]:
+    """Each row's side, and the rows with what that shows of their games' teams and sites."""
+    side, games = _known_sides(table, rows.game, rows.games), rows.games
+    has_home = rows.has_home and side is not None
+    if side is None:
+        side = _arbitrary_sides(table, rows)
+    elif (neutral := side == NEUTRAL).any():
+        side = np.where(neutral, _arbitrary_sides(table, rows), side)
+        games = games.assign(neutral=np.isin(np.arange(len(games)), rows.game[neutral]))
+    if rows.has_games:
+        games = _name_teams(table, rows.game, games, side)
+    return side, replace(rows, games=games, has_home=has_home)
+
+
+def swapped(values: np.ndarray, side: np.ndarray) -> np.ndarray:
+    """Values by (row, side, ...), with the sides exchanged in the away team's rows."""
+    order = (2 * np.arange(len(side))[:, None] + ((side == AWAY)[:, None] ^ np.arange(2))).ravel()
+    return values.reshape(len(order), -1).take(order, axis=0).reshape(values.shape)
+
+
+def home_first(rows: Stints, side: np.ndarray) -> Stints:
+    return replace(
+        rows,
+        lineups=swapped(rows.lineups, side),
+        possessions=swapped(rows.possessions, side),
+        points=None if rows.points is None else swapped(rows.points, side),
+    )
+
+
+def _places(column: pd.Series) -> np.ndarray:
+    """From words such as home and away, or from true and false."""
+    codes, words = cells.labels(column)
+    places = words.str.lower().map(PLACES).to_numpy(float)
+    if not np.isin(places, [HOME, AWAY]).any() and "neutral" not in words.str.lower():
+        return np.nan_to_num(1 - cells.flags(column), nan=NEITHER).astype(int)
+    cells.refuse(column, np.append(np.isnan(places), False)[codes], "is not home, away or neutral")
+    return np.append(places, NEITHER).astype(int)[codes]
+
+
+def _known_sides(table: pd.DataFrame, game: np.ndarray, games: pd.DataFrame) -> np.ndarray | None:
     """Sides from a flag or from the teams; None if nothing says who was at home."""
     if "offense_is_home" in table:
-        return np.nan_to_num(1 - cells.flags(table["offense_is_home"]), nan=-1).astype(int)
+        return _places(table["offense_is_home"])
     if "offense_team" not in table or not {"home_team", "home_team_id"} & set(games.columns):
         return None
     team, teams = cells.labels(table["offense_team"])
@@ -30,7 +79,20 @@ def known_sides(table: pd.DataFrame, game: np.ndarray, games: pd.DataFrame) -> n
     return np.select([home, away], [0, 1], -1)
 
 
-def arbitrary_sides(table: pd.DataFrame, game: np.ndarray) -> np.ndarray:
+def _arbitrary_sides(table: pd.DataFrame, rows: Stints) -> np.ndarray:
+    """Sides that keep each team on one of them for a whole game."""
+    if not rows.has_games:
+        return (rows.lineups[:, 0, -1] > rows.lineups[:, 1, -1]).astype(int)
+    if "offense_team" in table:
+        return _sides_by_team_id(table, rows.game)
+    side = np.full(len(rows), NEITHER)
+    whole = ~np.logical_or(*broken_lineups(rows.lineups)) & (rows.game >= 0)
+    if whole.any():
+        side[whole] = _sides_from_players(rows.lineups[whole], rows.game[whole], rows.games.index)
+    return side
+
+
+def _sides_by_team_id(table: pd.DataFrame, game: np.ndarray) -> np.ndarray:
     """Side 0 is the team with the lower id."""
     team, teams = cells.identifiers(table["offense_team"])
     lowest = np.full(game.max() + 2, len(teams), dtype=team.dtype)
@@ -38,21 +100,22 @@ def arbitrary_sides(table: pd.DataFrame, game: np.ndarray) -> np.ndarray:
     return np.where(team < 0, -1, team != lowest[game])
 
 
-def name_teams(
+def _name_teams(
     table: pd.DataFrame, game: np.ndarray, games: pd.DataFrame, side: np.ndarray
 ) -> pd.DataFrame:
     """The games, with each side's team from the rows where it has the ball, if not yet known."""
-    if "offense_team" not in table:
-        return games
-    teams = {
-        name: one_per_game(table["offense_team"][side == index], game[side == index], games.index)
-        for index, name in enumerate(TEAMS)
-        if name not in games and TEAM_IDS[index] not in games
-    }
-    return games.assign(**teams)
+    for index, name in enumerate(TEAMS):
+        if "offense_team" in table and name not in games and TEAM_IDS[index] not in games:
+            team = table["offense_team"][side == index]
+            named = one_per_game(team, game[side == index], games.index)
+            if "defense_team" in table and named.isna().any():  # the table is one team's own
+                team = table["defense_team"][side == 1 - index]
+                named = named.fillna(one_per_game(team, game[side == 1 - index], games.index))
+            games = games.assign(**{name: named})
+    return games
 
 
-def sides_from_players(lineups: np.ndarray, game: np.ndarray, game_ids: pd.Index) -> np.ndarray:
+def _sides_from_players(lineups: np.ndarray, game: np.ndarray, game_ids: pd.Index) -> np.ndarray:
     """Sides when no team is named: each game's players fall into two camps.
 
     Each player of a game has two nodes, "with" and "against". A row links the offense's "with"

@@ -51,7 +51,9 @@ def test_lineup_size_follows_from_the_columns(table):
 
 
 def test_one_text_id_makes_all_ids_text(table, players):
-    stints = Stints.from_frame(table.assign(home_1="x"), players=players)
+    stints = Stints.from_frame(
+        table.astype({"home_1": str}).replace("200001", "x"), players=players
+    )
     assert stints.player_ids[[0, -1]].tolist() == ["100001", "x"]
     assert stints.players.loc["100001", "name"] == "Ana Žiga"
 

@@ -13,7 +13,7 @@ def test_rows_without_possessions_are_counted_quietly(table):
 def test_one_warning_gives_causes_and_the_files_own_row_numbers(table, tmp_path):
     table.loc[0, "home_points"] = -1
     table.loc[5, "away_1"] = table.loc[5, "home_1"]
-    table.loc[39, "home_possessions"] = 300
+    table.loc[[0, 5], ["home_possessions", "away_possessions"]] = 1
     lines = table.to_csv(index=False).splitlines()
     path = tmp_path / "stints.csv"
     path.write_text("\n".join(["My stints", "", *lines[:3], "", *lines[3:]]))
@@ -21,7 +21,7 @@ def test_one_warning_gives_causes_and_the_files_own_row_numbers(table, tmp_path)
         stints = read_stints(path)
     assert [str(warning.message) for warning in caught] == [
         f"{path}: left out 2 of 40 rows: 1 with negative counts (row 4); "
-        "1 with a repeated player (row 10)."
+        "1 with a repeated player (row 10: player 200001; namesakes need ids of their own)."
     ]
     assert stints.left_out == {"negative counts": 1, "a repeated player": 1}
 

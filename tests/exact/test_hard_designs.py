@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -76,10 +78,7 @@ def test_scaling_the_points_scales_the_ratings(stints, factor, kind):
             ),
         }[kind]
 
-    scaled = edited(
-        stints,
-        lambda f: f.assign(home_points=f.home_points * factor, away_points=f.away_points * factor),
-    )
+    scaled = replace(stints, points=stints.points * factor)
     assert_allclose(summary(model(factor), scaled) / factor, summary(model(1), stints), atol=1e-7)
 
 

@@ -1,0 +1,119 @@
+"""Rows and games that are in a table twice. Counting them again would narrow every interval.
+
+Short rows repeat by chance, so only a whole stretch or a whole game counts as a copy.
+"""
+
+import numpy as np
+import pandas as pd
+from pandas.util import hash_array
+
+from bayesrapm.data.stints import Stints
+from bayesrapm.errors import InputError
+from bayesrapm.io.games import MIRRORED_ADVICE
+
+STRETCH = 8  # rows
+FEWEST_LINEUPS = 5  # that a copy must run through
+ODD = np.uint64(0x9E3779B97F4A7C15)  # spreads a key's parts over all 64 bits
+
+
+def copied_rows(rows: Stints, side: np.ndarray, clock: np.ndarray | None) -> np.ndarray:
+    """The rows that repeat a stretch further up, or are in a game with every row repeated."""
+    lineups = _lineup_keys(rows)
+    sides = _side_keys(rows, lineups)
+    key = (sides[:, 0] * ODD + sides[:, 1]) * ODD + (3 * rows.game + side).astype(np.uint64)
+    for name in rows.extra.columns.intersection(["period", "seconds"]):
+        key = key * ODD + pd.factorize(rows.extra[name])[0].astype(np.uint64)
+    if clock is not None:
+        key += hash_array(clock)
+    codes, distinct = pd.factorize(key)
+    if len(distinct) == len(rows):
+        return np.zeros(len(rows), dtype=bool)
+    copied = _in_repeated_stretch(key, lineups[:, 0] + lineups[:, 1])
+    rest = np.flatnonzero(~copied)
+    copied[rest] = _in_multiplied_game(codes[rest], rows.game[rest] + 1)
+    return copied
+
+
+def _in_repeated_stretch(key: np.ndarray, matchup: np.ndarray) -> np.ndarray:
+    copied = np.zeros(len(key), dtype=bool)
+    steps = np.cumsum(np.append(np.uint64(0), hash_array(key[:-1] * ODD + key[1:])))
+    seen = pd.Index(steps[STRETCH - 1 :] - steps[: 1 - STRETCH]).duplicated()
+    starts, ends = np.flatnonzero(np.diff(seen, prepend=False, append=False)).reshape(-1, 2).T
+    for start, end in zip(starts, ends + STRETCH - 1, strict=True):
+        copied[start:end] |= len(set(matchup[start:end])) >= FEWEST_LINEUPS
+    return copied
+
+
+def _in_multiplied_game(codes: np.ndarray, game: np.ndarray) -> np.ndarray:
+    """Where every row of a game is there a multiple of k times, all but one in k."""
+    times = np.bincount(codes)[codes]
+    suspects = np.flatnonzero((np.bincount(game, times == 1) == 0)[game])
+    copied = np.zeros(len(codes), dtype=bool)
+    if len(suspects):
+        table = pd.DataFrame({"code": codes, "game": game, "times": times}).iloc[suspects]
+        multiple = table.groupby("game")["times"].transform(np.gcd.reduce)
+        varied = table.groupby("game")["code"].transform("nunique") >= FEWEST_LINEUPS
+        copied[suspects] = varied & (table.groupby("code").cumcount() % multiple > 0)
+    return copied
+
+
+def second_views(rows: Stints, side: np.ndarray) -> np.ndarray:
+    """Where both teams list a game's stints, the rows of one. `rows` have the home team first."""
+    lineups, game = _lineup_keys(rows), rows.game + 1
+    key = pd.Index((lineups[:, 0] * ODD + lineups[:, 1]) * ODD + game.astype(np.uint64))
+    home, away = (np.bincount(game, side == index) for index in (0, 1))
+    shared = np.bincount(game, (side == 1) & key.isin(key[side == 0]))
+    mirrored = shared > np.minimum(home, away) / 2
+    return mirrored[game] & (side == (home >= away)[game])
+
+
+def refuse_mirrored(stints: Stints) -> None:
+    """Refuse a game in which every stint is there again with its sides exchanged."""
+    sides = _side_keys(stints, _lineup_keys(stints))
+    there, back = (_by_game(stints, hash_array(a * ODD + b)) for a, b in (sides.T, sides.T[::-1]))
+    if (mirrored := (there == back) & _long_enough(stints)).any():
+        raise InputError(
+            f"game {stints.games.index[mirrored.argmax()]} has each stint twice, once with the "
+            f"sides exchanged. {MIRRORED_ADVICE}"
+        )
+
+
+def refuse_repeated_games(stints: Stints) -> None:
+    """Refuse two ids for one game: the same day or season, lineups, possessions and points."""
+    if stints.points is None:
+        return
+    # The totals single out the few games whose rows are worth comparing.
+    totals = stints.games.filter(["season", "date"]).assign(
+        possessions=stints.game_weight.round(6),
+        margins=np.bincount(stints.game, stints.margin**2).round(6),
+    )
+    suspects = totals.duplicated(keep=False).to_numpy() & _long_enough(stints)
+    if not suspects.any():
+        return
+    stints = stints.take_games(suspects)
+    sides = _side_keys(stints, _lineup_keys(stints))
+    games = totals[suspects].assign(rows=_by_game(stints, hash_array(sides[:, 0] + sides[:, 1])))
+    if (again := games.duplicated()).any():
+        first = (games == games[again].iloc[0]).all(axis=1).idxmax()
+        raise InputError(
+            f"Games {first} and {again.idxmax()} are one game given twice: they have the same "
+            f"lineups, possessions and points. Remove one. Games repeated in all: {again.sum():,}."
+        )
+
+
+def _lineup_keys(rows: Stints) -> np.ndarray:
+    places = hash_array(np.arange(1, rows.lineups.shape[2] + 1)) | np.uint64(1)
+    return hash_array((rows.lineups @ places.view(np.int64)).ravel()).reshape(-1, 2)
+
+
+def _side_keys(rows: Stints, lineups: np.ndarray) -> np.ndarray:
+    counts = rows.possessions if rows.points is None else rows.possessions * np.pi + rows.points
+    return lineups ^ counts.view(np.uint64) ^ (counts.view(np.uint64) >> np.uint64(32))
+
+
+def _by_game(stints: Stints, keys: np.ndarray) -> np.ndarray:
+    return np.add.reduceat(keys, np.searchsorted(stints.game, np.arange(len(stints.games))))
+
+
+def _long_enough(stints: Stints) -> np.ndarray:
+    return np.bincount(stints.game) >= STRETCH

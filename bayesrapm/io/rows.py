@@ -1,0 +1,110 @@
+"""A table's rows as arrays, before any is checked or merged."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.data import cells
+from bayesrapm.data.stints import SIDES, Stints
+from bayesrapm.errors import InputError
+from bayesrapm.io import college, sides
+from bayesrapm.io.columns import MAPPING_ADVICE, brief, recognise, rename, require
+from bayesrapm.io.counts import read_counts
+from bayesrapm.io.games import find_games
+from bayesrapm.io.layouts import TableLayout, find_layout
+from bayesrapm.io.lineups import from_player_columns, read_lineups
+from bayesrapm.io.schedule import consult
+from bayesrapm.io.screening import Faults
+
+EVENT_COLUMNS = {"event": "event_msg_type action_type event_type type_text event_num action_number"}
+PLAY_BY_PLAY_ADVICE = (
+    "Play-by-play must first be made into possessions or stints with their lineups: pbpstats and "
+    "sportsdataverse do that, and `bayesrapm download` fetches them ready made."
+)
+# A team's own row is read like an offense's, to find its side.
+AS_OFFENSE = {"team": "offense_team", "opponent": "defense_team", "location": "offense_is_home"}
+
+
+@dataclass(frozen=True)
+class Rows:
+    """In file order, home team first, with -1 and NaN for what is missing.
+
+    `side` is that of the offense or team whose row it is, in the layouts that have one.
+    """
+
+    unchecked: Stints
+    side: np.ndarray
+    clock: np.ndarray | None
+    faults: Faults
+
+
+def in_our_names(
+    table: pd.DataFrame, columns: Mapping[str, str]
+) -> tuple[pd.DataFrame, TableLayout]:
+    """The table under our names for its columns, and its layout."""
+    layout = find_layout(table, columns)
+    table = rename(table, layout.vocabulary, columns)
+    if layout.lineup_columns(set(table.columns)):
+        return table, layout
+    narrow = from_player_columns(table, layout.extra_columns(table), layout.sides)
+    if narrow is not None:
+        return narrow, layout
+    if recognise(table.columns, EVENT_COLUMNS):
+        raise InputError(f"this is play-by-play, with no lineups. {PLAY_BY_PLAY_ADVICE}")
+    raise InputError(
+        f"it has no lineups, only {brief(table.columns)}. The nearest layout is {layout}."
+        f"{MAPPING_ADVICE}"
+    )
+
+
+def read_rows(
+    table: pd.DataFrame, layout: TableLayout, schedule: pd.DataFrame | None, pace: float | None
+) -> Rows:
+    lineups, player_ids, overfull = read_lineups(table, layout.sides)
+    possessions, points = read_counts(table, layout, pace)
+    game, games, has_games = find_games(table)
+    faults = {"too many players": overfull}
+    if schedule is not None:
+        require(table, ["game_id"])
+        games, unscheduled = consult(schedule, games)
+        faults["a game not in the schedule"] = unscheduled[game]
+    rows = Stints(
+        player_ids=player_ids,
+        lineups=lineups,
+        possessions=possessions,
+        points=points,
+        game=game,
+        games=games,
+        extra=cells.typed(table[layout.extra_columns(table)]).reset_index(drop=True),
+        players=pd.DataFrame(index=player_ids[:0]),
+        has_home="has_home" not in games or bool(games["has_home"].any()),
+        importance=cells.numbers(table["importance"]) if "importance" in table else None,
+        has_games=has_games,
+    )
+    side, rows = _home_first(table, layout, rows)
+    if college.has_college_names(rows):
+        rows = college.with_college_ids(rows, table)
+    timed = layout.by_offense and "play_order" in table
+    return Rows(rows, side, cells.numbers(table["play_order"]) if timed else None, faults)
+
+
+def _home_first(
+    table: pd.DataFrame, layout: TableLayout, rows: Stints
+) -> tuple[np.ndarray, Stints]:
+    if layout.sides != SIDES:
+        named = table if layout.by_offense else table.filter(AS_OFFENSE).rename(columns=AS_OFFENSE)
+        side, rows = sides.find_sides(named, rows)
+        return side, sides.home_first(rows, side)
+    if not layout.by_offense:
+        return np.zeros(len(rows), dtype=int), rows
+    if "offense_is_home" not in table:
+        require(table, ["offense_team"])
+        if rows.games.filter(["home_team", "home_team_id"]).empty:
+            require(
+                table, ["home_team"], " Give it there or in a schedule, or add offense_is_home."
+            )
+    # The lineups are in place already. Only the counts are the offense's.
+    side, rows = sides.find_sides(table, rows)
+    return side, replace(sides.home_first(rows, side), lineups=rows.lineups)

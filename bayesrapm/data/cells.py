@@ -7,6 +7,8 @@ from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from pandas.api.types import is_bool_dtype, is_integer_dtype, is_numeric_dtype
 
 from bayesrapm.errors import InputError
@@ -22,14 +24,20 @@ FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0"], 0.0)
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
     """Each cell's position among the distinct values, and those as trimmed text or missing."""
+    codes, text = _distinct(column)
+    return codes, pd.Series(text, dtype="str")
+
+
+def _distinct(column: pd.Series) -> tuple[np.ndarray, pa.Array]:
+    # In Arrow, since on a few hundred values the cost of pandas' string methods is all overhead.
     try:
         codes, values = pd.factorize(column, use_na_sentinel=False)
     except TypeError:
         raise InputError(f"column {column.name} must hold one value a cell, not lists.") from None
-    text = pd.Series(values).astype("str").str.strip()
+    text = pc.utf8_trim_whitespace(pa.array(values.astype("str").array))
     # An apostrophe in front is how `write_table` keeps a cell from becoming a formula.
-    text = text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
-    return codes, text.mask(text.str.lower().isin(BLANKS))
+    text = pc.replace_substring_regex(text, f"^'({FORMULA_START})", r"\1")
+    return codes, pc.if_else(pc.is_in(pc.utf8_lower(text), pa.array(BLANKS)), None, text)
 
 
 def refuse(column: pd.Series, bad: np.ndarray, reason: str) -> None:
@@ -43,12 +51,13 @@ def refuse(column: pd.Series, bad: np.ndarray, reason: str) -> None:
 
 def labels(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Codes (-1 for a blank) into text labels, in order of first appearance."""
-    codes, text = distinct(column)
+    codes, text = _distinct(column)
     # A spreadsheet may save the id 203999 as 203,999 or as 203999.0.
-    if text.dropna().str.fullmatch(GROUPED_DIGITS).all():
-        text = text.str.replace(r"\D", "", regex=True)
-    text = text.str.replace(r"^(-?\d+)[.,]0+$", r"\1", regex=True)
-    merged, names = pd.factorize(text.str.normalize("NFC"))
+    if pc.all(pc.match_substring_regex(text, f"^{GROUPED_DIGITS}$")).as_py():
+        text = pc.replace_substring_regex(text, r"\D", "")
+    text = pd.Index(pc.replace_substring_regex(text, r"^(-?\d+)[.,]0+$", r"\1"), dtype="str")
+    plain = pc.all(pc.string_is_ascii(pa.array(text.array))).as_py()
+    merged, names = pd.factorize(text if plain else text.str.normalize("NFC"))
     return merged[codes], names
 
 

@@ -100,14 +100,15 @@ def _require_different_games(parts: list[Stints], names: Sequence[str]) -> None:
 def _shared_players(parts: list[Stints]) -> tuple[pd.Index, np.ndarray]:
     """The sorted ids of everyone, and all the lineups as positions in them."""
     own_ids = [part.player_ids for part in parts]
-    if len({ids.dtype for ids in own_ids}) > 1:
+    if mixed := len({ids.dtype for ids in own_ids}) > 1:
         own_ids = [ids.astype("str") for ids in own_ids]
     player_ids = own_ids[0].append(own_ids[1:]).unique().sort_values()
     lineups = np.concatenate(
         [
-            player_ids.get_indexer(ids).astype(np.int32)[part.lineups]
+            player_ids.get_indexer(ids).astype(np.int32).take(part.lineups)
             for ids, part in zip(own_ids, parts, strict=True)
         ]
     )
-    lineups.sort()
+    if mixed:  # as text, numbers sort differently
+        lineups.sort()
     return player_ids, lineups

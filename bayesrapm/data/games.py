@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from bayesrapm.data import cells
 
@@ -17,13 +19,19 @@ LONGEST_PLAYOFFS = pd.Timedelta(days=100)
 
 def game_keys(ids: Iterable[object]) -> pd.Index:
     """Ids in the form in which they are compared, since spreadsheets drop leading zeros."""
-    return pd.Index(ids).astype("str").str.replace(r"^0+(\d+)$", r"\1", regex=True)
+    text = pa.array(pd.Index(ids).astype("str").array)
+    keys = pc.if_else(
+        pc.ascii_is_decimal(text), pc.ascii_lpad(pc.ascii_ltrim(text, "0"), 1, "0"), text
+    )
+    return pd.Index(keys, dtype="str")
 
 
 def chronological(games: pd.DataFrame) -> pd.DataFrame:
     """Sort games by season, date and first appearance, and add what follows from that order."""
     games = games[[name for name in FACTS if name in games]]
-    games = games.assign(**{name: games[name] == 1 for name in FLAGS if name in games})
+    for name in FLAGS:
+        if name in games and games[name].dtype != bool:
+            games[name] = games[name] == 1
     if "date" in games:
         games = games.sort_values("date", kind="stable")
     elif "playoffs" in games:
@@ -36,7 +44,7 @@ def chronological(games: pd.DataFrame) -> pd.DataFrame:
         games.insert(1, "year", codes + 1 if None in years else np.array(years)[codes])
         games = games.sort_values("year", kind="stable")
     if {"date", *TEAMS} <= set(games.columns):
-        games = games.assign(**dict(zip(REST, _back_to_back(games, games).T, strict=True)))
+        games[REST[0]], games[REST[1]] = _back_to_back(games, games).T
     return games
 
 
@@ -83,11 +91,11 @@ def with_rest_after(games: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
 
 def _back_to_back(games: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     """Whether each side of each game played one of the others on the day before."""
-    both = pd.concat([table[["date", *TEAMS]] for table in (games, others)])
-    team, teams = pd.factorize(pd.concat([both[name] for name in TEAMS]))
+    both = games if others is games else pd.concat([games, others])
+    team, teams = pd.factorize(pd.concat([both[name] for name in TEAMS], ignore_index=True))
     team = team.reshape(2, -1).T
     day = both["date"].to_numpy().astype("datetime64[D]").astype(np.int64)
     appearance = day[:, None] * len(teams) + team
-    own, other = slice(len(games)), slice(len(games), None)
+    own, other = slice(len(games)), slice(len(both) - len(others), None)
     played = appearance[other][team[other] >= 0]
     return np.isin(appearance[own] - len(teams), played) & (team[own] >= 0)

@@ -10,9 +10,9 @@ import pandas as pd
 
 import bayesrapm
 from bayesrapm.data import selection
-from bayesrapm.data.games import FACTS, FLAGS, with_given_rest
-from bayesrapm.data.lead import in_play_order, running_lead
-from bayesrapm.data.rows import as_importance, as_mask, per_stint
+from bayesrapm.data.frame import OPTIONAL_COLUMNS, SIDES, as_frame
+from bayesrapm.data.games import with_given_rest
+from bayesrapm.data.per_stint import as_importance, as_mask, per_stint
 from bayesrapm.errors import InputError
 
 if TYPE_CHECKING:
@@ -20,8 +20,7 @@ if TYPE_CHECKING:
 
     from bayesrapm.io.tables import ArrowFrame
 
-SIDES = ("home", "away")
-OPTIONAL_COLUMNS = (*FLAGS, "lead", "importance")
+__all__ = ["SIDES", "Stints", "require_games", "require_stints"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,29 +133,7 @@ class Stints:
     @property
     def frame(self) -> pd.DataFrame:
         """The table in the stint layout, which `from_frame` turns back into these stints."""
-        games = self.games.filter(FACTS).reset_index(drop=not self.has_games)
-        columns: dict[str, Any] = {} if self.has_home else {"has_home": False}
-        for side, name in enumerate(SIDES):
-            for slot, players in enumerate(self.lineups[:, side].T, start=1):
-                columns[f"{name}_{slot}"] = self.player_ids[players]
-        for count, values in {"possessions": self.possessions, "points": self.points}.items():
-            if values is not None:
-                columns |= {f"{name}_{count}": values[:, side] for side, name in enumerate(SIDES)}
-        if not self._rows_give_lead():
-            columns["lead"] = np.nan if self.lead is None else self.lead
-        if self.importance is not None:
-            columns["importance"] = self.importance
-        return games.iloc[self.game].reset_index(drop=True).assign(**columns).join(self.extra)
-
-    def _rows_give_lead(self) -> bool:
-        """Whether reading these rows alone would arrive at the same lead, or at none likewise."""
-        if self.points is None or not self.has_games:
-            return self.lead is None
-        if not in_play_order(self.game, self.lineups, self.weight, self.extra):
-            return self.lead is None
-        return self.lead is not None and np.allclose(
-            self.lead, running_lead(self.margin, self.game)
-        )
+        return as_frame(self)
 
     def select(
         self,

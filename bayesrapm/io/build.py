@@ -88,8 +88,8 @@ def _lead(raw: Stints) -> np.ndarray | None:
 
 def _in_games(stints: Stints) -> Stints:
     # Among the stints' own columns, given back-to-backs outlast any joining of parts.
-    given = stints.games.filter(REST).astype("boolean")
-    extra = stints.extra.assign(**{name: given[name].array[stints.game] for name in given})
+    given = {name: stints.games[name].astype("boolean") for name in REST if name in stints.games}
+    extra = stints.extra.assign(**{name: flag.array[stints.game] for name, flag in given.items()})
     return in_time_order(replace(stints, games=complete(stints.games), extra=extra))
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 from bayesrapm.data.games import TEAMS
 from bayesrapm.data.stints import Stints
 
-NCAA_NAME = r"[^a-z\s.]+(\.[^a-z\s.]*)+"
+NCAA_NAME = r"[A-Z][^a-z\s.]*(\.[^a-z\s.]*)+"
 # Columns about one slot mean nothing once the lineups are sorted.
 SLOT_DETAILS = r"(home|away)_\d_(player_id|clean_name)"
 
@@ -24,9 +24,13 @@ def college_ids(names: pd.Series, teams: pd.Series) -> pd.Series:
 
 
 def has_college_names(rows: Stints) -> bool:
-    ids, teams = rows.player_ids, rows.games.filter(TEAMS)
-    named = ids.dtype != "int64" and ids.str.fullmatch(NCAA_NAME).mean() > 0.8
-    return bool(named and teams.shape[1] == 2 and teams.notna().all(axis=None))
+    if (
+        rows.player_ids.dtype == "int64"
+        or not rows.player_ids.str.fullmatch(NCAA_NAME).mean() > 0.8
+    ):
+        return False
+    teams = rows.games.filter(TEAMS)
+    return teams.shape[1] == 2 and bool(teams.notna().all(axis=None))
 
 
 def with_college_ids(rows: Stints, table: pd.DataFrame) -> Stints:
@@ -64,8 +68,10 @@ def with_roster_ids(roster: pd.DataFrame) -> pd.DataFrame:
     """A roster under the stints' ids. Nothing tells apart two teammates of one name."""
     if not {"player", "team"} <= set(roster.columns):
         return roster
-    roster = roster.assign(player_id=college_ids(roster["player"], roster["team"]))
-    return roster.drop_duplicates("player_id")
+    ids = college_ids(roster["player"], roster["team"])
+    if "player_id" in roster:
+        ids = ids.fillna(roster["player_id"].astype("str"))
+    return roster.assign(player_id=ids).drop_duplicates("player_id")
 
 
 def _clean_names(table: pd.DataFrame) -> dict[str, str]:

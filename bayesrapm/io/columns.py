@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
 import pandas as pd
 
@@ -84,11 +85,13 @@ def has_column(table: pd.DataFrame, name: str) -> bool:
     return _key(str(name)) in {_key(str(header)) for header in table.columns}
 
 
+@lru_cache(maxsize=4096)
 def shape(name: str) -> str:
     """A column's name as a vocabulary lists it: home_3 is home_#."""
     return re.sub(r"\d+", "#", name)
 
 
+@lru_cache(maxsize=4096)
 def _key(header: str) -> str:
     return re.sub(r"[\W_]", "", header.lower())
 

@@ -1,5 +1,7 @@
 """What a table says about each of its games: the id, season, date, teams, site and stage."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -22,10 +24,11 @@ MIRRORED_ADVICE = (
 
 def identify_games(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     """Codes (-1 for a blank) into the game ids, in order of first appearance."""
-    codes, ids = cells.labels(column)
-    keys = game_keys(ids)
-    merged = np.append(pd.factorize(keys)[0], -1).astype(np.int32)
-    return merged[codes], ids[~keys.duplicated()].rename("game_id")
+    begins = _differs_from_above(column)
+    codes, ids = cells.labels(column[begins])
+    merged, _ = pd.factorize(game_keys(ids))
+    game = np.append(merged, -1).astype(np.int32)[codes][np.cumsum(begins) - 1]
+    return game, ids[np.unique(merged, return_index=True)[1]].rename("game_id")
 
 
 def find_games(table: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame, bool]:
@@ -52,19 +55,20 @@ def find_games(table: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame, bool]:
 def game_facts(table: pd.DataFrame, game: np.ndarray, ids: pd.Index) -> pd.DataFrame:
     """A row per game, of the facts that the table repeats on each of its rows."""
     names = [name for name in (*FACTS, *TEAM_IDS, *REST, "has_home") if name in table]
-    games = pd.DataFrame({name: one_per_game(table[name], game, ids) for name in names}, index=ids)
-    if "season_type" in table and "playoffs" not in games:
+    facts = {name: one_per_game(table[name], game, ids) for name in names}
+    if "season_type" in table and "playoffs" not in facts:
         stage = one_per_game(table["season_type"], game, ids)
         if stage.str.match(STAGE).any():
-            games["playoffs"] = stage.str.contains(PLAYOFFS).astype(float)
-    return games.dropna(axis=1, how="all")
+            facts["playoffs"] = stage.str.contains(PLAYOFFS).astype(float)
+    return pd.DataFrame({name: fact for name, fact in facts.items() if fact.count()}, index=ids)
 
 
 def one_per_game(column: pd.Series, game: np.ndarray, ids: pd.Index) -> pd.Series:
     """The value that each game's rows agree on. Blank cells agree with anything."""
     # Only a row that differs from the one above can tell us anything new.
-    changed = column.ne(column.shift()).to_numpy(dtype=bool, na_value=True)
-    news = np.flatnonzero((changed | (np.diff(game, prepend=-1) != 0)) & (game >= 0))
+    news = np.flatnonzero(
+        (_differs_from_above(column) | (np.diff(game, prepend=-1) != 0)) & (game >= 0)
+    )
     codes, meanings = pd.factorize(_parse(column.iloc[news]))
     rows, codes = news[codes >= 0], codes[codes >= 0]
 
@@ -81,6 +85,12 @@ def one_per_game(column: pd.Series, game: np.ndarray, ids: pd.Index) -> pd.Serie
     return pd.Series(meanings.array.take(agreed, allow_fill=True), ids)
 
 
+def _differs_from_above(column: pd.Series) -> np.ndarray:
+    differs = np.ones(len(column), dtype=bool)
+    differs[1:] = pd.Series(column.array[1:] != column.array[:-1]).to_numpy(bool, na_value=True)
+    return differs
+
+
 def _parse(column: pd.Series) -> pd.Series:
     if column.name in YES_OR_NO:
         return pd.Series(cells.flags(column), column.index)
@@ -92,8 +102,8 @@ def complete(games: pd.DataFrame) -> pd.DataFrame:
     for name, team_id in zip(TEAMS, TEAM_IDS, strict=True):
         if team_id in games:
             games = games.assign(**{name: games.get(name, games[team_id]).fillna(games[team_id])})
-    for name in games.columns.intersection(["season", "date"]):
-        if (blank := games[name].isna()).any():
+    for name in ("season", "date"):
+        if name in games and (blank := games[name].isna()).any():
             raise InputError(f"game {blank.idxmax()} has no {name}, though others have one.")
     if "has_home" in games and games["has_home"].nunique() > 1:
         games = games.assign(neutral=(games["has_home"] == 0) | (games.get("neutral") == 1))
@@ -105,7 +115,7 @@ def _with_playoffs(games: pd.DataFrame) -> pd.DataFrame:
     keys, playoffs = game_keys(games.index), None
     if keys.str.fullmatch(LEAGUE_GAME_ID).all():
         playoffs = keys.str.match(r"(10)?4\d{7}$")
-    if "season" in games and games["season"].drop_duplicates().str.contains(PLAYOFFS).any():
+    if "season" in games and re.search(PLAYOFFS, " ".join(games["season"].unique())):
         playoffs = games["season"].str.contains(PLAYOFFS).to_numpy()
         label = games["season"].str.replace(STAGE, "", regex=True).str.strip(" -_,:()")
         games = games.assign(season=label.mask(label == "", games["season"]))
@@ -123,5 +133,5 @@ def with_nba_season_labels(games: pd.DataFrame) -> pd.DataFrame:
     start = games["season"].astype(int) - 1
     keys = game_keys(games.index)
     if keys.str.fullmatch(r"\d{8}").all() and (keys.str[1:3].astype(int) == start % 100).all():
-        return games.assign(season=start.map(nba_season))
+        return games.assign(season=start.map({year: nba_season(year) for year in start.unique()}))
     return games

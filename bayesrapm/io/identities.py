@@ -11,6 +11,8 @@ from bayesrapm.errors import DataWarning, warn
 
 PLACEHOLDERS = ["0", "-1"]
 NAMESAKES_SHOWN = 3
+ROWS_OF_A_GAME = 5
+MOST_ARRIVALS = 2  # at one team in a season, as on short contracts
 # Beyond this share of the players, teams are picked afresh and say nothing about who is who.
 MAX_NAMESAKES = 0.2
 
@@ -42,50 +44,43 @@ def warn_of_namesakes(stints: Stints) -> None:
     """Warn of an id that plays for two teams in a day, or goes back and forth between them."""
     if not stints.has_games or not set(TEAMS) <= set(stints.games.columns):
         return
-    played = _games_of_movers(stints)
-    if played.empty:
-        return
-    career = played.groupby(["player", "season"])
-    spells = (played["team"] != career["team"].shift()).groupby(
-        [played["player"], played["season"]]
-    )
-    # A player may be traded and come back once.
-    returns = spells.transform("sum") - career["team"].transform("nunique")
-    at_once = played.groupby(["player", "day"])["team"].transform("nunique") > 1
-    teams = played[(returns > 2) | at_once].groupby("player")["name"].unique()
-    if 0 < len(teams) <= MAX_NAMESAKES * len(stints.player_ids):
-        listed = "; ".join(
-            f"{stints.player_ids[player]} ({' and '.join(names[:3])})"
-            for player, names in teams.head(NAMESAKES_SHOWN).items()
-        )
-        more = f"; and {len(teams) - NAMESAKES_SHOWN} more" if len(teams) > NAMESAKES_SHOWN else ""
+    team, names = pd.factorize(pd.concat([stints.games[name] for name in TEAMS]))
+    order = np.arange(len(stints.games))
+    seasons = pd.factorize(np.asarray(stints.games.get("year", 0 * order)))[0]
+    player, game, team = _appearances_of_movers(stints, team.reshape(2, -1).T, seasons)
+    season = seasons[game]
+    day = np.asarray(stints.games.get("date", order))[game]
+    moves = (np.diff(player) == 0) & (np.diff(season) == 0) & (np.diff(team) != 0)
+    at_once = player[1:][moves & (day[1:] == day[:-1])]
+    moved = np.column_stack([player, season, team])[1:][moves]
+    arrivals, times = np.unique(moved, axis=0, return_counts=True)
+    namesakes = np.union1d(at_once, arrivals[times > MOST_ARRIVALS, 0])
+    if 0 < len(namesakes) <= MAX_NAMESAKES * len(stints.player_ids):
+        listed = [
+            f"{stints.player_ids[one]} ({' and '.join(names[pd.unique(team[player == one])[:3]])})"
+            for one in namesakes[:NAMESAKES_SHOWN]
+        ]
+        more = f" and {len(namesakes) - len(listed)} more" if len(namesakes) > len(listed) else ""
         warn(
-            f"These ids play for different teams at the same time, and are each rated as one "
-            f"player: {listed}{more}. If they are namesakes, give each an id of their own.",
+            "These ids play for different teams at the same time, and are each rated as one "
+            f"player: {', '.join(listed)}{more}. Give namesakes ids of their own.",
             DataWarning,
         )
 
 
-def _games_of_movers(stints: Stints) -> pd.DataFrame:
-    """A row per game and side of each player who has more than one team, in time order."""
-    games = stints.games
-    team, names = pd.factorize(games[list(TEAMS)].to_numpy().ravel())
-    side = (2 * stints.game[:, None] + np.arange(2)).repeat(stints.lineups.shape[2])
-    seen = pd.unique(side * len(stints.player_ids) + stints.lineups.ravel())
-    side, player = np.divmod(
-        seen[team[seen // len(stints.player_ids)] >= 0], len(stints.player_ids)
-    )
-    last_team = np.empty(len(stints.player_ids), team.dtype)
-    last_team[player] = team[side]
-    moves = np.isin(player, player[last_team[player] != team[side]])
-    side, player = side[moves], player[moves]
-    order = np.arange(len(games))
-    return pd.DataFrame(
-        {
-            "player": player,
-            "team": team[side],
-            "name": names[team[side]],
-            "season": np.asarray(games.get("year", 0 * order))[side // 2],
-            "day": np.asarray(games.get("date", order))[side // 2],
-        }
-    )
+def _appearances_of_movers(
+    stints: Stints, team: np.ndarray, season: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """Player, game and team, by player and then in time, in seasons with several teams."""
+    # A few rows of each game show nearly everyone who played in it.
+    step = max(len(stints) // (ROWS_OF_A_GAME * len(stints.games)), 1)
+    lineups, game, count = stints.lineups[::step], stints.game[::step], len(stints.player_ids)
+    who = (lineups.reshape(len(game), -1) + count * season[game, None]).ravel()
+    teams = team.astype(np.int32)[game].repeat(lineups.shape[2])
+    last_team = np.empty(count * (season.max() + 1), np.int32)
+    last_team[who] = teams
+    moves = np.zeros(len(last_team), dtype=bool)
+    moves[who[last_team[who] != teams]] = True
+    cell = np.flatnonzero(moves[who] & (teams >= 0))
+    cell = cell[(who[cell] % count).astype(np.min_scalar_type(count)).argsort(kind="stable")]
+    return who[cell] % count, game[cell // lineups[0].size], teams[cell]

@@ -148,9 +148,11 @@ def find_layout(table: pd.DataFrame, chosen: Mapping[str, str]) -> TableLayout:
 
 def with_bare_teams(vocabulary: Vocabulary, table: pd.DataFrame) -> Vocabulary:
     """Columns called just home and away are the teams, unless they hold flags or numbers."""
-    top = table.head(20).rename(columns=lambda name: str(name).strip().lower())
-    bare = top.loc[:, top.columns.isin(["home", "away"])]
-    if bare.shape[1] != 2 or len(cells.typed(bare.astype("str")).select_dtypes("str").columns) < 2:
+    bare = [str(name).strip().lower() in ("home", "away") for name in table.columns]
+    if sum(bare) != 2:
+        return vocabulary
+    top = table.loc[:, bare].head(20).set_axis(["first", "second"], axis=1).astype("str")
+    if len(cells.typed(top).select_dtypes("str").columns) < 2:
         return vocabulary
     teams = {f"{side}_team": f"{vocabulary[f'{side}_team']} {side}" for side in ("home", "away")}
     return {**vocabulary, **teams}

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -32,25 +33,30 @@ def read_lineups(
     first = 0 if f"{sides[0]}_0" in table else 1
     names = [f"{side}_{slot}" for side in sides for slot in range(first, width + 1)]
     # A last column that is nearly empty need not be there for both sides.
-    last = table.filter([f"{side}_{width}" for side in sides])
-    spare = last.shape[1] == 1 and last.count().iloc[0] < len(table) / 2
+    last = [name for side in sides if (name := f"{side}_{width}") in table]
+    spare = len(last) == 1 and table[last[0]].count() < len(table) / 2
     require(table, [name for name in names if not (spare and name.endswith(f"_{width}"))])
-    present = [name in table for name in names]
-    codes, ids = cells.identifiers(
-        pd.concat([table[name] for name in names if name in table], ignore_index=True)
-    )
-    columns = np.full((len(names), len(table)), -1, np.int32)
-    columns[present] = codes.reshape(sum(present), -1)
-    lineups = np.ascontiguousarray(columns.T).reshape(len(table), 2, -1)
-    lineups.sort()
+    present = [name for name in names if name in table]
+    codes, ids = cells.identifiers(pd.concat([table[name] for name in present], ignore_index=True))
+    columns = codes.reshape(len(present), -1)
+    if spare:
+        columns = np.insert(columns, np.argmin([name in table for name in names]), -1, axis=0)
+    lineups = _sorted_lineups(columns.reshape(2, -1, len(table)))
 
-    filled = np.array([np.count_nonzero(lineups[..., slot] >= 0) for slot in (0, -1)])
     overfull = np.zeros(len(table), dtype=bool)
-    while filled[0] < filled[1] / 2:
-        overfull |= (lineups[..., 0] >= 0).any(axis=1)
+    while np.sum(full := lineups[..., 0] >= 0) < np.sum(lineups[..., -1] >= 0) / 2:
+        overfull |= full.any(axis=1)
         lineups = np.ascontiguousarray(lineups[..., 1:])
-        filled[0] = np.count_nonzero(lineups[..., 0] >= 0)
     return lineups, ids.rename("player_id"), overfull
+
+
+def _sorted_lineups(slots: np.ndarray) -> np.ndarray:
+    """From (side, slot, row). Exchanging whole columns is far faster than sorting short rows."""
+    for first, second in combinations(slots.swapaxes(0, 1), 2):
+        lower = np.minimum(first, second)
+        np.maximum(first, second, out=second)
+        first[:] = lower
+    return np.ascontiguousarray(slots.transpose(2, 0, 1))
 
 
 def _spread(column: pd.Series, side: str) -> dict[str, pd.Series]:

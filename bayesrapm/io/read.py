@@ -17,7 +17,7 @@ from bayesrapm.io.players import embedded_players, read_players
 from bayesrapm.io.repeats import refuse_repeated_games
 from bayesrapm.io.rows import PLAY_BY_PLAY_ADVICE
 from bayesrapm.io.schedule import mapped_in, parse_schedule
-from bayesrapm.io.tables import ArrowFrame, Source, describe, opened
+from bayesrapm.io.tables import Source, describe, opened
 
 
 def read_stints(
@@ -47,7 +47,7 @@ def read_stints(
     strict
         Refuse a file with anything that would be mended or left out with a warning.
     """
-    single = isinstance(path_or_paths, str | os.PathLike | ArrowFrame)
+    single = isinstance(path_or_paths, str | os.PathLike) or hasattr(path_or_paths, "columns")
     sources = (
         [cast(Source, path_or_paths)] if single else list(cast(Iterable[Source], path_or_paths))
     )

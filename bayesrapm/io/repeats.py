@@ -28,19 +28,24 @@ def copied_rows(rows: Stints, side: np.ndarray, clock: np.ndarray | None) -> np.
     codes, distinct = pd.factorize(key)
     if len(distinct) == len(rows):
         return np.zeros(len(rows), dtype=bool)
-    copied = _in_repeated_stretch(key, lineups[:, 0] + lineups[:, 1])
-    rest = np.flatnonzero(~copied)
+    copied = _in_repeated_stretch(key, lineups[:, 0] + lineups[:, 1], np.bincount(codes)[codes] > 1)
+    rest = np.flatnonzero(~copied) if copied.any() else slice(None)
     copied[rest] = _in_multiplied_game(codes[rest], rows.game[rest] + 1)
     return copied
 
 
-def _in_repeated_stretch(key: np.ndarray, matchup: np.ndarray) -> np.ndarray:
+def _in_repeated_stretch(key: np.ndarray, matchup: np.ndarray, twinned: np.ndarray) -> np.ndarray:
+    """Only rows that each have a twin somewhere can be part of one, or of its original."""
     copied = np.zeros(len(key), dtype=bool)
-    steps = np.cumsum(np.append(np.uint64(0), hash_array(key[:-1] * ODD + key[1:])))
-    seen = pd.Index(steps[STRETCH - 1 :] - steps[: 1 - STRETCH]).duplicated()
-    starts, ends = np.flatnonzero(np.diff(seen, prepend=False, append=False)).reshape(-1, 2).T
-    for start, end in zip(starts, ends + STRETCH - 1, strict=True):
-        copied[start:end] |= len(set(matchup[start:end])) >= FEWEST_LINEUPS
+    so_far = np.append(0, np.cumsum(twinned))
+    starts = np.flatnonzero(so_far[STRETCH:] - so_far[:-STRETCH] == STRETCH)
+    stretch = np.zeros(len(starts), np.uint64)
+    for offset in range(STRETCH):
+        stretch = stretch * ODD + key[starts + offset]
+    again = starts[pd.Index(stretch).duplicated()]
+    firsts, lasts = again[np.diff(again, prepend=-2) > 1], again[np.diff(again, append=-2) != 1]
+    for start, end in zip(firsts, lasts + STRETCH, strict=True):
+        copied[start:end] |= len(set(matchup[start:end].tolist())) >= FEWEST_LINEUPS
     return copied
 
 
@@ -69,9 +74,16 @@ def second_views(rows: Stints, side: np.ndarray) -> np.ndarray:
 
 def refuse_mirrored(stints: Stints) -> None:
     """Refuse a game in which every stint is there again with its sides exchanged."""
+    # In a mirrored game, whatever one side has cancels what the other has.
+    lowest = stints.lineups[:, :, 0]
+    balance = np.bincount(stints.game, lowest[:, 0] - lowest[:, 1])
+    suspects = (balance == 0) & _long_enough(stints)
+    if not suspects.any():
+        return
+    stints = stints.take_games(suspects)
     sides = _side_keys(stints, _lineup_keys(stints))
     there, back = (_by_game(stints, hash_array(a * ODD + b)) for a, b in (sides.T, sides.T[::-1]))
-    if (mirrored := (there == back) & _long_enough(stints)).any():
+    if (mirrored := there == back).any():
         raise InputError(
             f"game {stints.games.index[mirrored.argmax()]} has each stint twice, once with the "
             f"sides exchanged. {MIRRORED_ADVICE}"
@@ -82,11 +94,14 @@ def refuse_repeated_games(stints: Stints) -> None:
     """Refuse two ids for one game: the same day or season, lineups, possessions and points."""
     if stints.points is None:
         return
-    # The totals single out the few games whose rows are worth comparing.
-    totals = stints.games.filter(["season", "date"]).assign(
-        possessions=stints.game_weight.round(6),
-        margins=np.bincount(stints.game, stints.margin**2).round(6),
-    )
+    # Two sums single out the few games whose rows are worth comparing.
+    sums = [
+        np.bincount(stints.game, row**3).round(6) for row in (stints.weight, np.abs(stints.margin))
+    ]
+    when = [
+        pd.factorize(stints.games[name])[0] for name in ("season", "date") if name in stints.games
+    ]
+    totals = pd.DataFrame(np.column_stack([*sums, *when]), stints.games.index)
     suspects = totals.duplicated(keep=False).to_numpy() & _long_enough(stints)
     if not suspects.any():
         return

@@ -34,18 +34,18 @@ def find_sides(table: pd.DataFrame, rows: Stints) -> tuple[np.ndarray, Stints]:
     return side, replace(rows, games=games, has_home=has_home)
 
 
-def swapped(values: np.ndarray, side: np.ndarray) -> np.ndarray:
-    """Values by (row, side, ...), with the sides exchanged in the away team's rows."""
-    order = (2 * np.arange(len(side))[:, None] + ((side == AWAY)[:, None] ^ np.arange(2))).ravel()
-    return values.reshape(len(order), -1).take(order, axis=0).reshape(values.shape)
-
-
 def home_first(rows: Stints, side: np.ndarray) -> Stints:
+    """The rows, with the sides exchanged in the away team's."""
+    order = np.arange(2 * len(rows)) ^ (side == AWAY).repeat(2)
+
+    def swapped(values: np.ndarray) -> np.ndarray:
+        return values.reshape(len(order), -1).take(order, axis=0).reshape(values.shape)
+
     return replace(
         rows,
-        lineups=swapped(rows.lineups, side),
-        possessions=swapped(rows.possessions, side),
-        points=None if rows.points is None else swapped(rows.points, side),
+        lineups=swapped(rows.lineups),
+        possessions=swapped(rows.possessions),
+        points=None if rows.points is None else swapped(rows.points),
     )
 
 

@@ -1,0 +1,41 @@
+"""Stints as a table in the stint layout, from which reading gives them back."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.data.games import FACTS, FLAGS
+from bayesrapm.data.lead import in_play_order, running_lead
+
+if TYPE_CHECKING:
+    from bayesrapm.data.stints import Stints
+
+SIDES = ("home", "away")
+OPTIONAL_COLUMNS = (*FLAGS, "lead", "importance")
+
+
+def as_frame(stints: "Stints") -> pd.DataFrame:
+    games = stints.games.filter(FACTS).reset_index(drop=not stints.has_games)
+    columns: dict[str, Any] = {} if stints.has_home else {"has_home": False}
+    for side, name in enumerate(SIDES):
+        for slot, players in enumerate(stints.lineups[:, side].T, start=1):
+            columns[f"{name}_{slot}"] = stints.player_ids[players]
+    for count, values in {"possessions": stints.possessions, "points": stints.points}.items():
+        if values is not None:
+            columns |= {f"{name}_{count}": values[:, side] for side, name in enumerate(SIDES)}
+    if not _rows_give_lead(stints):  # a blank column then says that there is none
+        columns["lead"] = np.nan if stints.lead is None else stints.lead
+    if stints.importance is not None:
+        columns["importance"] = stints.importance
+    return games.iloc[stints.game].reset_index(drop=True).assign(**columns).join(stints.extra)
+
+
+def _rows_give_lead(stints: "Stints") -> bool:
+    """Whether reading these rows alone would arrive at the same lead, or likewise at none."""
+    scored = stints.points is not None and stints.has_games
+    if not scored or not in_play_order(stints.game, stints.lineups, stints.weight, stints.extra):
+        return stints.lead is None
+    return stints.lead is not None and np.allclose(
+        stints.lead, running_lead(stints.margin, stints.game)
+    )

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from bayesrapm.version import __version__
 
 MODELS = "ridge, nail, random-walk, or a Python file that defines `model`"
+LEAGUES = ["nba", "wnba", "ncaa-mbb", "ncaa-wbb"]
 
 
 def parser() -> ArgumentParser:
@@ -46,20 +47,22 @@ def parser() -> ArgumentParser:
     add("result", help="a file from fit --out")
     add("--out", metavar="FILE", help="the page (default: the result's name with .html)")
 
-    add = command("download", "fetch public seasons as stint files").add_argument
-    add("league", choices=["nba", "wnba"], type=str.lower)
+    add = command(
+        "download", "fetch public seasons: stints, players, box scores and games to come"
+    ).add_argument
+    add("league", choices=LEAGUES, type=lambda name: name.lower().replace("_", "-"))
     add(
         "seasons",
         nargs="+",
         metavar="SEASON",
-        help="such as 2022-23 for the NBA, 2024 for the WNBA",
+        help="such as 2022-23 (2024 for the WNBA), or a range such as 2019-20..2022-23",
     )
     add("--playoffs", action="store_true", help="the playoffs, in place of the regular season")
     add("--folder", default="data", help="where to write (default: data)")
-    add("--refresh", action="store_true", help="fetch again, even if cached")
+    add("--refresh", action="store_true", help="fetch again, even if the cache is current")
 
     add = command("simulate", "write a simulated league with known ratings").add_argument
-    add("out", metavar="FILE", help="the stints, as .csv or .parquet")
+    add("out", metavar="FILE", help="the stints, as .csv, .parquet or .xlsx")
     add("--teams", type=int, default=30)
     add("--games", type=int, default=82, help="games per team in a season")
     add("--seasons", type=int, default=1)
@@ -71,7 +74,7 @@ def parser() -> ArgumentParser:
 
 def _reading(command: ArgumentParser) -> None:
     add = command.add_argument
-    add("files", nargs="+", metavar="FILE", help="CSV or Parquet")
+    add("files", nargs="+", metavar="FILE", help="CSV, Parquet or Excel")
     add("--players", metavar="FILE", help="names and biographies")
     add("--schedule", metavar="FILE", help="each game's date, teams and site")
     add(

@@ -1,0 +1,99 @@
+"""Downloading seasons, into memory or into a folder."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import requests
+
+from bayesrapm.data.combine import concat
+from bayesrapm.data.selection import Labels
+from bayesrapm.data.stints import Stints
+from bayesrapm.errors import DataWarning, InputError, warn
+from bayesrapm.files import PathLike
+from bayesrapm.io.download.cache import Cache
+from bayesrapm.io.download.folder import save
+from bayesrapm.io.download.leagues import parse_seasons
+from bayesrapm.io.download.seasons import Downloaded, download_season
+
+CREDIT = (
+    "Data from NBA.com, WNBA.com and stats.ncaa.org, as published by sportsdataverse "
+    "(sportsdataverse.org)."
+)
+
+
+def download(
+    league: str,
+    seasons: Labels,
+    *,
+    playoffs: bool = False,
+    folder: PathLike | None = None,
+    refresh: bool = False,
+) -> Stints:
+    """Stints of whole games, with players' biographies, from sportsdataverse.
+
+    A warning counts the games that the source lacks, or has only in part.
+
+    Parameters
+    ----------
+    league
+        "nba" (from 1996-97), "wnba" (from 1997), or "ncaa-mbb" or "ncaa-wbb" for men's or women's
+        college basketball (from 2009-10).
+    seasons
+        One, several or a range: "2022-23", [2023, 2024] or "2019-20..2022-23". A bare year is the
+        one in which the season starts, or for college the one in which it ends.
+    playoffs
+        The playoffs instead of the regular season.
+    folder
+        Where to save the stints as well, with the players, their box scores by game, and the games
+        still to be played.
+    refresh
+        Fetch every file again, even if the source says that the cached copy is current.
+    """
+    parts, empty = [], []
+    for found in _each_season(league, seasons, playoffs, refresh, wants_logs=folder is not None):
+        if folder is not None:
+            save(found, Path(folder))
+        if found.stints is None:
+            empty.append(found)
+        else:
+            parts.append(found.stints)
+    _report_empty(empty, has_anything=bool(parts))
+    return concat(parts)
+
+
+def download_files(
+    league: str, seasons: Labels, folder: PathLike, *, playoffs: bool = False, refresh: bool = False
+) -> list[Path]:
+    """Save what `download` does, a season at a time, and return the paths with the stints' first.
+
+    Before a season's first game, there is only its schedule to save.
+    """
+    paths, empty = [], []
+    for found in _each_season(league, seasons, playoffs, refresh, wants_logs=True):
+        paths += save(found, Path(folder))
+        if found.stints is None:
+            empty.append(found)
+    _report_empty(empty, has_anything=bool(paths))
+    return sorted(set(paths), key=lambda p: (p.parent != Path(folder), p.name == "players.csv", p))
+
+
+def _each_season(
+    league: str, labels: Labels, playoffs: bool, refresh: bool, wants_logs: bool
+) -> Iterator[Downloaded]:
+    seasons = parse_seasons(league, labels)
+    if playoffs and seasons[0].is_college:
+        raise InputError("A college season comes with its tournaments. Leave out playoffs.")
+    with requests.Session() as session:
+        cache = Cache(session, refresh)
+        for season in seasons:
+            yield download_season(cache, season, playoffs, wants_logs)
+
+
+def _report_empty(empty: list[Downloaded], has_anything: bool) -> None:
+    if not empty:
+        return
+    games = "playoff games" if empty[0].playoffs else "games"
+    message = f"The source has no whole {games} of {', '.join(str(e.season) for e in empty)}."
+    if not has_anything:
+        raise InputError(message)
+    warn(message, DataWarning)

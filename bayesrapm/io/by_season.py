@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
@@ -13,6 +14,7 @@ from bayesrapm.io.season_shift import Rosters, season_shift
 from bayesrapm.io.tables import Source, opened
 
 _KEYS = ["season", "player_id"]
+_LIKE_A_NUMBER = "(?i)[-−+]?[0-9.,][0-9., \u00a0\u202f]*(e[-+]?[0-9]+)?"
 
 
 def read_by_season(source: Source, role: str, column: str | None = None) -> pd.DataFrame:
@@ -24,7 +26,7 @@ def read_by_season(source: Source, role: str, column: str | None = None) -> pd.D
         if not numeric or column not in (None, *numeric):
             wanted = "column of numbers" if column is None else f"numeric column {column!r}"
             raise InputError(f"there is no {wanted} among {', '.join(map(str, table.columns))}.")
-        values = {name: cells.numbers(table[name]) for name in ([column] if column else numeric)}
+        values = {name: _numbers(table[name]) for name in ([column] if column else numeric)}
         keys = pd.DataFrame({key: cells.texts(table[key]) for key in _KEYS})
         return keys.assign(**values).dropna(subset=_KEYS).set_index(_KEYS)
 
@@ -105,6 +107,17 @@ def _written_like(label: str, year: int) -> str:
 
 def _mostly_numbers(column: pd.Series) -> bool:
     """One stray word must be reported, and not turn a column of numbers into one to ignore."""
-    return bool(
-        column.dropna().astype(str).str.fullmatch(r"\s*[-−+]?[\d.,]+(e[-+]?\d+)?\s*").mean() > 0.5
-    )
+    return bool(column.dropna().astype(str).str.strip().str.fullmatch(_LIKE_A_NUMBER).mean() > 0.5)
+
+
+def _numbers(column: pd.Series) -> np.ndarray:
+    """Season totals pass 1,000, which much of the world writes as 1.000."""
+    if pd.api.types.is_string_dtype(column):
+        text = column.str.strip()
+        grouped, small = (text.str.fullmatch(r) for r in (r"[1-9]\d?\.\d{3}", r"\d{1,3}"))
+        if (grouped | small | text.isna()).all() and small.mean() > 0.1:
+            reason = (
+                "stands among whole numbers, so its point may group thousands. Write it with none"
+            )
+            cells.refuse(column, grouped.to_numpy(bool), reason)
+    return cells.numbers(column)

@@ -59,7 +59,9 @@ def parse_players(table: pd.DataFrame) -> pd.DataFrame:
     table = rename(table, VOCABULARY)
     require(table, ["player_id"], advice="")
     known = {name: parse(table[name]) for name, parse in PARSERS.items() if name in table}
-    table = table.assign(**known, **cells.typed(table.drop(columns=list(known))))
+    others = cells.typed(table.drop(columns=list(known)))
+    trimmed = {name: column.str.strip() for name, column in others.select_dtypes("str").items()}
+    table = table.assign(**known, **others.assign(**trimmed))
     table = table.dropna(subset="player_id")
     repeated = table["player_id"].duplicated()
     contradicted = repeated & ~table.duplicated(list(known))

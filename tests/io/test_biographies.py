@@ -84,3 +84,8 @@ def test_ways_to_say_undrafted_need_no_warning():
 def test_real_biographies_are_all_kept(real_data, nba):
     given = pd.read_csv(real_data / "players.csv", index_col="player_id")
     assert nba.players.count().to_dict() == given.count().to_dict()
+
+
+def test_a_stray_space_does_not_make_another_position():
+    players = pd.DataFrame({"id": range(2), "position": ["G", " G"]})
+    assert read(players)["position"].tolist() == ["G", "G"]

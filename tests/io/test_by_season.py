@@ -128,3 +128,17 @@ def test_real_tables_stay_put_and_come_back_when_moved(real_data, nba, name):
         assert aligned(table, stints, "These").equals(table)
         with pytest.warns(br.DataWarning, match="a year later"):
             assert aligned(by_end_year, stints, "These").equals(table)
+
+
+def read_points(*cells):
+    table = pd.DataFrame({"season": 2020, "id": range(len(cells)), "pts": cells, "ast": 1})
+    return read_by_season(table, "box scores")["pts"].tolist()
+
+
+def test_numbers_are_read_or_refused_but_never_passed_over():
+    assert read_points("1.695E+03", "2.5E+01") == [1695, 25]
+    assert read_points("1.695", "2", "0.250") == [1.695, 2, 0.25]
+    with pytest.raises(br.InputError, match="'1.695' stands among whole numbers"):
+        read_points("980", "1.695", "12")
+    with pytest.raises(br.InputError, match="'1 695' is not a number"):
+        read_points("1 695", "1 217")

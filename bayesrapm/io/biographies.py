@@ -46,10 +46,8 @@ def without_impossible(players: pd.DataFrame, stints: Stints, name: str) -> pd.D
     faults = {column: bad for column, bad in faults.items() if bad.any()}
     if faults:
         found = "; ".join(_example(players, column, bad) for column, bad in faults.items())
-        warn(
-            f"{name}: impossible values count as missing: {found}. Correct them in the players table.",
-            DataWarning,
-        )
+        advice = "Correct them in the players table."
+        warn(f"{name}: impossible values count as missing: {found}. {advice}", DataWarning)
     return players.assign(**{column: players[column].mask(bad) for column, bad in faults.items()})
 
 

@@ -18,10 +18,10 @@ def read(path):
         return table
 
 
-@pytest.mark.parametrize("name", ["José Calderón", "Dennis Schröder", "Luka Šamanic", "O’Neal"])
+@pytest.mark.parametrize("name", ["José Calderón", "Nenê", "Luka Šamanic", "O’Neal"])
 def test_windows_1252_is_read_with_a_name_to_check(tmp_path, name):
     (tmp_path / "a.csv").write_bytes(f"id;name\r\n1;Bo\r\n\r\n2;{name}\r\n".encode("cp1252"))
-    with pytest.warns(br.DataWarning, match=f"read as Windows-1252. If '({name[:4]}|Schr|Šam)"):
+    with pytest.warns(br.DataWarning, match=f"read as Windows-1252. If '({name[:4]}|Šam)"):
         assert read(tmp_path / "a.csv")["name"].to_dict() == {2: "Bo", 4: name}
 
 

@@ -22,7 +22,6 @@ def stints_from_offenses(
     raw: Stints, side: np.ndarray, clock: np.ndarray | None, screen: Screen, faults: Faults
 ) -> Stints:
     """Merge rows that have the home team first, and the counts of the offense on its `side`."""
-    raw = replace(raw, games=with_nba_season_labels(raw.games))
     if raw.points is not None and raw.has_games:
         margin = margins_for_lead(raw) * (side >= 0)
         raw = replace(raw, lead=running_lead(margin, raw.game, play_order(raw, clock)))
@@ -34,6 +33,8 @@ def stints_from_offenses(
     }
     neither = {"an offense that is neither the home nor the away team": side < 0}
     rows, kept = screen(raw, gaps, faults | neither)
+    # Only now, when a row of totals no longer passes for a game.
+    rows = replace(rows, games=with_nba_season_labels(rows.games))
     _require_both_offenses(rows)
     return _without_idle(pair(rows, side[kept], None if clock is None else clock[kept]))
 

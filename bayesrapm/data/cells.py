@@ -105,7 +105,7 @@ def typed(table: pd.DataFrame) -> pd.DataFrame:
     """Columns that we know nothing about: text becomes numbers or flags where all of it can."""
     table = table.copy(deep=False)
     for name in table.select_dtypes("str"):
-        column = table[name]
+        column = table[name] = table[name].str.strip()
         is_flag = column.head(1).str.lower().isin(["true", "false"]).any()
         with suppress(InputError):
             values = flags(column) if is_flag else numbers(column)

@@ -1,5 +1,6 @@
 """From one table, in any layout, to valid stints in time order."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -31,6 +32,7 @@ def build_stints(
     strict: bool,
     pace: float | None = None,
 ) -> Stints:
+    table = _without_total(table)
     if table.empty:
         raise InputError("it is empty: there are no rows.")
     table, layout = in_our_names(table, columns)
@@ -63,6 +65,12 @@ def build_stints(
     stints = scoring.with_one_teams_possessions(stints, has_one_count(table, layout), screen.mended)
     _warn_of_overlong_games(stints, name)
     return stints if _lead_holds(stints, lead_given) else replace(stints, lead=None)
+
+
+def _without_total(table: pd.DataFrame) -> pd.DataFrame:
+    """A spreadsheet's last row may add up the others."""
+    label = " ".join(map(str, table.iloc[-1:, :1].to_numpy().ravel()))
+    return table[:-1] if re.fullmatch(r"(?i)\s*(grand )?(totals?|sum):?\s*", label) else table
 
 
 def _counted_before(

@@ -76,7 +76,7 @@ def one_per_game(column: pd.Series, game: np.ndarray, ids: pd.Index) -> pd.Serie
     agreed[game[rows]] = codes
     if (clash := agreed[game[rows]] != codes).any():
         row, text = rows[clash.argmax()], meanings.astype("str")
-        mirrored = f" {MIRRORED_ADVICE}" if column.name in TEAMS else ""
+        mirrored = f" {MIRRORED_ADVICE}" if column.name in TEAMS and clash.sum() > 1 else ""
         raise InputError(
             f"game {ids[game[row]]} has two values of {column.name}: {text[codes[clash][0]]} in "
             f"row {column.index[row]}, and {text[agreed[game[row]]]} further down. "

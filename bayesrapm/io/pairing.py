@@ -37,20 +37,20 @@ def play_order(rows: Stints, clock: np.ndarray | None) -> np.ndarray:
     """The rows by game, and within it by the clock or else as they came."""
     if clock is None:
         return rows.game.argsort(kind="stable")
-    return np.lexsort([clock, *_codes(rows, "period"), rows.game])
+    return np.lexsort([clock, *_periods(rows), rows.game])
 
 
-def _codes(rows: Stints, name: str) -> list[np.ndarray]:
-    if name not in rows.extra:
+def _periods(rows: Stints) -> list[np.ndarray]:
+    if "period" not in rows.extra:
         return []
-    return [pd.factorize(rows.extra[name], sort=True)[0].astype(np.int32)]
+    return [pd.factorize(rows.extra["period"].ffill(), sort=True)[0].astype(np.int32)]
 
 
 def _runs(
     rows: Stints, side: np.ndarray, clock: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray, bool]:
     """An order with each stint's rows together, where each begins, and whether it is time's."""
-    shared = [rows.game, *_codes(rows, "period")]
+    shared = [rows.game, *_periods(rows)]
     if rows.importance is not None:
         shared.append(pd.factorize(rows.importance)[0].astype(np.int32))
     matchups = np.column_stack([*shared, rows.lineups.reshape(len(rows), -1)])

@@ -1,22 +1,9 @@
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
 
 from bayesrapm import DataWarning, InputError, Stints, read_stints
-
-COUNTS = ["home_possessions", "away_possessions", "home_points", "away_points"]
-
-
-def renamed(table, pattern, replacement):
-    return table.rename(columns=lambda name: re.sub(pattern, replacement, name))
-
-
-def matchup_totals(stints):
-    frame = stints.frame
-    keys = ["season", "date", "game_id", "home_team", "away_team", *frame.filter(regex=r"_\d$")]
-    return frame.groupby(keys)[COUNTS].sum()
+from tests.tables import matchup_totals, renamed
 
 
 @pytest.fixture

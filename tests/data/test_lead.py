@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from bayesrapm import DataWarning, InputError, Stints, concat, read_stints, write_stints
+from tests.tables import one_row_per_possession
+
+
+def scoreboard(rows):
+    margin = rows["home_points"] - rows["away_points"]
+    return (margin.groupby(rows["game_id"]).cumsum() - margin).to_numpy()
+
+
+def test_the_lead_is_the_score_before_each_stint(league, rows):
+    assert_array_equal(league.lead, scoreboard(rows))
+    assert "lead" not in rows and league.blind().lead is None
+
+
+def test_rows_that_are_left_out_still_count_towards_the_lead(rows):
+    rows.loc[1, ["home_possessions", "away_possessions", "home_points"]] = [0, 0, 9]
+    rows.loc[3, ["home_1", "away_points"]] = [np.nan, 7]
+    with pytest.warns(DataWarning):
+        stints = Stints.from_frame(rows)
+    assert_array_equal(stints.lead, np.delete(scoreboard(rows), [1, 3]))
+    assert_array_equal(Stints.from_frame(stints.frame).lead, stints.lead)
+
+
+@pytest.mark.parametrize(("slips", "counted"), [([99], [0]), ([999], [0]), ([52, -50], [52, -50])])
+def test_a_slip_counts_only_with_its_correction(rows, slips, counted):
+    where = [2, 3][: len(slips)]
+    rows.loc[where, ["home_points", "away_points"]] = [[slip, 0] for slip in slips]
+    with pytest.warns(DataWarning):
+        stints = Stints.from_frame(rows)
+    rows.loc[where, "home_points"] = counted
+    assert_array_equal(stints.lead, np.delete(scoreboard(rows), where))
+
+
+def test_possessions_without_players_count_towards_the_lead(possessions, schedule, table):
+    possessions.loc[:5, possessions.filter(like="player").columns] = np.nan
+    possessions.loc[0, "points"] = table.loc[0, "home_points"] = 7
+    shuffled = possessions.assign(possession_number=range(240)).sample(frac=1, random_state=0)
+    stints = Stints.from_frame(shuffled, schedule=schedule).select(games=22200001)
+    assert_array_equal(stints.lead, scoreboard(table)[1:10])
+
+
+UNSUPPORTED = {
+    "no points": lambda t: t.drop(columns=["home_points", "away_points"]),
+    "no games": lambda t: t.drop(columns=["game_id", "date"]),
+    "fourth quarters": lambda t: t[t["period"] == 4],
+    "fourth quarters, in words": lambda t: t[t["period"] == 4].assign(period="Q4"),
+    "no third quarters": lambda t: t[t["period"] != 3],
+    "backwards": lambda t: t[::-1],
+    "shuffled": lambda t: t.drop(columns="period").sample(frac=1, random_state=0),
+    "longest first": lambda t: t.sort_values(["period", "home_possessions", "away_possessions"]),
+    "by lineup": lambda t: t.sort_values(["period", *(f"home_{n}" for n in range(1, 6))]),
+    "merged matchups": lambda t: one_row_per_possession(t).sort_values(["period", "poss_team"]),
+}
+
+
+@pytest.mark.parametrize("kind", UNSUPPORTED)
+def test_a_table_that_cannot_give_the_lead_has_none(rows, kind):
+    stints = Stints.from_frame(UNSUPPORTED[kind](rows))
+    assert stints.lead is None and Stints.from_frame(stints.frame).lead is None
+    with pytest.raises(InputError, match="These stints have no lead"):
+        stints.filter("lead > 0")
+
+
+def test_play_order_needs_no_periods(league, rows):
+    assert_array_equal(Stints.from_frame(rows.drop(columns="period")).lead, league.lead)
+
+
+def test_a_filter_keeps_the_lead_through_joining_and_files(league, rows, tmp_path):
+    late = league.filter("period == 4 and abs(lead) < 10")
+    expected = scoreboard(rows)[(rows["period"] == 4) & (abs(scoreboard(rows)) < 10)]
+    assert_array_equal(late.lead, expected)
+    assert_array_equal(concat(late.split()[::-1]).lead, expected)
+    write_stints(late, tmp_path / "late.csv")
+    assert_array_equal(read_stints(tmp_path / "late.csv").lead, expected)
+
+
+def test_weights_drop_zeros_and_survive_joining_and_files(league, rows, tmp_path):
+    weighted = league.weighted("(period - 1) / 2")
+    kept = rows["period"] > 1
+    write_stints(weighted, tmp_path / "a.parquet")
+    for stints in (weighted, concat(weighted.split()[::-1]), read_stints(tmp_path / "a.parquet")):
+        assert_array_equal(stints.importance, (rows["period"][kept] - 1) / 2)
+        assert_array_equal(stints.lead, league.lead[kept])
+        assert stints.digest == weighted.digest != league.filter(kept).digest
+    given = Stints.from_frame(rows.assign(importance=(rows["period"] - 1) / 2))
+    assert given.digest == weighted.digest
+
+
+def test_unweighted_parts_count_once_beside_weighted_ones(league):
+    early, late = league.split()
+    joined = concat([early, late.weighted(np.full(len(late), 2))])
+    assert joined.importance.tolist() == [1] * len(early) + [2] * len(late)
+    assert concat([early, late]).importance is None
+
+
+@pytest.mark.parametrize(
+    ("method", "values", "message"),
+    [
+        ("weighted", "period - 2", "zero or positive; got -1 for stint 0"),
+        ("weighted", "lead / lead", "zero or positive; got nan"),
+        ("weighted", [1, 2], "one value for each of the"),
+        ("filter", "period", "true or false"),
+        ("filter", "quarter == 4", "Cannot work out 'quarter == 4'"),
+        ("filter", "period == (4", "Cannot work out"),
+        ("filter", "period > 9", "No stint is left"),
+    ],
+)
+def test_bad_filters_and_weights_are_refused(league, method, values, message):
+    with pytest.raises(InputError, match=message):
+        getattr(league, method)(values)

@@ -27,7 +27,7 @@ def running_lead(
 def in_play_order(
     game: np.ndarray, lineups: np.ndarray, weight: np.ndarray, extra: pd.DataFrame
 ) -> bool:
-    """False if the games are plainly partial or pooled, or their rows were sorted or shuffled."""
+    """False if games are plainly partial or pooled, or their rows sorted, merged or shuffled."""
     period = _period_numbers(extra["period"]) if "period" in extra else np.ones(len(game))
     begins = np.diff(game, prepend=-1) != 0
     step = np.diff(period, prepend=0)
@@ -40,6 +40,8 @@ def in_play_order(
     change = lineups[rows, 0] - lineups[rows - 1, 0]
     first_change = change[np.arange(len(rows)), (change != 0).argmax(axis=1)]
     if _one_way(first_change) or _one_way(weight[rows] - weight[rows - 1]):
+        return False
+    if "period" not in extra and _merged(game, lineups):
         return False
     return bool((step[~begins] > 0).any()) or not _shuffled(game, lineups, rows)
 
@@ -55,6 +57,12 @@ def _period_numbers(period: pd.Series) -> np.ndarray:
 def _one_way(steps: np.ndarray) -> bool:
     signs = np.sign(steps[steps != 0])
     return len(signs) >= FEWEST_STEPS and abs(signs.mean()) > 0.8
+
+
+def _merged(game: np.ndarray, lineups: np.ndarray) -> bool:
+    """Over dozens of games, some matchup comes back unless its rows were added together."""
+    matchups = np.column_stack([game[:MOST_STEPS], *lineups[:MOST_STEPS].swapaxes(0, 1)])
+    return len(game) >= MOST_STEPS / 4 and not pd.DataFrame(matchups).duplicated().any()
 
 
 def _shuffled(game: np.ndarray, lineups: np.ndarray, rows: np.ndarray) -> bool:

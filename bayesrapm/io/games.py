@@ -43,7 +43,9 @@ def find_games(table: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame, bool]:
             raise InputError("column game_id is empty.")
         return game, game_facts(table, game, ids), True
     real = {"date", *TEAMS} <= set(table.columns)
-    names = ["date", *TEAMS] if real else [name for name in (*FACTS, "has_home") if name in table]
+    names = ["date", *TEAMS] if real else [name for name in FACTS if name in table]
+    if not real and "has_home" in table and table["has_home"].nunique() > 1:
+        names.append("has_home")
     label = pd.Series("rows", table.index, dtype="str")
     for position, name in enumerate(names):
         text = _parse(table[name]).astype("str").fillna("")

@@ -44,6 +44,8 @@ def warn_of_namesakes(stints: Stints) -> None:
     """Warn of an id that plays for two teams in a day, or goes back and forth between them."""
     if not stints.has_games or not set(TEAMS) <= set(stints.games.columns):
         return
+    if "date" not in stints.games and stints.lead is None:  # so the order may not be time's
+        return
     team, names = pd.factorize(pd.concat([stints.games[name] for name in TEAMS]))
     order = np.arange(len(stints.games))
     seasons = pd.factorize(np.asarray(stints.games.get("year", 0 * order)))[0]

@@ -77,7 +77,7 @@ def _spread(column: pd.Series, side: str) -> dict[str, pd.Series]:
 
 
 def _as_lists(column: pd.Series) -> pa.Array:
-    if column.dropna().head(1).map(pd.api.types.is_list_like).any():
+    if any(map(pd.api.types.is_list_like, column.dropna().head(1))):
         try:
             return pa.array(column, from_pandas=True)
         except pa.ArrowException:

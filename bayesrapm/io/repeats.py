@@ -1,6 +1,7 @@
 """Rows and games that are in a table twice. Counting them again would narrow every interval.
 
-Short rows repeat by chance, so only a whole stretch or a whole game counts as a copy.
+Short rows repeat by chance, so a copy is a whole stretch, a whole game, or one of far more repeats
+than chance explains.
 """
 
 import numpy as np
@@ -13,25 +14,42 @@ from bayesrapm.io.games import MIRRORED_ADVICE
 
 STRETCH = 8  # rows
 FEWEST_LINEUPS = 5  # that a copy must run through
+LONG_ROW, FEW_TWINS = 2, 5  # possessions a side; rows
 ODD = np.uint64(0x9E3779B97F4A7C15)  # spreads a key's parts over all 64 bits
 
 
 def copied_rows(rows: Stints, side: np.ndarray, clock: np.ndarray | None) -> np.ndarray:
-    """The rows that repeat a stretch further up, or are in a game with every row repeated."""
-    lineups = _lineup_keys(rows)
-    sides = _side_keys(rows, lineups)
-    key = (sides[:, 0] * ODD + sides[:, 1]) * ODD + (3 * rows.game + side).astype(np.uint64)
-    for name in rows.extra.columns.intersection(["period", "seconds"]):
-        key = key * ODD + pd.factorize(rows.extra[name])[0].astype(np.uint64)
+    """The rows that repeat others. Of each set of twins, the first is kept."""
+    lineups, counts = _lineup_keys(rows), _count_keys(rows)
+    # Who was on the floor, and when. Then what they did there.
+    place = (lineups[:, 0] * ODD + lineups[:, 1]) * ODD + (3 * rows.game + side).astype(np.uint64)
+    play = counts[:, 0] * ODD + counts[:, 1]
+    for name, part in [("period", place), ("seconds", play)]:
+        if name in rows.extra:
+            part[:] = part * ODD + pd.factorize(rows.extra[name])[0].astype(np.uint64)
     if clock is not None:
-        key += hash_array(clock)
+        play += hash_array(clock)
+    key = place * ODD + play
     codes, distinct = pd.factorize(key)
     if len(distinct) == len(rows):
         return np.zeros(len(rows), dtype=bool)
     copied = _in_repeated_stretch(key, lineups[:, 0] + lineups[:, 1], np.bincount(codes)[codes] > 1)
     rest = np.flatnonzero(~copied) if copied.any() else slice(None)
     copied[rest] = _in_multiplied_game(codes[rest], rows.game[rest] + 1)
+    telling = ~copied & (rows.weight >= (LONG_ROW if clock is None else 0))
+    if _more_twins_than_chance(codes[telling], place[telling], play[telling]):
+        return pd.Index(codes).duplicated()
     return copied
+
+
+def _more_twins_than_chance(codes: np.ndarray, place: np.ndarray, play: np.ndarray) -> bool:
+    """Two rows of one matchup should agree about as often as any two rows do."""
+    twins = len(codes) - np.count_nonzero(np.bincount(codes))
+    if twins <= FEW_TWINS:
+        return False
+    rows, alike = (np.bincount(pd.factorize(key)[0]) for key in (place, play))
+    expected = np.sum(rows * (rows - 1) / 2) * np.sum((alike / len(codes)) ** 2)
+    return twins > FEW_TWINS + 5 * expected
 
 
 def _in_repeated_stretch(key: np.ndarray, matchup: np.ndarray, twinned: np.ndarray) -> np.ndarray:
@@ -81,7 +99,7 @@ def refuse_mirrored(stints: Stints) -> None:
     if not suspects.any():
         return
     stints = stints.take_games(suspects)
-    sides = _side_keys(stints, _lineup_keys(stints))
+    sides = _lineup_keys(stints) ^ _count_keys(stints)
     there, back = (_by_game(stints, hash_array(a * ODD + b)) for a, b in (sides.T, sides.T[::-1]))
     if (mirrored := there == back).any():
         raise InputError(
@@ -106,7 +124,7 @@ def refuse_repeated_games(stints: Stints) -> None:
     if not suspects.any():
         return
     stints = stints.take_games(suspects)
-    sides = _side_keys(stints, _lineup_keys(stints))
+    sides = _lineup_keys(stints) ^ _count_keys(stints)
     games = totals[suspects].assign(rows=_by_game(stints, hash_array(sides[:, 0] + sides[:, 1])))
     if (again := games.duplicated()).any():
         first = (games == games[again].iloc[0]).all(axis=1).idxmax()
@@ -121,9 +139,9 @@ def _lineup_keys(rows: Stints) -> np.ndarray:
     return hash_array((rows.lineups @ places.view(np.int64)).ravel()).reshape(-1, 2)
 
 
-def _side_keys(rows: Stints, lineups: np.ndarray) -> np.ndarray:
+def _count_keys(rows: Stints) -> np.ndarray:
     counts = rows.possessions if rows.points is None else rows.possessions * np.pi + rows.points
-    return lineups ^ counts.view(np.uint64) ^ (counts.view(np.uint64) >> np.uint64(32))
+    return counts.view(np.uint64) ^ (counts.view(np.uint64) >> np.uint64(32))
 
 
 def _by_game(stints: Stints, keys: np.ndarray) -> np.ndarray:

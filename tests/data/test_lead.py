@@ -53,6 +53,9 @@ UNSUPPORTED = {
     "shuffled": lambda t: t.drop(columns="period").sample(frac=1, random_state=0),
     "longest first": lambda t: t.sort_values(["period", "home_possessions", "away_possessions"]),
     "by lineup": lambda t: t.sort_values(["period", *(f"home_{n}" for n in range(1, 6))]),
+    "added up": lambda t: t.drop(columns="period").drop_duplicates(
+        list(t.filter(regex=r"_\d|game"))
+    ),
     "merged matchups": lambda t: one_row_per_possession(t).sort_values(["period", "poss_team"]),
 }
 

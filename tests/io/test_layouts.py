@@ -24,6 +24,8 @@ def test_lineups_in_one_column(table, clean, pack):
         lineups = table.filter(regex=rf"{side}_\d").astype(str).to_numpy().tolist()
         packed[f"{side}_lineup"] = [pack(lineup) for lineup in lineups]
     assert Stints.from_frame(packed).digest == clean.digest
+    if pack is not list:
+        assert Stints.from_frame(packed.astype("category")).digest == clean.digest
 
 
 def test_any_column_can_be_mapped(table, clean):

@@ -29,6 +29,16 @@ def test_copied_rows_count_once(rows, kind, layout):
         Stints.from_frame(twice, strict=True)
 
 
+@pytest.mark.parametrize("by_possession", [False, True])
+def test_scattered_copies_count_once(league, rows, by_possession):
+    rows["seconds"] = rows.index % 97
+    if by_possession:
+        rows = one_row_per_possession(rows).assign(poss_num=lambda table: table.index)
+    with pytest.warns(DataWarning, match="rows are copies of others"):
+        stints = Stints.from_frame(pd.concat([rows, rows[::20]]).sort_index(kind="stable"))
+    assert_array_equal(stints.game_weight, league.game_weight)
+
+
 @pytest.mark.parametrize(("lineup", "roster"), [(1, 1), (1, 3), (3, 4), (5, 5), (5, 6)])
 def test_rows_that_repeat_by_chance_are_kept(lineup, roster):
     league = br.simulate(teams=4, games=40, lineup=lineup, roster=roster, random_seed=1).stints

@@ -102,3 +102,8 @@ def test_a_table_without_games_keeps_its_rows_and_says_what_needs_them(league, r
 def test_a_date_and_two_teams_make_a_game(league, rows):
     stints = Stints.from_frame(rows.drop(columns="game_id"))
     assert stints.has_games and np.array_equal(stints.game, league.game)
+
+
+def test_neutral_rows_need_no_games(table):
+    stints = Stints.from_frame(table.filter(regex=r"_(\d|po)").assign(has_home=~SECOND))
+    assert stints.at_home[stints.game].sum() == 30

@@ -115,3 +115,13 @@ def test_unweighted_parts_count_once_beside_weighted_ones(league):
 def test_bad_filters_and_weights_are_refused(league, method, values, message):
     with pytest.raises(InputError, match=message):
         getattr(league, method)(values)
+
+
+def test_one_part_without_a_lead_leaves_the_whole_without(league):
+    early, late = league.split()
+    assert concat([early, Stints.from_frame(late.frame.assign(lead=None))]).lead is None
+
+
+def test_possessions_of_different_importance_are_not_merged(possessions, schedule):
+    stints = Stints.from_frame(possessions.assign(importance=[1, 1, 2, 2, 2, 2] * 40))
+    assert stints.importance.tolist() == [1, 2] * 40 and stints.weight.tolist() == [1, 2] * 40

@@ -146,3 +146,10 @@ def test_assign_adds_columns_by_position(table):
 def test_unlike_parts_are_not_joined(table, change, message):
     with pytest.raises(InputError, match=message):
         concat([Stints.from_frame(table), Stints.from_frame(change(next_season(table)))])
+
+
+def test_joining_numbers_with_text_ids_keeps_lineups_sorted(table):
+    table = table.replace({200002: 9})
+    text = table[20:].astype({"home_1": str}).replace("100001", "x")
+    joined = concat([Stints.from_frame(table[:20]), Stints.from_frame(text)])
+    assert (np.diff(joined.lineups) > 0).all()

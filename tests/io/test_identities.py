@@ -97,3 +97,20 @@ def test_real_college_layouts_agree(real_data):
     assert (len(first.games), first.points.sum(axis=0).tolist()) == (179, [15_403, 10_811])
     pd.testing.assert_index_equal(first.player_ids, second.player_ids)
     assert np.sum(first.game_weight != second.game_weight) == 2
+
+
+def test_a_zero_that_fills_two_places_is_not_a_player(table):
+    table.loc[[0, 1], ["home_possessions", "away_possessions"]] = 1
+    table.loc[0, "home_5"] = table.loc[1, "home_5"] = table.loc[1, "home_4"] = 0
+    with pytest.warns(DataWarning, match="1 with 0 or -1"):
+        assert 0 not in Stints.from_frame(table).player_ids
+
+
+def test_one_day_with_two_teams_shows_namesakes(table):
+    table.loc[30:, "home_5"] = 100006  # who plays for the Ants that day
+    with pytest.warns(DataWarning, match=r"100006 \(Ants and Bees\)"):
+        Stints.from_frame(table)
+
+
+def test_teams_that_are_picked_afresh_have_no_namesakes(rows):
+    assert len(Stints.from_frame(rows.assign(home_team="Light", away_team="Dark"))) == len(rows)

@@ -138,3 +138,8 @@ def test_the_wnba_file_reports_its_impossible_rows(real_data):
     with pytest.warns(DataWarning, match="83 with negative counts"):
         stints = read_stints(real_data / "wnba/2022.csv", players=real_data / "wnba/players.csv")
     assert stints.player_ids.isin(stints.players.index).all()
+
+
+def test_a_blank_period_does_not_split_a_stint(possessions, schedule, clean):
+    possessions["period"] = np.where(possessions.index == 2, np.nan, 1)
+    assert Stints.from_frame(possessions, schedule=schedule).digest == clean.digest

@@ -94,3 +94,10 @@ def test_views_passed_off_as_home_and_away_are_refused(rows, dropped):
     exchanged = renamed(rows, "^home|^away", lambda side: other[side[0]])
     with pytest.raises(InputError, match="call the sides team and opponent"):
         Stints.from_frame(pd.concat([rows, exchanged]).drop(columns=dropped))
+
+
+def test_stints_that_only_one_team_lists_are_all_kept(league, rows):
+    home, away = views(rows)
+    early = rows["period"] <= 2
+    stints = Stints.from_frame(pd.concat([home[early], away[~early]]).sort_index())
+    assert stints.digest == league.digest

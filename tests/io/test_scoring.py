@@ -118,3 +118,9 @@ def test_games_under_one_id_are_reported(rows):
 def test_a_row_of_totals_is_not_a_stint(league, rows):
     total = rows.select_dtypes("number").sum().to_frame().T.assign(game_id="Total")
     assert Stints.from_frame(pd.concat([rows, total]), strict=True).digest == league.digest
+
+
+@pytest.mark.parametrize("teams", [1, 2])
+def test_without_points_the_pace_shows_whose_possessions_they_are(league, rows, teams):
+    table = with_count(rows.drop(columns=POINTS), poss=teams * league.weight)
+    assert_array_equal(Stints.from_frame(table).weight, league.weight)

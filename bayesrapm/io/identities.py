@@ -13,8 +13,8 @@ PLACEHOLDERS = ["0", "-1"]
 NAMESAKES_SHOWN = 3
 ROWS_OF_A_GAME = 5
 MOST_ARRIVALS = 2  # at one team in a season, as on short contracts
-# Beyond this share of the players, teams are picked afresh and say nothing about who is who.
-MAX_NAMESAKES = 0.2
+# If more of the players change teams, those are picked afresh and say nothing of who is who.
+MAX_MOVERS = 0.6
 
 
 def padded_rows(rows: Stints) -> np.ndarray:
@@ -57,7 +57,7 @@ def warn_of_namesakes(stints: Stints) -> None:
     moved = np.column_stack([player, season, team])[1:][moves]
     arrivals, times = np.unique(moved, axis=0, return_counts=True)
     namesakes = np.union1d(at_once, arrivals[times > MOST_ARRIVALS, 0])
-    if 0 < len(namesakes) <= MAX_NAMESAKES * len(stints.player_ids):
+    if len(namesakes) and len(np.unique(player)) <= MAX_MOVERS * len(stints.player_ids):
         listed = [
             f"{stints.player_ids[one]} ({' and '.join(names[pd.unique(team[player == one])[:3]])})"
             for one in namesakes[:NAMESAKES_SHOWN]

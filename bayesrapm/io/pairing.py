@@ -43,7 +43,10 @@ def play_order(rows: Stints, clock: np.ndarray | None) -> np.ndarray:
 def _periods(rows: Stints) -> list[np.ndarray]:
     if "period" not in rows.extra:
         return []
-    return [pd.factorize(rows.extra["period"].ffill(), sort=True)[0].astype(np.int32)]
+    period = rows.extra["period"]
+    if period.hasnans:
+        period = period.groupby(rows.game).ffill().bfill()
+    return [pd.factorize(period, sort=True)[0].astype(np.int32)]
 
 
 def _runs(

@@ -83,7 +83,9 @@ def _in_multiplied_game(codes: np.ndarray, game: np.ndarray) -> np.ndarray:
 def second_views(rows: Stints, side: np.ndarray) -> np.ndarray:
     """Where both teams list a game's stints, the rows of one. `rows` have the home team first."""
     lineups, game = _lineup_keys(rows), rows.game + 1
-    key = pd.Index((lineups[:, 0] * ODD + lineups[:, 1]) * ODD + game.astype(np.uint64))
+    period = pd.factorize(rows.extra["period"])[0] if "period" in rows.extra else 0
+    when = (game + period * (len(rows.games) + 1)).astype(np.uint64)
+    key = pd.Index((lineups[:, 0] * ODD + lineups[:, 1]) * ODD + when)
     home, away = (np.bincount(game, side == index) for index in (0, 1))
     shared = np.bincount(game, (side == 1) & key.isin(key[side == 0]))
     mirrored = shared > np.minimum(home, away) / 2
@@ -112,22 +114,21 @@ def refuse_repeated_games(stints: Stints) -> None:
     """Refuse two ids for one game: the same day or season, lineups, possessions and points."""
     if stints.points is None:
         return
-    # Two sums single out the few games whose rows are worth comparing.
-    sums = [
-        np.bincount(stints.game, row**3).round(6) for row in (stints.weight, np.abs(stints.margin))
-    ]
-    when = [
-        pd.factorize(stints.games[name])[0] for name in ("season", "date") if name in stints.games
-    ]
-    totals = pd.DataFrame(np.column_stack([*sums, *when]), stints.games.index)
-    suspects = totals.duplicated(keep=False).to_numpy() & _long_enough(stints)
+    # A sum that few games share singles out those whose rows are worth comparing.
+    total = np.bincount(stints.game, np.pi * stints.weight**2 + stints.margin**2).round(6)
+    key = hash_array(total)
+    for name in ("season", "date"):
+        if name in stints.games:
+            key = key * ODD + pd.factorize(stints.games[name])[0].astype(np.uint64)
+    suspects = pd.Index(key).duplicated(keep=False) & _long_enough(stints)
     if not suspects.any():
         return
     stints = stints.take_games(suspects)
     sides = _lineup_keys(stints) ^ _count_keys(stints)
-    games = totals[suspects].assign(rows=_by_game(stints, hash_array(sides[:, 0] + sides[:, 1])))
+    rows = _by_game(stints, hash_array(sides[:, 0] + sides[:, 1]))
+    games = pd.Series(key[suspects] * ODD + rows, stints.games.index)
     if (again := games.duplicated()).any():
-        first = (games == games[again].iloc[0]).all(axis=1).idxmax()
+        first = (games == games[again].iloc[0]).idxmax()
         raise InputError(
             f"Games {first} and {again.idxmax()} are one game given twice: they have the same "
             f"lineups, possessions and points. Remove one. Games repeated in all: {again.sum():,}."

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import nutpie
 import pymc as pm
@@ -132,7 +134,7 @@ def test_heavy_tails_shrink_a_star_less(season):
 
 
 def test_a_student_t_likelihood_ignores_a_wild_stint(season):
-    stints = edited(season, lambda f: f.assign(home_points=f.home_points + 400 * (f.index == 0)))
+    stints = replace(season, points=season.points + 400 * np.eye(len(season), 2) * [1, 0])
     robust = br.RidgeRAPM(0.3, likelihood="student_t").fit(stints, **QUIET)
     clean = ridge(season, 0.3).mean[1:]
     errors = [

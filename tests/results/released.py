@@ -1,0 +1,56 @@
+"""The saved results that stand for users' files: their models, and the questions put to them."""
+
+import numpy as np
+import pandas as pd
+import pymc as pm
+
+import bayesrapm as br
+
+CONTEXT = ["possession_imbalance", "running_lead", "back_to_back", "period"]
+
+
+class Lasso(br.RidgeRAPM):
+    def deviation(self, scale, players):
+        return scale * pm.Laplace("laplace_raw", mu=0, b=0.5**0.5, dims="deviation")
+
+
+def box_scores(stints):
+    ids = stints.player_ids
+    return pd.concat(
+        pd.DataFrame({"season": label, "player_id": ids, "fouls": 10.0 + (ids + number) % 7})
+        for number, label in enumerate(stints.seasons)
+    )
+
+
+def nail_models(stints):
+    """By name, the models whose results are also updated."""
+    return {
+        "nail_default": br.NailRAPM(),
+        "nail_sides": br.NailRAPM(
+            0.2,
+            process_variance=0.5,
+            persistence=0.9,
+            offense_defense=True,
+            covariates=CONTEXT,
+            prior_mean={1: 4.0, int(stints.player_ids[-1]): -3.0},
+            prior_variance={2: 2.0, int(stints.player_ids[-1]): 20.0},
+            box_scores=box_scores(stints),
+        ),
+    }
+
+
+def answers(idata, stints):
+    """What a result says of the last season of `stints`, and of the one before."""
+    ahead, fitted = (stints.select(season=label) for label in stints.seasons[:-3:-1])
+    found = {
+        "ratings": br.ratings(idata).sort_index().select_dtypes("number").sort_index(axis=1),
+        "games": br.predict(idata, ahead)[["mean", "sd"]],
+        "stints": br.predict(idata, ahead, by="stint")[["mean", "sd"]].head(5),
+        "fitted": br.predict(idata, fitted)[["mean", "sd"]].head(3),
+        "loo": br.loo(idata, by="stint").elpd,
+    }
+    if idata.attrs["model"] in ("NailRAPM", "RandomWalkRAPM"):
+        projection = br.projection(idata, stints.player_ids, ahead=2).sort_index()
+        found["projection"] = projection[["mean", "sd"]]
+        found["aging"] = br.aging_curve(idata, [21, 33])[["mean", "sd"]]
+    return {name: np.asarray(values, float) for name, values in found.items()}

@@ -14,11 +14,11 @@ class InputError(ValueError):
 
 
 class DataWarning(UserWarning):
-    """Some rows were left out of a table."""
+    """Part of the input was left out or mended, or is probably not what was meant."""
 
 
 class SamplingWarning(UserWarning):
-    """The sampler's draws may not represent the posterior."""
+    """The draws, or the scales that a search found, may not represent the posterior."""
 
 
 def warn(message: str, category: type[Warning]) -> None:

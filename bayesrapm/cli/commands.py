@@ -132,11 +132,6 @@ def _rate(
     if engine == "pymc" or len(stints.player_ids) > 2000:
         _say(f"Fitting {len(stints.player_ids):,} players on the {engine} engine...")
     idata = model.fit(stints, engine=engine, draws=draws, random_seed=arguments.seed)
-    if isinstance(arguments.penalty, float) and arguments.penalty > 100:
-        _say(
-            f"warning: --penalty is multiplied by the possessions. For {arguments.penalty:g} on "
-            f"raw possessions, give {arguments.penalty / stints.weight.sum():.3g}."
-        )
     table = br.ratings(idata)
     if arguments.csv and (table["possessions"] >= MIN_POSSESSIONS).any():
         ranks = br.ranks(idata).drop(columns="name")

@@ -1,52 +1,57 @@
-"""What every model shares: its settings, and `fit` and `build` on the two engines."""
+"""What every model shares: `fit` and `build` on the two engines."""
 
-import json
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.stints import Stints, require_stints
-from bayesrapm.design.box_scores import read_box_scores, with_rates
-from bayesrapm.design.covariates import Covariate, season_index
-from bayesrapm.design.given import GivenValues, with_given_means
-from bayesrapm.design.roster import roster
-from bayesrapm.design.rows import Layout
-from bayesrapm.design.seasons import require_shared_labels
-from bayesrapm.errors import InputError, require_choice
-from bayesrapm.estimators.run import Run
+from bayesrapm.errors import InputError
+from bayesrapm.estimators.draft import normal_prior
+from bayesrapm.estimators.engines import Plan, sampled, solved
+from bayesrapm.estimators.options import FitOptions
+from bayesrapm.estimators.penalties import warn_if_erasing
+from bayesrapm.estimators.settings import Settings
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.io.tables import Source
+from bayesrapm.io.by_season import aligned
 from bayesrapm.limits import require_coefficients, require_values
+from bayesrapm.model.naming import derived
+from bayesrapm.model.priors import CONJUGATE_PRIORS, Conjugate, is_prior
+from bayesrapm.model.seasons import season_index
 from bayesrapm.results.fit import Fit
 from bayesrapm.results.write import to_tree
-from bayesrapm.sampling.priors import CONJUGATE_PRIORS, Conjugate, Prior, Priors, merge_priors
 
 if TYPE_CHECKING:
     import pymc as pm
 
-    from bayesrapm.sampling.variables import Parts, Tensor
+    from bayesrapm.sampling.variables import Choices, Tensor
 
-TABLES = {"box_scores", "prior_mean", "prior_variance"}
+_SMALL_LEAGUE = 30_000  # stints
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class RAPM(ABC):
+class RAPM(Settings, ABC):
     """The settings that every model takes.
 
     Parameters
     ----------
     offense_defense
         Rate offense and defense apart. `rating` is then their sum.
+    terms
+        Further terms: `Effect`, `Pairs`, `Group`, or a `Term` of your own.
+    target
+        What players are rated on: "points", "luck_adjusted", "shooting", "turnovers", "rebounding",
+        "free_throws", or a `Target` of your own.
     covariates
         Stint covariates, by name or as `Covariate`.
     player_covariates
-        What informs a player's prior mean: "age", "draft", "playing_time", or numeric columns of
-        the players table. Their effects are learned from the stints.
+        What informs a player's prior mean: "age", "draft", "playing_time", or columns of the players
+        table, whether numbers or categories. Their effects are learned from the stints.
+    entry_sd_by
+        Player covariates on which the prior sd of a first season depends.
     box_scores
         A file or frame of totals by season and player_id, whose rates join the player covariates.
     prior_mean
@@ -54,45 +59,11 @@ class RAPM(ABC):
         give a frame with those two columns, or each side gets half.
     priors
         Replacements for `default_priors`, by name.
+    scales
+        Values at which to fix scales, such as {"team_sd": 1, "drift_sd[offense]": 0.8}.
     likelihood
-        "normal", or "student_t" on the PyMC engine.
+        "normal"; or on the PyMC engine "student_t", "poisson", "binomial" or a `Likelihood`.
     """
-
-    offense_defense: bool = False
-    covariates: Sequence[str | Covariate] | None = None
-    player_covariates: Sequence[str] | None = None
-    box_scores: Source | None = None
-    prior_mean: GivenValues | None = None
-    priors: Priors = field(default_factory=dict)
-    likelihood: str = "normal"
-
-    default_priors: ClassVar[Priors] = CONJUGATE_PRIORS | {"nu": Prior("Gamma", alpha=2, beta=0.1)}
-
-    def __post_init__(self) -> None:
-        require_choice("likelihood", self.likelihood, ("normal", "student_t"))
-        merge_priors(self.default_priors, self.priors)
-        for name in ("covariates", "player_covariates"):
-            if (terms := getattr(self, name)) is not None:
-                terms = (terms,) if isinstance(terms, str | Covariate) else tuple(terms)
-                if len({getattr(term, "name", term) for term in terms}) < len(terms):
-                    raise InputError(f"{name} must not repeat; got {list(terms)}.")
-                object.__setattr__(self, name, terms)
-        if self.box_scores is not None:
-            object.__setattr__(self, "box_scores", read_box_scores(self.box_scores))
-
-    def __repr__(self) -> str:
-        defaults: dict[str, Any] = {each.name: each.default for each in fields(self)} | {
-            "priors": {}
-        }
-        changed = [f"{k}={v!r}" for k, v in self.settings.items() if v != defaults[k]]
-        return f"{type(self).__name__}({', '.join(changed)})"
-
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The constructor's arguments, with any table reduced to its size."""
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        tables = TABLES & set(values)
-        return values | {n: f"<{len(values[n])} rows>" for n in tables if values[n] is not None}
 
     def fit(
         self,
@@ -104,7 +75,7 @@ class RAPM(ABC):
         tune: int | None = None,
         cores: int | None = None,
         target_accept: float | None = None,
-        random_seed: int | None = None,
+        random_seed: int | np.random.Generator | None = None,
         progressbar: bool = True,
     ) -> xr.DataTree:
         """Fit the model, and return ArviZ InferenceData.
@@ -119,39 +90,43 @@ class RAPM(ABC):
             As in `pm.sample`. The exact engine ignores them.
         """
         nuts = {"tune": tune, "cores": cores, "target_accept": target_accept}
-        run = Run.of(engine, draws, chains, random_seed, progressbar, **nuts)
+        options = FitOptions.of(engine, draws, chains, random_seed, progressbar, **nuts)
         if engine == "exact" and (reason := self.why_not_exact):
             raise InputError(
                 f'The exact engine cannot fit this model: {reason}. Use engine="pymc".'
             )
-        stints = self._prepare(stints)
-        self._require_room(stints, run.size)
         with one_thread_pool():
-            return self._result(self._fit(stints, run), run)
+            plan = self._planned(stints, options.size, progressbar)
+            fit = solved(plan, options) if engine == "exact" else self._sample(plan, options)
+            return self._result(fit, options)
 
     def build(self, stints: Stints, *, by_stint: bool = False) -> "pm.Model":
-        """The PyMC model that `fit(engine="pymc")` samples, to inspect or extend.
+        """The PyMC model that `fit(engine="pymc")` samples, to inspect, extend or fit another way.
 
-        With `by_stint` the likelihood is an observed variable with an entry for every stint. The
+        `as_result` turns its trace into a result. The stints are one observed variable, whose density
+        comes from their statistics. With `by_stint` it has an entry for every stint instead. The
         density is the same, and sampling is far slower.
         """
-        stints = self._prepare(stints)
-        self._require_room(stints, 0)
+        from bayesrapm.sampling.custom import mark
+
         with one_thread_pool():
-            return self._build(stints, by_stint)
+            model = self._pymc_model(self._planned(stints), by_stint)
+        mark(model, stints, self)
+        return model
 
     def deviation(self, scale: "Tensor", players: pd.DataFrame) -> "Tensor":
         """Override this to give ratings a new prior about their prior mean.
 
         It is called inside the PyMC model, and returns one value for each row of `players`
         (player_id, side, season and the biography), whose dim is "deviation". By default that is
-        `scale` times the "rating" prior. In the random walk these are the innovations.
+        `scale` times the "rating" prior. In the random walk these are the innovations. It is called
+        again after sampling, with rows added for the players and the season to come.
         """
         raise NotImplementedError
 
     def prior(self, name: str) -> "Tensor":
         """Create the variable whose prior is named in `default_priors`. For use in `deviation`."""
-        prior = merge_priors(self.default_priors, self.priors)[name]
+        prior = self._all_priors[name]
         if isinstance(prior, Conjugate):
             raise InputError(f"The model creates {name} itself.")
         return prior.create_variable(name)
@@ -159,13 +134,18 @@ class RAPM(ABC):
     @property
     def why_not_exact(self) -> str | None:
         """What makes the model need the PyMC engine, or None if nothing does."""
-        if self.likelihood != "normal":
-            return f"the {self.likelihood} likelihood is not conjugate"
+        if self._likelihood:
+            return f"the {self._likelihood.name} likelihood is not conjugate"
         if self._overrides_deviation:
             return f"{type(self).__name__} has a prior of its own, which is not conjugate"
-        for name, prior in self.priors.items():
-            if name in CONJUGATE_PRIORS and not isinstance(prior, Conjugate):
+        of_terms = {
+            f"{t.name}_{sd}": getattr(t, sd) for t in self.terms for sd in ("sd", "drift_sd")
+        }
+        for name, prior in (self.priors | of_terms).items():
+            if name in CONJUGATE_PRIORS and is_prior(prior) and not normal_prior(self, name):
                 return f"the prior on {name} is not conjugate"
+            if any(map(is_prior, getattr(prior, "parameters", {}).values())):
+                return f"the prior on {name} has priors of its own"
         return None
 
     @property
@@ -173,34 +153,33 @@ class RAPM(ABC):
         """Whether even an exact fit is known only through its draws."""
         return False
 
+    def for_stints(self, stints: Stints) -> Self:
+        """The model with its box scores labelled by season as these stints are."""
+        if not isinstance(self.box_scores, pd.DataFrame):
+            return self
+        table = aligned(self.box_scores, stints, "The box scores")
+        return self if table is self.box_scores else replace(self, box_scores=table)
+
     def for_refits(self, frozen: xr.DataTree, season: str) -> Self:
-        """The model to refit as `season` goes on, given its fit to the seasons before."""
+        """The model to refit as `season` goes on, given its fit to the games before."""
+        return self
+
+    def withholding(self, season: str) -> Self:
+        """The model without a season's box scores, which cover games that it is to forecast."""
         if not isinstance(self.box_scores, pd.DataFrame):
             return self
         earlier = self.box_scores.drop(season, level="season", errors="ignore")
-        return replace(self, box_scores=earlier)
+        return replace(self, box_scores=earlier if len(earlier) else None)
 
     @abstractmethod
-    def _fit(self, stints: Stints, run: Run) -> Fit: ...
+    def _plan(self, stints: Stints, progressbar: bool) -> Plan: ...
 
-    @abstractmethod
-    def _build(self, stints: Stints, by_stint: bool) -> "pm.Model": ...
+    def _planned(self, stints: Stints, draws: int = 0, progressbar: bool = False) -> Plan:
+        stints = self._checked(stints, draws)
+        return self.for_stints(stints)._plan(stints, progressbar)
 
-    @property
-    def _nuts_defaults(self) -> dict[str, float]:
-        """A prior of another shape can have funnels and corners, which need shorter steps."""
-        reshaped = self._overrides_deviation or "rating" in self.priors
-        return {"target_accept": 0.95} if reshaped else {}
-
-    @property
-    def _recorded(self) -> str:
-        return json.dumps(self.settings, default=repr)
-
-    @property
-    def _overrides_deviation(self) -> bool:
-        return type(self).deviation is not RAPM.deviation
-
-    def _prepare(self, stints: Stints) -> Stints:
+    def _checked(self, stints: Stints, draws: int) -> Stints:
+        """The stints to fit, if they can be fitted."""
         require_stints(stints)
         if stints.points is None:
             raise InputError("Fitting needs the columns home_points and away_points.")
@@ -208,39 +187,63 @@ class RAPM(ABC):
             raise InputError(
                 "Every margin is zero, so there is nothing to estimate. Check the points columns."
             )
-        if isinstance(self.box_scores, pd.DataFrame):
-            require_shared_labels("The box scores", self.box_scores.index.unique("season"), stints)
-        if self.prior_mean is None:
-            return stints
-        return with_given_means(stints, self.prior_mean, Layout(self.offense_defense).sides)
+        ratings = [(1 + self.offense_defense) * n for n in self._players_by_step(stints)]
+        require_coefficients(ratings)
+        require_values(sum(ratings), draws, "ratings. Ask for fewer draws")
+        warn_if_erasing(getattr(self, "penalty", None), stints)
+        return stints
 
-    def _players_by_season(self, stints: Stints) -> list[int]:
+    def _players_by_step(self, stints: Stints) -> list[int]:
         appears = np.zeros((max(len(stints.seasons), 1), len(stints.player_ids)), bool)
         appears[season_index(stints)[:, None, None], stints.lineups] = True
         return appears.sum(1).tolist()
 
-    def _require_room(self, stints: Stints, draws: int) -> None:
-        ratings = [(1 + self.offense_defense) * n for n in self._players_by_season(stints)]
-        require_coefficients(ratings)
-        require_values(sum(ratings), draws, "ratings. Ask for fewer draws")
+    @property
+    def _overrides_deviation(self) -> bool:
+        return type(self).deviation is not RAPM.deviation
 
-    def _roster(self, stints: Stints) -> pd.DataFrame:
-        if isinstance(self.box_scores, pd.DataFrame):
-            return with_rates(roster(stints), self.box_scores, stints)
-        return roster(stints)
+    def _choices(self, by_stint: bool = False) -> "Choices":
+        from bayesrapm.sampling.variables import Choices
 
-    def _parts(self, layout: Layout, by_stint: bool) -> "Parts":
-        from bayesrapm.sampling.variables import Parts
-
-        priors = merge_priors(self.default_priors, self.priors)
+        priors = self._all_priors
+        if normal_prior(self, "rating") and not self._overrides_deviation:
+            priors["rating"] = CONJUGATE_PRIORS["rating"]  # the players' term has it
         deviation = self.deviation if self._overrides_deviation else None
-        return Parts(layout, priors, self.likelihood, by_stint, deviation)
+        return Choices(priors, self._likelihood, by_stint, deviation)
 
-    def _result(self, fit: Fit, run: Run) -> xr.DataTree:
-        attrs: Mapping[str, Any] = {
-            "model": type(self).__name__,
-            "settings": self._recorded,
-            "engine": run.engine,
-            "random_seed": run.seed,
-        }
-        return to_tree(fit, run.chains, attrs)
+    def _pymc_model(self, plan: Plan, by_stint: bool = False) -> "pm.Model":
+        from bayesrapm.sampling.builder import pymc_model
+
+        return pymc_model(
+            plan.space, lambda: plan.likely_scales(roughly=True), self._choices(by_stint)
+        )
+
+    def _sample(self, plan: Plan, options: FitOptions) -> Fit:
+        from bayesrapm.sampling.nuts import sample
+
+        choices, model = self._choices(), plan.space.model
+        # Loose scales have tails, and priors of other shapes have corners, that need shorter steps.
+        nuts = {} if choices.has_gaussian_ratings else {"target_accept": 0.95}
+        if len(plan.space.steps) > 1 or any(scale.name != "penalty" for scale in model.learned):
+            nuts = {
+                "target_accept": 0.98
+                if len(plan.stints) < _SMALL_LEAGUE
+                else nuts.get("target_accept", 0.9)
+            }
+        run = {"draws": options.draws, "chains": options.chains, "seed": options.seed}
+        trace = sample(
+            self._pymc_model(plan),
+            derived(model),
+            progress_bar=options.progressbar,
+            **run,
+            **nuts | options.nuts,
+        )
+        return sampled(
+            plan, trace.posterior, trace.groups, choices, options, not self.why_not_exact
+        )
+
+    def _result(self, fit: Fit, options: FitOptions) -> xr.DataTree:
+        attrs = {"model": type(self).__name__, "settings": self._recorded}
+        return to_tree(
+            fit, options.chains, attrs | {"engine": options.engine, "random_seed": options.seed}
+        )

@@ -1,34 +1,30 @@
 """NailRAPM: each season a ridge, centred on a forward prior with a precision for each player."""
 
 import itertools
-import json
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
-from bayesrapm.data.combine import concat
-from bayesrapm.data.stints import Stints, require_stints
-from bayesrapm.design.forward import Forward, Rosters
-from bayesrapm.design.given import GivenValues, with_given_variances, without_given
-from bayesrapm.design.rows import Layout
+from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_choice, require_persistence, require_positive
-from bayesrapm.estimators.base import RAPM, TABLES
-from bayesrapm.estimators.history import History
+from bayesrapm.estimators.base import RAPM
+from bayesrapm.estimators.draft import Draft, normal_prior
+from bayesrapm.estimators.engines import Plan, solved
 from bayesrapm.estimators.nail_replay import Replay
-from bayesrapm.estimators.nail_state import Candidate, State
-from bayesrapm.estimators.penalties import Penalty, as_sides
-from bayesrapm.estimators.run import Run
+from bayesrapm.estimators.options import FitOptions
+from bayesrapm.estimators.penalties import penalty_sides
+from bayesrapm.estimators.updating import extended, require_same_tables
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.exact.replay import Chain, Rules
-from bayesrapm.progress import progress
-from bayesrapm.results.fit import Fit
+from bayesrapm.model.given import GivenValues
+from bayesrapm.model.motion import PERSISTENCE
+from bayesrapm.model.priors import Priors, is_prior
+from bayesrapm.model.scales import BySide, Scale, side_scales
+from bayesrapm.model.terms.base import REFIT
+from bayesrapm.model.terms.standard import EFFECTS, Variance
 from bayesrapm.results.read import Result
-
-if TYPE_CHECKING:
-    import pymc as pm
 
 # The first of each is used until there are forecasts to judge by. Penalties are on raw possession
 # weights, so that the prior is as firm in a season's first week as in its last.
@@ -59,11 +55,13 @@ class NailRAPM(RAPM):
         there are no player covariates.
     newcomer_variance, prior_variance
         P⁻ in a player's first season: for anyone, and by player_id for some.
+    drift_sd_by
+        Player covariates on which a player's √q depends, such as ["age"].
 
     `RAPM` describes the other settings.
     """
 
-    penalty: Penalty | None = None
+    penalty: BySide | None = None
     _: KW_ONLY
     process_variance: float | None = None
     precision: str = "state"
@@ -71,6 +69,11 @@ class NailRAPM(RAPM):
     persistence: float | None = None
     newcomer_variance: float = 9.0
     prior_variance: GivenValues | None = None
+    drift_sd_by: Sequence[str] = ()
+
+    default_priors: ClassVar[Priors] = RAPM.default_priors | {
+        "drift_ratio": RAPM.default_priors["entry_ratio"]
+    }
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -78,8 +81,9 @@ class NailRAPM(RAPM):
         require_choice("variance", self.variance, ("marginal", "diagonal"))
         require_positive("newcomer_variance", self.newcomer_variance)
         require_persistence(self.persistence)
-        if self.penalty is not None:
-            as_sides(self.penalty, self.offense_defense)
+        penalty_sides(self.penalty, self.offense_defense)
+        if is_prior(self.priors.get(EFFECTS)) and not normal_prior(self, EFFECTS):
+            raise InputError(f"NAIL learns {EFFECTS} between seasons, so its prior must be Normal.")
         if self.process_variance is not None:
             require_positive("process_variance", self.process_variance, or_zero=True)
 
@@ -92,112 +96,51 @@ class NailRAPM(RAPM):
         chains: int = 4,
         random_seed: int | None = None,
     ) -> xr.DataTree:
-        """Add later seasons to an exact fit of this model, as if all had been replayed at once.
+        """Add later games to an exact fit of this model, as if all had been replayed at once.
 
-        The result carries the replay's state, so the earlier seasons are not fitted again.
+        The result carries the replay's state, so only its latest season is fitted again.
         """
-        result, run = Result(idata), Run.of("exact", draws, chains, random_seed, progressbar=False)
-        require_stints(stints)
-        fitted = json.loads(idata.attrs["settings"])
-        if "replay" not in idata or idata.attrs["engine"] != "exact":
-            raise InputError("update needs a result of NailRAPM on the exact engine.")
-        if changed := [
-            k
-            for k, v in json.loads(self._recorded).items()
-            if k not in TABLES and fitted.get(k) != v
-        ]:
-            raise InputError(
-                f"The result was fitted with {changed[0]}={fitted.get(changed[0])!r}, "
-                "unlike this model."
-            )
-        everything = self._prepare(
-            concat([without_given(result.stints), stints], names=["the result", "the new stints"])
-        )
-        if not stints.seasons or stints.games["year"].iloc[0] <= result.years[-1]:
-            raise InputError(
-                f"update adds whole seasons after {result.labels[-1] or 'a labelled one'}. "
-                "To add games to a season, update the result of the season before, or fit again."
-            )
-        self._require_room(everything, run.size)
-        history = History.of(everything, self._roster)
-        _require_same_tables(result, everything.players, history.rosters)
+        result, options = Result(idata), FitOptions.of("exact", draws, chains, random_seed, False)
+        if (idata.attrs["model"], idata.attrs["engine"]) != (type(self).__name__, "exact"):
+            raise InputError(f"update needs a result of {type(self).__name__} on the exact engine.")
+        self.require_same_settings(idata.attrs["settings"])
+        everything = self._checked(extended(result, stints), options.size)
         with one_thread_pool():
-            replay = self._start(everything, history, result.forward)
+            replay = self.for_stints(everything)._replay(everything)
+            require_same_tables(result, replay.model, replay.draft.records)
             replay.resume(result)
-            for year in list(history.seasons)[len(result.years) :]:
-                replay.play(year)
-            return self._result(replay.fit(run), run)
+            return self._result(solved(replay.run(progressbar=False), options), options)
 
-    def _prepare(self, stints: Stints) -> Stints:
-        stints = super()._prepare(stints)
-        return (
-            stints
-            if self.prior_variance is None
-            else with_given_variances(stints, self.prior_variance)
+    def _plan(self, stints: Stints, progressbar: bool) -> Plan:
+        return self._replay(stints).run(progressbar)
+
+    def _replay(self, stints: Stints) -> Replay:
+        draft = Draft.of(self, stints, over_time=True)
+        share, squared_unit = 1 / len(draft.sides), draft.observation.measure.unit**2
+        scales = [
+            *side_scales("penalty", draft.sides, penalty_sides(self.penalty, self.offense_defense)),
+            Scale("process_variance", self.process_variance),
+            Scale(PERSISTENCE, self.persistence),
+            Scale("newcomer_variance", squared_unit * self.newcomer_variance),
+        ]
+        model = draft.model(
+            scales,
+            lambda side: Variance("newcomer_variance", 1, share),
+            lambda side: Variance("process_variance", 1, share),
+            context=(REFIT, REFIT),
+            joint=False,
         )
-
-    def _start(self, stints: Stints, history: History, forward: Forward) -> Replay:
-        layout = Layout.of(stints, self.offense_defense, self.covariates or ())
-        rules = Rules(self.precision == "uniform", self.variance == "diagonal")
-        penalty = None if self.penalty is None else as_sides(self.penalty, self.offense_defense)
-        variances = PROCESS_VARIANCES[:1] if rules.uniform else PROCESS_VARIANCES
-        persistences = PERSISTENCES if forward.effects else [1.0]
+        uniform, fixed = self.precision == "uniform", model.values
+        variances = squared_unit * np.array(PROCESS_VARIANCES[: 1 if uniform else None])
         candidates = itertools.product(
-            variances if self.process_variance is None else [self.process_variance],
-            persistences if self.persistence is None else [self.persistence],
-            RAW_PENALTIES if penalty is None else [0.0],
+            [fixed["process_variance"]] if "process_variance" in fixed else variances,
+            [fixed[PERSISTENCE]]
+            if PERSISTENCE in fixed
+            else PERSISTENCES
+            if draft.forward.effects
+            else [1],
+            [0] if scales[0].key in fixed else RAW_PENALTIES,
         )
-        sides = len(layout.sides)
-        chain = Chain.start(sides, len(stints.player_ids), forward.prior_possessions(sides))
-        state = State.start([Candidate(*candidate) for candidate in candidates], chain)
         return Replay(
-            stints, history, layout, forward, rules, penalty, self.newcomer_variance, state
+            draft, model, np.array(list(candidates), float), uniform, self.variance == "diagonal"
         )
-
-    def _replay(self, stints: Stints, progressbar: bool) -> Replay:
-        history = History.of(stints, self._roster)
-        replay = self._start(stints, history, history.forward(self.player_covariates))
-        for year in progress(history.seasons, "Replaying", progressbar, unit=" seasons"):
-            replay.play(year)
-        return replay
-
-    def _model(self, replay: Replay, by_stint: bool) -> "pm.Model":
-        """The latest season, under the prior that the exact replay of the others left it."""
-        from bayesrapm.sampling.ridge import ridge_model
-
-        return ridge_model(*replay.latest, [], self._parts(replay.layout, by_stint))
-
-    def _build(self, stints: Stints, by_stint: bool) -> "pm.Model":
-        return self._model(self._replay(stints, progressbar=False), by_stint)
-
-    def _fit(self, stints: Stints, run: Run) -> Fit:
-        replay = self._replay(stints, run.progressbar)
-        fit = replay.fit(run)
-        if run.engine == "exact":
-            return fit
-        trace = run.sample(self._model(replay, by_stint=False), **self._nuts_defaults)
-        latest = replace(
-            fit.seasons[-1], posterior=None, draws=trace.coefficients, sigma=trace.sigma
-        )
-        groups = {**fit.groups, "sample_stats": trace.sample_stats}
-        return replace(
-            fit, seasons=[*fit.seasons[:-1], latest], variables=trace.variables, groups=groups
-        )
-
-
-def _require_same_tables(result: Result, players: pd.DataFrame, rosters: Rosters) -> None:
-    """The model's tables may have grown, but must say the same of what was already fitted."""
-    fitted = result.stints.player_ids
-
-    def given(table: pd.DataFrame) -> pd.DataFrame:
-        return table.filter(regex="^given ").rename(index=str).reindex(fitted.astype(str))
-
-    pairs = {"prior means or variances": [(given(result.players), given(players))]}
-    pairs["box scores"] = [
-        (old.filter(regex="^box "), rosters[year].filter(regex="^box "))
-        for year, old in result.rosters.items()
-    ]
-    for name, tables in pairs.items():
-        for old, new in tables:
-            if set(old) != set(new) or not np.allclose(old, new[old.columns], equal_nan=True):
-                raise InputError(f"The result was fitted with other {name} than this model has.")

@@ -1,166 +1,208 @@
-"""A NAIL replay in progress, a season at a time."""
+"""A NAIL replay: candidates for its settings run side by side, and the leader fits each season."""
 
+import functools
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-import pandas as pd
 
-from bayesrapm.data.stints import Stints
-from bayesrapm.design.forward import Forward, last_played, league_average
-from bayesrapm.design.given import given_means, given_variances
-from bayesrapm.design.prior import RidgePrior
-from bayesrapm.design.regression import Regression
-from bayesrapm.design.roster import locate
-from bayesrapm.design.rows import Layout
-from bayesrapm.design.seasons import last_season
-from bayesrapm.estimators.history import History
-from bayesrapm.estimators.nail_state import Candidate, Choice, State
-from bayesrapm.estimators.penalties import findings, validate
-from bayesrapm.estimators.run import Run
-from bayesrapm.exact.replay import Chain, Forecast, Rules, Stage, advance, forecast
-from bayesrapm.results.fit import Dynamics, Fit, Season, column_name
+from bayesrapm.estimators.draft import Draft
+from bayesrapm.estimators.engines import EVIDENCE, Plan
+from bayesrapm.estimators.nail_state import Choice, ReplayState, as_group, from_group
+from bayesrapm.estimators.penalties import by_validation, with_penalty_findings
+from bayesrapm.exact.filter import Filtered, run_filter
+from bayesrapm.exact.replay import Carried, Stage, nothing_carried
+from bayesrapm.model.hyperpriors import Hyperprior
+from bayesrapm.model.index import CoefficientIndex
+from bayesrapm.model.model import Model
+from bayesrapm.model.motion import PERSISTENCE
+from bayesrapm.model.naming import column_name
+from bayesrapm.model.scales import by_name
+from bayesrapm.model.space import Period, StateSpace
+from bayesrapm.model.terms.base import REFIT
+from bayesrapm.model.terms.standard import EFFECTS
+from bayesrapm.progress import progress
+from bayesrapm.results.fit import Fit, Season
 from bayesrapm.results.read import Result
 
 
 @dataclass
 class Replay:
-    """`seasons` gathers the seasons of `history` as they are fitted."""
+    """`candidates` has a row of q, φ and λΣw for each. `seasons` and `choices` grow as it goes."""
 
-    stints: Stints
-    history: History
-    layout: Layout
-    forward: Forward
-    rules: Rules
-    penalty: np.ndarray | None
-    newcomer_variance: float
-    state: State
+    draft: Draft
+    model: Model
+    candidates: np.ndarray
+    uniform: bool
+    diagonal: bool
+    state: ReplayState | None = None
     seasons: list[Season] = field(default_factory=list)
-    latest: tuple[Regression, RidgePrior, np.ndarray] = field(init=False)
+    choices: list[Choice] = field(default_factory=list)
 
     def resume(self, result: Result) -> None:
-        """Take up where the replay that made `result` stopped."""
-        places = locate(self.stints.player_ids, result.stints.player_ids)
-        self.state = State.from_group(
-            result.idata.children["replay"], places, len(self.stints.player_ids)
+        """Take up from before the result's latest season, if it holds that state and the same past."""
+        group, earlier = result.idata.children["replay"], len(result.labels) - 1
+        same_ids = result.stints.player_ids.dtype == self.draft.stints.player_ids.dtype
+        same_scaling = result.model.forward == self.model.forward
+        if (
+            "replica" in group.dims
+            and earlier
+            and same_ids
+            and same_scaling
+            and group.sizes["season"] > earlier
+        ):
+            self.state, choices = from_group(group, result.labels, self._hyperpriors)
+            self.choices = choices[:earlier]
+            for season in map(result.season, range(earlier)):
+                columns = season.records.latest_roster.filter(regex="prior_|relative_|posterior_")
+                records = self.draft.records.at(season.year)
+                self.seasons.append(replace(season, records=records, columns=dict(columns.items())))
+
+    def run(self, progressbar: bool) -> Plan:
+        """Play every season. The plan is of the latest, under the prior that the others left it."""
+        remaining = self.draft.seasons[len(self.seasons) :]
+        for stints in progress(remaining, "Replaying", progressbar, unit=" seasons"):
+            mean_weight = self.draft.observation.mean_weight(stints)
+            # A first season has no earlier ones on which to choose the penalty.
+            validate = not self.seasons and bool(self.candidates[0, 2])
+            period = Period.of(self.model, stints, self.draft.records, mean_weight, validate)
+            before = self.state or ReplayState.start(
+                nothing_carried(self.model, period), len(self.candidates), self._hyperpriors
+            )
+            space, filtered = self._play(period, before)
+        group = as_group(
+            before, self.choices, self.candidates, [s.label for s in self.seasons], self.model.sides
         )
-        self.seasons = [result.season(number) for number in range(len(result.labels))]
-
-    def play(self, year: int) -> None:
-        stage, state = self._stage(year), self.state
-        regression, leader = stage.regression, state.leader
-        before, penalty = self._prior(state.reported, stage, leader)
-        if regression.folds:  # a first season has no earlier ones to choose on
-            penalty = validate(regression, before.prior)[0]
-        state.reported, posterior, evidence = advance(
-            state.reported, stage, self.rules, before, penalty
+        return Plan(
+            self.draft.stints,
+            space,
+            mode=space.model.values,
+            filtered=filtered,
+            earlier=self.seasons[:-1],
+            groups={"replay": group},
+            finish=lambda fit: self._finished(with_penalty_findings(fit, space)),
         )
-        self._play_rivals(stage)
 
-        self.latest = regression, before.prior, penalty
-        state.choices.append(Choice(*leader[:2], penalty, regression.possessions, evidence))
-        roster, label = self._roster(year, stage, before), last_season(regression.stints)[0]
-        self.seasons.append(Season(label, year, roster, regression.mean_weight, posterior))
+    @property
+    def _hyperpriors(self) -> dict[str, Hyperprior]:
+        """The priors of the scales that are learned, and not selected."""
+        return {s.key: Hyperprior.of(s, roughly=True) for s in self.model.learned if s.prior}
 
-    def fit(self, run: Run) -> Fit:
-        """The seasons so far. Given their priors they are independent, and are drawn so."""
-        seasons = []
-        for season in self.seasons:
-            assert season.posterior
-            draws, sigma = run.draw(season.posterior)
-            seasons.append(replace(season, roster=self._carried(season), draws=draws, sigma=sigma))
-        last, latest = self.state.choices[-1], seasons[-1]
-        spread = latest.noise_variance * latest.mean_weight / (last.penalty * last.possessions)
-        found = findings(last.penalty, last.possessions, spread) | {
-            "process_variance": last.process_variance,
-            "persistence": last.persistence,
-            "log_marginal_likelihood": sum(choice.log_evidence for choice in self.state.choices),
+    def _scales(self, candidate: int, state: ReplayState, possessions: float) -> dict[str, float]:
+        process_variance, persistence, raw_penalty = self.candidates[candidate].tolist()
+        penalties = {
+            self.draft.key("penalty", side): raw_penalty / possessions for side in self.model.sides
         }
-        groups = {"replay": self.state.as_dataset([s.label for s in seasons], self.layout.sides)}
-        return Fit(
-            self.stints,
-            self.layout,
-            self.forward,
-            self._dynamics(),
-            seasons,
-            findings=found,
-            groups=groups,
+        learned = {key: float(np.exp(prior.centre)) for key, prior in state.learned.items()}
+        return (
+            penalties
+            | {"process_variance": process_variance, PERSISTENCE: persistence}
+            | learned
+            | self.model.values
         )
 
-    def _prior(
-        self, chain: Chain, stage: Stage, candidate: Candidate
-    ) -> tuple[Forecast, np.ndarray]:
-        """A candidate's prior for a season, and its penalty."""
-        before = forecast(
-            chain, stage, self.rules, candidate.process_variance, candidate.persistence
-        )
-        selected = np.full(
-            len(self.layout.sides), candidate.raw_penalty / stage.regression.possessions
-        )
-        return before, selected if self.penalty is None else self.penalty
+    def _play(self, period: Period, state: ReplayState) -> tuple[StateSpace, Filtered]:
+        earlier = {season.year: season.index for season in self.seasons}
+        everyone = _everyone([*earlier.values(), period.index])
+        stage, state = Stage.of(self.model, period, everyone, earlier), state.widened(len(everyone))
+        if state.learned:
+            scales = self._scales(state.leader, state, period.possessions)
+            state = replace(
+                state,
+                learned=stage.learned_scales(state.reported, scales, state.learned, self.uniform),
+            )
+        scales = self._scales(state.leader, state, period.possessions)
+        expected = stage.expected(state.reported, scales)
+        space = stage.space(expected, self.uniform)
+        if period.folds:
+            scales = by_validation(
+                space.fixing({k: v for k, v in scales.items() if not k.startswith("penalty")})
+            )[0]
+        space, filtered = space.fixing(scales), run_filter(space, scales)
+        reported = stage.absorb(state.reported, expected, filtered, self.diagonal)
+        self.state = replace(self._play_rivals(stage, state), reported=reported)
 
-    def _play_rivals(self, stage: Stage) -> None:
-        state, played = self.state, {}
-        for number, chain in enumerate(state.rivals):
-            # Until a season has passed, only the penalty tells rivals apart.
-            rival = state.candidates[number]
-            key = number if self.seasons else rival.raw_penalty
-            if key not in played:
-                before, penalty = self._prior(chain, stage, rival)
-                played[key] = advance(chain, stage, self.rules, before, penalty)[0]
-                state.errors[number] += (
-                    stage.forecast_error(before.prior.mean) if self.seasons else 0
-                )
-            state.rivals[number] = played[key]
-
-    def _dynamics(self) -> Dynamics:
-        sides, leader = len(self.layout.sides), self.state.leader
-        # Level effects only revise the ratings carried out of the first season. Its prior has none.
-        used = [stage != "level" for stage, _ in self.forward.effects] * sides
-        return Dynamics(
-            entry_variance=[self.newcomer_variance / sides] * sides,
-            drift_variance=leader.process_variance / sides,
-            persistence=leader.persistence,
-            effects=(self.state.reported.effects * used).tolist(),
-            replayed=True,
+        penalty = np.atleast_1d(by_name(scales)["penalty"])
+        self.choices.append(
+            Choice(
+                scales["process_variance"],
+                scales[PERSISTENCE],
+                penalty,
+                period.possessions,
+                filtered.log_evidence,
+            )
         )
-
-    def _carried(self, season: Season) -> pd.DataFrame:
-        """The roster, with the rating that goes forward for each player whose last season it is."""
-        ids = season.roster.index
-        is_last = last_played(ids, self.history.rosters) == season.year
-        carried = np.where(
-            is_last, self.state.reported.mean[:, locate(self.stints.player_ids, ids)], np.nan
-        )
-        names = [column_name(side, "carried_mean") for side in self.layout.sides]
-        return season.roster.assign(**dict(zip(names, carried, strict=True)))
-
-    def _stage(self, year: int) -> Stage:
-        stints, rosters = self.history.seasons[year], self.history.rosters
-        people, ids = stints.players, stints.player_ids
-        earlier = {past: roster for past, roster in rosters.items() if past < year}
-        route = self.forward.route(people, ids, year, earlier)
-        if not earlier:  # the first season's own playing time is among its level features
-            route = replace(route, entry=self.forward.entry(people, ids, year, rosters))
-        return Stage(
-            Regression.of(stints, self.layout, validate=self.penalty is None and not earlier),
-            locate(self.stints.player_ids, ids),
-            route,
-            given_means(people, ids, self.layout.sides),
-            given_variances(people, ids, self.newcomer_variance),
-            league_average(rosters, year, len(self.layout.sides)),
-        )
-
-    def _roster(self, year: int, stage: Stage, before: Forecast) -> pd.DataFrame:
         quantities = {
-            "prior_mean": before.prior.mean,
-            "prior_variance": before.variance,
-            "relative_precision": before.prior.relative,
-            "posterior_variance": self.state.reported.variance[:, stage.players],
+            "prior_mean": expected.mean,
+            "prior_variance": expected.variance,
+            "relative_precision": stage.relative_precision(expected, self.uniform).ravel(),
+            "posterior_variance": reported.variance[stage.places],
         }
         columns = {
-            column_name(side, name): values[number]
-            for number, side in enumerate(self.layout.sides)
-            for name, values in quantities.items()
+            column_name(s, name): v[period.index.span(s)]
+            for s in self.model.sides
+            for name, v in quantities.items()
         }
-        roster = self.history.rosters[year]
-        return pd.concat([roster, pd.DataFrame(columns, roster.index)], axis=1)
+        self.seasons.append(
+            Season(
+                period.label,
+                period.records,
+                period.index,
+                period.mean_weight,
+                filtered.latest,
+                columns=columns,
+            )
+        )
+        return space, filtered
+
+    def _play_rivals(self, stage: Stage, state: ReplayState) -> ReplayState:
+        played: dict[float, Carried] = {}
+        rivals, errors = [], state.errors.copy()
+        for number, carried in enumerate(state.rivals):
+            # Until a season has passed, only the penalty tells rivals apart.
+            key = number if self.seasons else self.candidates[number, 2]
+            if key not in played:
+                scales = self._scales(number, state, stage.period.possessions)
+                expected = stage.expected(carried, scales)
+                filtered = run_filter(stage.space(expected, self.uniform), scales)
+                played[key] = stage.absorb(carried, expected, filtered, self.diagonal)
+                errors[number] += stage.forecast_error(carried, expected) if self.seasons else 0
+            rivals.append(played[key])
+        return replace(state, rivals=rivals, errors=errors)
+
+    def _finished(self, fit: Fit) -> Fit:
+        """The fit with what goes forward: the leader's scales, γ, and each rating's revision."""
+        state, model = self.state, self.model
+        assert state
+        indexes = {season.year: season.index for season in self.seasons}
+        everyone, seasons = _everyone(list(indexes.values())), []
+        for season, exact in zip(fit.seasons, self.seasons, strict=True):
+            revision = np.zeros(len(season.index))
+            for name, labels in season.index.labels.items():
+                is_last = model[name].last_years(labels, indexes, season.year) == season.year
+                moved = (
+                    state.reported.mean[everyone.find(name, labels)]
+                    - exact.mean[season.index.span(name)]
+                )
+                revision[season.index.span(name)] = (
+                    moved * is_last * (model[name].over_time != REFIT)
+                )
+            seasons.append(replace(season, revision=revision, columns=exact.columns))
+        # Level effects only revise the ratings carried out of the first season. Its prior has none.
+        used = [stage != "level" for _, stage, _ in model.forward.effects]
+        effects = model[EFFECTS].changed(mean=state.reported.effects * used)
+        return replace(
+            fit,
+            model=fit.model.replacing([effects]),
+            scales=self._scales(state.leader, state, self.choices[-1].possessions),
+            variance_factor=1.0,
+            seasons=seasons,
+            findings={
+                **fit.findings,
+                EVIDENCE: sum(choice.log_evidence for choice in self.choices),
+            },
+        )
+
+
+def _everyone(seasons: list[CoefficientIndex]) -> CoefficientIndex:
+    """Every coefficient of these seasons, in the order in which they first appear."""
+    return functools.reduce(CoefficientIndex.joined, seasons, CoefficientIndex())

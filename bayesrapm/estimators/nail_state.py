@@ -1,26 +1,13 @@
 """What a NAIL replay knows between seasons, and its form as a group of a result."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 import xarray as xr
 
-from bayesrapm.exact.replay import Chain
-
-_DIMS = {
-    "mean": ("side", "person"),
-    "variance": ("side", "person"),
-    "slopes": ("side", "person", "forward"),
-    "effects": ("forward",),
-    "precision": ("forward", "forward_column"),
-}
-
-
-class Candidate(NamedTuple):
-    process_variance: float
-    persistence: float
-    raw_penalty: float
+from bayesrapm.exact.replay import Carried
+from bayesrapm.model.hyperpriors import Hyperprior
 
 
 class Choice(NamedTuple):
@@ -33,56 +20,76 @@ class Choice(NamedTuple):
     log_evidence: float
 
 
-@dataclass
-class State:
-    """Each candidate runs a chain of its own, and `errors` adds up how its forecasts have missed.
+@dataclass(frozen=True)
+class ReplayState:
+    """Each candidate has a rival replay of its own, and `errors` adds up how its forecasts missed.
 
-    The `reported` chain fits each season with the candidate that led before that season began.
-    A lone candidate needs no rival chain.
+    The `reported` replay fits each season with the candidate that led before that season began. A
+    lone candidate needs no rival. `learned` is what is known of any further scales.
     """
 
-    candidates: list[Candidate]
-    reported: Chain
-    rivals: list[Chain]
+    reported: Carried
+    rivals: list[Carried]
     errors: np.ndarray
-    choices: list[Choice]
+    learned: dict[str, Hyperprior]
 
     @classmethod
-    def start(cls, candidates: list[Candidate], chain: Chain) -> Self:
-        rivals = [chain] * len(candidates) if len(candidates) > 1 else []
-        return cls(candidates, chain, rivals, np.zeros(len(candidates)), [])
+    def start(cls, carried: Carried, candidates: int, priors: dict[str, Hyperprior]) -> Self:
+        return cls(carried, [carried] * candidates * (candidates > 1), np.zeros(candidates), priors)
 
     @property
-    def leader(self) -> Candidate:
-        return self.candidates[int(self.errors.argmin())]
+    def leader(self) -> int:
+        return int(self.errors.argmin())
 
-    def as_dataset(self, seasons: list[str], sides: tuple[str, ...]) -> xr.Dataset:
-        chains = [self.reported, *self.rivals]
-        variables = {
-            name: (("replica", *dims), np.array([getattr(chain, name) for chain in chains]))
-            for name, dims in _DIMS.items()
-        }
-        for name in Choice._fields:
-            values = np.array([getattr(choice, name) for choice in self.choices])
-            variables[name] = ("season", "side")[: values.ndim], values
-        variables["candidates"] = ("candidate", "setting"), np.array(self.candidates, float)
-        variables["forecast_error"] = ("candidate",), self.errors
-        coords = {"season": seasons, "side": list(sides), "setting": list(Candidate._fields)}
-        return xr.Dataset(variables, coords)
+    def widened(self, size: int) -> Self:
+        return replace(
+            self,
+            reported=self.reported.widened(size),
+            rivals=[r.widened(size) for r in self.rivals],
+        )
 
-    @classmethod
-    def from_group(cls, group: xr.DataTree, places: np.ndarray, players: int) -> Self:
-        """The state in a league of more `players`, in which its own have these `places`."""
-        arrays = {name: values.to_numpy() for name, values in group.variables.items()}
-        reported, *rivals = (
-            Chain(*parts).widened(places, players)
-            for parts in zip(*(arrays[part.name] for part in fields(Chain)), strict=True)
-        )
-        choices = zip(*(arrays[name] for name in Choice._fields), strict=True)
-        return cls(
-            [Candidate(*row) for row in arrays["candidates"].tolist()],
-            reported,
-            rivals,
-            arrays["forecast_error"].copy(),
-            [Choice(*row) for row in choices],
-        )
+
+# The group's variables, in the order of the fields that they hold.
+_CARRIED = {
+    "mean": ("carried",),
+    "variance": ("carried",),
+    "slopes": ("carried", "forward"),
+    "effects": ("forward",),
+    "precision": ("forward", "forward_column"),
+}
+_CHOICES = ("process_variance", "persistence", "penalty", "possessions", "log_evidence")
+
+
+def as_group(
+    state: ReplayState,
+    choices: list[Choice],
+    candidates: np.ndarray,
+    seasons: list[str],
+    sides: tuple[str, ...],
+) -> xr.Dataset:
+    replicas = zip(*(vars(each).values() for each in (state.reported, *state.rivals)), strict=True)
+    variables = {
+        name: (("replica", *dims), np.array(parts))
+        for (name, dims), parts in zip(_CARRIED.items(), replicas, strict=True)
+    }
+    for name, values in zip(_CHOICES, map(np.array, zip(*choices, strict=True)), strict=True):
+        variables[name] = ("season", "side")[: values.ndim], values
+    variables["candidates"] = ("candidate", "setting"), candidates
+    variables["forecast_error"] = ("candidate",), state.errors
+    moments = [prior.moments or (np.nan, np.nan) for prior in state.learned.values()]
+    variables["learned"] = ("learned_scale", "moment"), np.reshape(moments, (-1, 2))
+    settings = ["process_variance", "persistence", "raw_penalty"]
+    return xr.Dataset(variables, {"season": seasons, "side": list(sides), "setting": settings})
+
+
+def from_group(
+    group: xr.DataTree, seasons: list[str], priors: dict[str, Hyperprior]
+) -> tuple[ReplayState, list[Choice]]:
+    saved = group.to_dataset().sel(season=seasons)
+    reported, *rivals = map(Carried, *(saved[name].to_numpy() for name in _CARRIED))
+    learned = {
+        key: prior if np.isnan(moments[0]) else Hyperprior.normal(*moments)
+        for (key, prior), moments in zip(priors.items(), saved["learned"].to_numpy(), strict=True)
+    }
+    choices = list(map(Choice, *(saved[name].to_numpy() for name in _CHOICES)))
+    return ReplayState(reported, rivals, saved["forecast_error"].to_numpy(), learned), choices

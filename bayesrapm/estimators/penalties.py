@@ -1,82 +1,107 @@
-"""Penalties as users give them and read them."""
+"""Choosing the penalty, and reporting it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from dataclasses import replace
+from numbers import Real
 
 import numpy as np
 import xarray as xr
 
-from bayesrapm.design.prior import RidgePrior
-from bayesrapm.design.regression import Regression
-from bayesrapm.design.seasons import FEWEST_TO_VALIDATE
-from bayesrapm.errors import InputError, require_positive
-from bayesrapm.exact.penalty import GRID, maximise_evidence, validation_error
+from bayesrapm.data.stints import Stints
+from bayesrapm.errors import DataWarning, warn
+from bayesrapm.exact.penalty import GRID, validation_error
+from bayesrapm.exact.tuning import most_probable
+from bayesrapm.model.hyperpriors import Hyperprior
+from bayesrapm.model.scales import BySide, as_sides, one_or_all
+from bayesrapm.model.space import StateSpace
+from bayesrapm.results.fit import Fit
 
-type Penalty = float | Sequence[float]
+# The penalty on raw possession weights that leagues choose, a prior sd of 2.6 points; the range of
+# those that need no further evidence; and the scale and degrees of freedom of a prior on its log.
+USUAL_RAW_PENALTY, USUAL_RANGE = 4000.0, (2200.0, 7000.0)
+USUAL_SPREAD, USUAL_DF = 0.3, 12
+# With this many games, validation is trusted wherever it lands.
+ENOUGH_GAMES = 1000
+# No season of any league is rated with a λ this large.
+ERASING = 100
 
-# The penalty on raw possession weights that NBA seasons choose: a prior sd of about 3 points.
-USUAL_RAW_PENALTY = 4000.0
-
-
-def as_sides(penalty: Penalty, offense_defense: bool) -> np.ndarray:
-    """A penalty for each side."""
-    if isinstance(penalty, str):
-        raise InputError(f"penalty must be a positive number for this model; got {penalty!r}.")
-    values = np.atleast_1d(penalty).tolist()
-    if len(values) not in (1, 1 + offense_defense):
-        raise InputError(
-            f"penalty must be one number, or two with offense_defense=True; got {penalty}."
-        )
-    for value in values:
-        require_positive("penalty", value, ", or the prior is improper")
-    return np.broadcast_to(np.array(values, float), 1 + offense_defense)
+_RANGE = float(np.log(GRID[0])), float(np.log(GRID[-1]))
 
 
-def validate(regression: Regression, prior: RidgePrior) -> tuple[np.ndarray, xr.Dataset]:
+def penalty_sides(penalty: BySide | None, offense_defense: bool) -> np.ndarray | None:
+    sides = 1 + offense_defense
+    if penalty is None:
+        return None
+    return np.broadcast_to(as_sides("penalty", penalty, sides, ", or the prior is improper"), sides)
+
+
+def warn_if_erasing(penalty: object, stints: Stints) -> None:
+    if isinstance(penalty, Real | Iterable) and not isinstance(penalty, str):
+        largest = np.max(np.asarray(penalty, float))
+        if largest > ERASING:
+            warn(
+                f"A penalty of {largest:g} shrinks every rating to nothing, since it is multiplied by the "
+                f"possessions. For {largest:g} on raw possessions, give {largest / stints.weight.sum():.3g}.",
+                DataWarning,
+            )
+
+
+def by_evidence(space: StateSpace, usual: bool) -> dict[str, float]:
+    """Every learned scale at its mode. The penalty's prior is flat in its log, or the `usual` one.
+
+    That has heavy tails, so that enough games can overrule it.
+    """
+    prior = Hyperprior(np.log(0.03), _RANGE, lambda x: (0, 0))
+    if usual:
+        centre = np.log(USUAL_RAW_PENALTY / space.periods[0].possessions)
+
+        def loss(x: float) -> tuple[float, float]:
+            spread = USUAL_DF * USUAL_SPREAD**2 + (x - centre) ** 2
+            return (USUAL_DF + 1) / 2 * np.log(spread), (USUAL_DF + 1) * (x - centre) / spread
+
+        prior = Hyperprior(centre, (centre - 7, centre + 7), loss)
+    return most_probable(space, dict.fromkeys(penalty_keys(space), prior))
+
+
+def by_validation(space: StateSpace) -> tuple[dict[str, float], dict[str, xr.Dataset]]:
     """The penalty with the lowest error in chronological validation, and the whole path.
 
     The grid is too coarse to tell offense from defense, so the marginal likelihood sets their
     ratio, and validation their geometric mean.
 
-    The lowest error at an end of the grid is no minimum, but a sign of too few games. Taken at its
-    word it would call every player average, with confidence. The marginal likelihood then decides,
-    under a weak prior about the usual penalty.
+    On a few weeks of games the winner is mostly noise, and taken at its word it can call every
+    player average, with confidence. Unless it is a usual one, the marginal likelihood then decides
+    under the usual prior.
     """
-    games, usual = regression.stints.games, USUAL_RAW_PENALTY / regression.possessions
-    if not regression.folds:
-        dates = f" on {games['date'].nunique()} dates" if "date" in games else ""
-        raise InputError(
-            f"Too few games to choose the penalty by validation, which needs {FEWEST_TO_VALIDATE} "
-            f"on five dates; got {len(games)}{dates}. Give a penalty: {usual:.2g} is the prior "
-            "that suits the NBA, at this size."
-        )
-    deviations = prior.deviations(regression.statistics)
-    ratio = np.ones(1)
-    if len(prior.mean) > 1:
-        best = np.log(maximise_evidence(deviations, prior))
-        ratio = np.exp(best - best.mean())
-    folds = [prior.deviations(fold) for fold in regression.folds]
-    error = validation_error(folds, prior.scaled(ratio))
-    inside = 0 < error.argmin() < len(GRID) - 1
-    penalty = (
-        GRID[error.argmin()] * ratio if inside else maximise_evidence(deviations, prior, usual)
+    (period,), keys = space.periods, penalty_keys(space)
+    if not period.folds:
+        return by_evidence(space, usual=True), {}
+    scales = space.model.values | dict.fromkeys(keys, 1.0)
+    if len(space.model.learned) > 1:
+        scales = by_evidence(space, usual=False)
+        mean = np.exp(np.mean(np.log([scales[key] for key in keys])))
+        scales |= {key: scales[key] / mean for key in keys}
+    error = validation_error(space, scales)
+    best = GRID[error.argmin()]
+    usual = USUAL_RANGE[0] <= best * period.possessions <= USUAL_RANGE[1]
+    decisive = GRID[0] < best < GRID[-1] and (usual or len(period.stints.games) >= ENOUGH_GAMES)
+    chosen = (
+        scales | {key: float(best * scales[key]) for key in keys}
+        if decisive
+        else by_evidence(space, usual=True)
     )
-    return penalty, xr.Dataset(
-        {"mse": ("penalty", error)}, {"penalty": GRID}, {"decisive": int(inside)}
-    )
+    path = xr.Dataset({"mse": ("penalty", error)}, {"penalty": GRID}, {"decisive": int(decisive)})
+    return chosen, {"validation": path}
 
 
-def findings(
-    penalty: np.ndarray, possessions: float, prior_variance: np.ndarray
-) -> dict[str, float | np.ndarray]:
-    """λ, the same penalty on raw possession weights, and the prior sd that they imply."""
-    found = {
-        "penalty": penalty,
-        "raw_penalty": penalty * possessions,
-        "prior_sd": np.sqrt(prior_variance),
-    }
-    return {name: by_side(values) for name, values in found.items()}
+def penalty_keys(space: StateSpace) -> list[str]:
+    return [scale.key for scale in space.model.scales if scale.name == "penalty"]
 
 
-def by_side(values: np.ndarray) -> float | np.ndarray:
-    """A number, or for offense and defense a pair."""
-    return float(values[0]) if len(values) == 1 else np.array(values)
+def with_penalty_findings(fit: Fit, space: StateSpace) -> Fit:
+    """The fit with λ, the same penalty on raw possession weights, and the prior sd that they imply."""
+    penalty, period = np.array([fit.scales[key] for key in penalty_keys(space)]), space.periods[-1]
+    factors = [players.otherwise.get("entry_factor", 1) for players in fit.model.players]
+    sd = np.sqrt(fit.seasons[-1].noise_variance / (penalty * period.statistics.exposure) * factors)
+    found = {"penalty": penalty, "raw_penalty": penalty * period.possessions, "prior_sd": sd}
+    return replace(fit, findings={**fit.findings} | {k: one_or_all(v) for k, v in found.items()})

@@ -1,45 +1,27 @@
 """RandomWalkRAPM: one joint model of every player in every season."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.design.covariates import available
-from bayesrapm.design.forward import Forward
-from bayesrapm.design.rows import Layout
-from bayesrapm.design.scales import Scales
-from bayesrapm.design.seasons import last_season
-from bayesrapm.design.state import STAGE_SCALES, StateSpace, state_space
-from bayesrapm.errors import LEAST_PERSISTENCE, InputError, require_persistence, require_positive
+from bayesrapm.errors import InputError, require_persistence, require_positive
 from bayesrapm.estimators.base import RAPM
-from bayesrapm.estimators.history import History
-from bayesrapm.estimators.penalties import Penalty, as_sides, by_side
-from bayesrapm.estimators.run import Run
-from bayesrapm.exact.conjugate import Posterior, expected_noise
-from bayesrapm.exact.kalman import Pass, draw_careers, run_filter, season_posteriors
-from bayesrapm.exact.scales import most_probable
-from bayesrapm.progress import progress
-from bayesrapm.results.fit import Dynamics, Fit, Season
-from bayesrapm.sampling.priors import Prior, Priors, unconstrained_normal
+from bayesrapm.estimators.draft import Draft
+from bayesrapm.estimators.engines import Plan
+from bayesrapm.estimators.penalties import penalty_sides
+from bayesrapm.model.covariates import Covariate, available
+from bayesrapm.model.motion import PERSISTENCE
+from bayesrapm.model.priors import Prior, Priors, parameters_of
+from bayesrapm.model.scales import BySide, Scale, as_sides, side_scales
+from bayesrapm.model.space import Period, StateSpace
+from bayesrapm.model.terms.standard import HOME, Variance
+from bayesrapm.results.read import Result
 
-if TYPE_CHECKING:
-    import pymc as pm
-
-_SMALL_LEAGUE = 30_000  # stints
-
-
-@dataclass(frozen=True)
-class _Problem:
-    stints: Stints
-    history: History
-    layout: Layout
-    forward: Forward
-    space: StateSpace
-    scales: Scales
+_SDS = ("entry_sd", "drift_sd")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -62,161 +44,89 @@ class RandomWalkRAPM(RAPM):
         τ stated as ridge's λ, in place of `entry_sd`: τ² = σ²/(nλ).
     home_drift_sd
         The sd of the change in home advantage from one season to the next.
+    drift_sd_by
+        Player covariates on which a player's drift sd depends, such as ["age"].
 
     `RAPM` describes the other settings.
     """
 
-    entry_sd: Penalty | None = None
-    drift_sd: Penalty | None = None
+    entry_sd: BySide | None = None
+    drift_sd: BySide | None = None
     persistence: float | None = None
-    penalty: Penalty | None = None
+    penalty: BySide | None = None
     home_drift_sd: float = 0.25
+    drift_sd_by: Sequence[str] = ()
 
     default_priors: ClassVar[Priors] = RAPM.default_priors | {
         "entry_sd": Prior("LogNormal", mu=0.9, sigma=0.7),
         "drift_sd": Prior("LogNormal", mu=0.0, sigma=0.7),
         "persistence": Prior("LogitNormal", mu=2.2, sigma=1.0),
+        "drift_ratio": RAPM.default_priors["entry_ratio"],
     }
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require_positive("home_drift_sd", self.home_drift_sd, or_zero=True)
         require_persistence(self.persistence)
-        for name in STAGE_SCALES:
+        if (
+            penalty_sides(self.penalty, self.offense_defense) is not None
+            and self.entry_sd is not None
+        ):
+            raise InputError("penalty and entry_sd set the same scale; give one of them.")
+        for name in _SDS:
             self._fixed_sd(name)  # refuses a bad one now
-        if self.penalty is not None:
-            as_sides(self.penalty, self.offense_defense)
-            if self.entry_sd is not None:
-                raise InputError("penalty and entry_sd set the same scale; give one of them.")
-        for name in (*STAGE_SCALES, "persistence"):
+        for name in (*_SDS, PERSISTENCE):
             if name in self.priors and getattr(self, name) is not None:
                 raise InputError(f"{name} is both fixed and given a prior; choose one.")
 
     def for_refits(self, frozen: xr.DataTree, season: str) -> Self:
         """The scales stay as the earlier seasons left them."""
-        names = [name for name in (*STAGE_SCALES, "persistence") if name in frozen.attrs]
-        scales = {name: np.asarray(frozen.attrs[name]).tolist() for name in names}
-        if "persistence" in scales:
-            scales["persistence"] = max(scales["persistence"], LEAST_PERSISTENCE)
-        priors = {name: prior for name, prior in self.priors.items() if name not in scales}
-        return replace(super().for_refits(frozen, season), penalty=None, priors=priors, **scales)
+        scales = Result(frozen).structure["scales"]
+        return replace(self, penalty=None, scales=scales)
 
-    def _fixed_sd(self, name: str) -> np.ndarray:
+    def _fixed_sd(self, name: str) -> np.ndarray | None:
         sides, given = 1 + self.offense_defense, getattr(self, name)
         if given is None:
-            return np.full(sides, np.nan)
-        values = np.atleast_1d(given).tolist()
-        if len(values) not in (1, sides):
-            raise InputError(
-                f"{name} must be one number, or two with offense_defense=True; got {given}."
-            )
-        for value in values:
-            require_positive(name, value, or_zero=name == "drift_sd")
+            return None
+        values = as_sides(name, given, sides, zero=name == "drift_sd")
         return np.broadcast_to(values, sides) * np.sqrt(len(values) / sides)
 
-    def _problem(self, stints: Stints) -> _Problem:
-        history = History.of(stints, self._roster)
-        covariates = available(stints) if self.covariates is None else self.covariates
-        layout = Layout.of(stints, self.offense_defense, covariates)
-        forward = history.forward(self.player_covariates)
-        space = state_space(
-            stints, history.seasons, history.rosters, layout, forward, self.home_drift_sd
+    def _sd_prior(self, name: str, unit: float) -> object:
+        """A default prior is stated in points, so it moves with the target's unit."""
+        prior = self._all_priors[name]
+        normal = parameters_of(prior, "LogNormal", mu=0, sigma=1)
+        if name in self.priors or not normal:
+            return prior
+        return Prior("LogNormal", mu=normal[0] + float(np.log(unit)), sigma=normal[1])
+
+    def _plan(self, stints: Stints, progressbar: bool) -> Plan:
+        draft = Draft.of(self, stints, over_time=True)
+        unit = draft.observation.measure.unit
+        scales = [
+            s
+            for n in _SDS
+            for s in side_scales(n, draft.sides, self._fixed_sd(n), self._sd_prior(n, unit))
+        ]
+        persistence = None if self.persistence is None else np.array([self.persistence])
+        scales += side_scales(PERSISTENCE, ("rating",), persistence, self._all_priors[PERSISTENCE])
+        model = draft.model(
+            [*scales, Scale(f"{HOME}_drift_sd", unit * self.home_drift_sd)],
+            lambda side: Variance(draft.key("entry_sd", side), 2),
+            lambda side: Variance(draft.key("drift_sd", side), 2),
+            [
+                name
+                for name in available(stints)
+                if self._target.is_points or not Covariate(name).outcome
+            ],
+            context=("drift", "constant"),
         )
-        sd = np.array([self._fixed_sd(name) for name in STAGE_SCALES])
-        if self.penalty is not None:
-            sd[0] = space.noise / np.sqrt(
-                len(stints) * as_sides(self.penalty, self.offense_defense)
+        mean_weight = draft.observation.mean_weight(stints)
+        space = StateSpace.of(
+            model, [Period.of(model, each, draft.records, mean_weight) for each in draft.seasons]
+        )
+        if (penalty := penalty_sides(self.penalty, self.offense_defense)) is not None:
+            sd = space.noise / np.sqrt(penalty * sum(p.statistics.exposure for p in space.periods))
+            space = space.fixing(
+                {s.key: s.value for s in side_scales("entry_sd", draft.sides, sd) if s.value}
             )
-        scales = Scales(sd, np.nan if self.persistence is None else self.persistence)
-        return _Problem(stints, history, layout, forward, space, scales)
-
-    def _build(self, stints: Stints, by_stint: bool) -> "pm.Model":
-        return self._model(self._problem(stints), by_stint)
-
-    def _model(self, problem: _Problem, by_stint: bool) -> "pm.Model":
-        from bayesrapm.sampling.walk import walk_model
-
-        return walk_model(
-            problem.stints,
-            problem.history.seasons,
-            problem.space,
-            problem.scales,
-            _most_probable(problem, RandomWalkRAPM.default_priors, progressbar=False),
-            problem.forward.labels(problem.layout.sides),
-            self._parts(problem.layout, by_stint),
-        )
-
-    def _fit(self, stints: Stints, run: Run) -> Fit:
-        problem = self._problem(stints)
-        return self._solve(problem, run) if run.engine == "exact" else self._sample(problem, run)
-
-    def _solve(self, problem: _Problem, run: Run) -> Fit:
-        scales = _most_probable(problem, self.default_priors | self.priors, run.progressbar)
-        filtered = run_filter(problem.space, scales.variances(problem.space), scales.persistence)
-        posteriors = season_posteriors(filtered)
-        sigma = posteriors[-1].draw_sigma(run.size, run.rng)
-        draws = draw_careers(filtered, sigma, run.rng)
-        fit = _assemble(problem, scales, filtered, list(zip(posteriors, draws, strict=True)), sigma)
-        return replace(
-            fit, findings={**fit.findings, "log_marginal_likelihood": filtered.log_evidence}
-        )
-
-    def _sample(self, problem: _Problem, run: Run) -> Fit:
-        # A small league leaves the scales loose, and their tails need shorter steps.
-        target_accept = 0.98 if len(problem.stints) < _SMALL_LEAGUE else 0.9
-        trace = run.sample(self._model(problem, by_stint=False), target_accept=target_accept)
-        space = problem.space
-        means = problem.scales.named | {
-            name: np.atleast_1d(trace.variables[name].mean(("chain", "draw")))
-            for name in problem.scales.named
-            if name in trace.variables
-        }
-        scales, filtered = Scales.of(np.concatenate(list(means.values()))), None
-        if not self.why_not_exact:
-            filtered = run_filter(space, scales.variances(space), scales.persistence)
-        widths = [step.observed for step in space.steps if step.statistics]
-        draws = np.split(trace.coefficients, np.cumsum(widths)[:-1], axis=1)
-        fit = _assemble(problem, scales, filtered, [(None, each) for each in draws], trace.sigma)
-        return replace(fit, variables=trace.variables, groups={"sample_stats": trace.sample_stats})
-
-
-def _most_probable(problem: _Problem, priors: Priors, progressbar: bool) -> Scales:
-    families = dict.fromkeys(STAGE_SCALES, "LogNormal") | {"persistence": "LogitNormal"}
-    normals = {name: unconstrained_normal(name, priors[name], f) for name, f in families.items()}
-    with progress(None, "Learning the scales", progressbar, unit=" passes") as bar:
-        return most_probable(problem.space, problem.scales, normals, bar.update)
-
-
-def _assemble(
-    problem: _Problem,
-    scales: Scales,
-    filtered: Pass | None,
-    coefficients: list[tuple[Posterior | None, np.ndarray]],
-    sigma: np.ndarray,
-) -> Fit:
-    history, space = problem.history, problem.space
-    mean_weight = problem.layout.mean_weight(problem.stints)
-    rosters = _with_filtered(problem, filtered) if filtered else history.rosters
-    seasons = [
-        Season(last_season(stints)[0], year, rosters[year], mean_weight, *known, sigma)
-        for (year, stints), known in zip(history.seasons.items(), coefficients, strict=True)
-    ]
-    entry, drift = scales.variances(space).reshape(scales.sd.shape) * seasons[-1].noise_variance
-    home_drift = space.home_drift * seasons[-1].noise_variance
-    dynamics = Dynamics(entry.tolist(), drift.tolist(), scales.persistence, home_drift)
-    found = {name: by_side(values) for name, values in scales.named.items()}
-    return Fit(problem.stints, problem.layout, problem.forward, dynamics, seasons, findings=found)
-
-
-def _with_filtered(problem: _Problem, filtered: Pass) -> dict[int, pd.DataFrame]:
-    """The rosters, with each rating as it stood before any later season was seen."""
-    rosters, sides = dict(problem.history.rosters), len(problem.layout.sides)
-    noise = expected_noise(filtered.scale, filtered.df)
-    for season in filtered.seasons:
-        if (year := season.step.year) in rosters:
-            places = np.arange(sides * len(rosters[year])).reshape(sides, -1)
-            variance = season.covariance[places[:, None], places].sum((0, 1))
-            rosters[year] = rosters[year].assign(
-                filtered_mean=season.mean[places].sum(0), filtered_sd=np.sqrt(noise * variance)
-            )
-    return rosters
+        return Plan(stints, space)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.stints import Stints
+from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.errors import InputError, require_type
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.exact.linalg import one_thread_pool
@@ -14,7 +14,6 @@ from bayesrapm.results.marginals import summarise_draws
 from bayesrapm.results.ranks import MIN_POSSESSIONS, TOP, joint_ratings, rank_table
 from bayesrapm.results.read import Result
 from bayesrapm.results.summaries import season_table
-from bayesrapm.results.write import with_sum
 
 
 def bootstrap(
@@ -38,13 +37,15 @@ def bootstrap(
         `bootstrap_`. Players under `min_possessions` have no ranks.
     """
     require_type("model", model, RAPM, "a model such as RidgeRAPM()")
+    require_stints(stints)
+    require_games(stints, "The bootstrap")
     if resamples < 2:
         raise InputError(f"resamples must be at least 2; got {resamples}.")
     if model.why_not_exact or model.needs_draws:
         raise InputError("bootstrap needs a conjugate model with a fixed or selected penalty.")
     result = Result(model.fit(stints, draws=0, random_seed=random_seed, progressbar=progressbar))
     number = result.number(None)
-    season, (fitted, design) = result.season(number), result.training(number)
+    season, (fitted, rows) = result.season(number), result.training(number)
     assert season.posterior
     require_values(
         len(season.mean) + len(fitted.games),
@@ -53,14 +54,15 @@ def bootstrap(
     )
     counts = game_counts(fitted.games, resamples, np.random.default_rng(random_seed))
     with one_thread_pool():
-        estimates = refits(design, fitted.game[design.stint], season.posterior, counts)
+        estimates = refits(rows, fitted.game[rows.stint], season.posterior, counts)
         draws = np.array(list(progress(estimates, "Resampling", progressbar, total=resamples)))
-    rating = with_sum(draws, len(season.roster), result.layout.sides)["rating"]
+    rating = result.model.ratings(draws, season.index, season.records)["rating"]
+    roster = season.records.latest_roster
 
     posterior = season_table(result, number, ci_prob)
-    resampled = pd.DataFrame(summarise_draws(rating, ci_prob), season.roster.index)
+    resampled = pd.DataFrame(summarise_draws(rating, ci_prob), roster.index)
     posterior, resampled = (
-        table.join(rank_table(each, season.roster, min_possessions, TOP, ci_prob))
+        table.join(rank_table(each, roster, min_possessions, TOP, ci_prob))
         for table, each in ((posterior, joint_ratings(result, number)), (resampled, rating))
     )
     return posterior.join(resampled.add_prefix("bootstrap_")).sort_values("mean", ascending=False)

@@ -33,7 +33,8 @@ def coverage(
 def coverage_table(
     result: Result, stints: Stints, by: str, levels: Sequence[float] = LEVELS
 ) -> pd.DataFrame:
-    distribution, actual = predictive(result, stints, by), observed(stints, by)
+    distribution = predictive(result, stints, by)
+    actual = observed(stints, by, result.model.observation.measure)
     weight = stints.game_weight if by == "game" else stints.weight
     rows = []
     for level in levels:

@@ -14,8 +14,7 @@ from bayesrapm.errors import InputError, SamplingWarning, require_type, warn
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.exact.loo import log_predictive
 from bayesrapm.progress import progress
-from bayesrapm.results.pointwise import groups, log_likelihoods, observation_ids
-from bayesrapm.results.predict import observed
+from bayesrapm.results.pointwise import Observations
 from bayesrapm.results.read import Result
 
 
@@ -26,33 +25,26 @@ def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> EL
     importance sampling, a batch of observations at a time.
     """
     result = Result(idata)
-    seasons = [result.training(number) for number in range(len(result.labels))]
-    members = [groups(stints, design, by) for stints, design in seasons]
-    if any(group[-1] == 0 for group in members):
+    observations = Observations(result, by)
+    seasons = observations.seasons
+    if any(len(season.units) == 1 for season in seasons):
         raise InputError(f"Leaving a {by} out needs at least two {by}s in each season.")
-    posteriors = [result.closed_form(number) for number in range(len(seasons))]
-    ids, pareto_k, draws = observation_ids(result.stints, by), None, 0
+    posteriors = [each for n in range(len(seasons)) if (each := result.closed_form(n))]
+    ids, pareto_k, draws = observations.ids, None, 0
     with one_thread_pool():
-        if all(posteriors):
-            left_out, kept = np.hstack(
-                [
-                    log_predictive(design, group, posterior)
-                    for (_, design), group, posterior in zip(
-                        seasons, members, posteriors, strict=True
-                    )
-                    if posterior
-                ]
-            )
+        if len(posteriors) == len(seasons):
+            pairs = zip(seasons, posteriors, strict=True)
+            left_out, kept = np.hstack([log_predictive(s.rows, s.group, each) for s, each in pairs])
             penalty = kept - left_out
         else:
-            left_out, pareto_k, penalty = _importance_sampled(result, by, len(ids), progressbar)
+            left_out, pareto_k, penalty = _importance_sampled(observations, len(ids), progressbar)
             draws = len(result.flat("sigma"))
     coords = {
         by: ids,
-        "margin": (by, observed(result.stints, by)),
-        "rows": (by, np.concatenate([np.bincount(group) for group in members])),
+        "margin": (by, observations.margins),
+        "rows": (by, np.concatenate([np.bincount(season.group) for season in seasons])),
     }
-    elpd_i = xr.DataArray(left_out, coords, by, name="elpd_i")
+    elpd_i = xr.DataArray(left_out, coords, by, name="elpd_i", attrs={"of": observations.scored})
     good_k = min(1 - 1 / np.log10(draws), 0.7) if draws else None
     doubtful = 0 if pareto_k is None else int(np.sum(pareto_k > good_k))
     if doubtful:
@@ -63,7 +55,7 @@ def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> EL
         )
     return ELPDDataLOO(
         elpd=float(left_out.sum()),
-        se=float(np.sqrt(len(left_out) * left_out.var())),
+        se=float(np.sqrt(len(left_out) * left_out.var(ddof=1))),
         p=float(penalty.sum()),
         n_samples=draws,
         n_data_points=len(left_out),
@@ -75,11 +67,11 @@ def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> EL
     )
 
 
-def _importance_sampled(result: Result, by: str, total: int, progressbar: bool) -> np.ndarray:
+def _importance_sampled(observations: Observations, total: int, progressbar: bool) -> np.ndarray:
     """Rows of pointwise elpd, Pareto k and effective parameters."""
-    batches = []
+    batches, by = [], observations.by
     with progress(None, "Importance sampling", progressbar, total=total, unit=f" {by}s") as bar:
-        for batch in log_likelihoods(result, by):
+        for batch in observations.log_likelihoods():
             batches.append(array_stats.loo(batch[:, None, :]))
             bar.update(len(batch))
     return np.hstack(batches)
@@ -112,6 +104,11 @@ def _aligned(name: str, score: ELPDData, first: str, reference: ELPDData) -> ELP
     (unit,), refusal = theirs.dims, f"{name} and {first} are fits of different observations"
     if ours.dims != theirs.dims:
         raise InputError(f"{refusal}: one is by game and one by stint.")
+    if ours.attrs.get("of") != theirs.attrs.get("of"):
+        raise InputError(
+            f"{refusal}: the probability of a count cannot be compared with the density of a rate, "
+            "or of anything else. Compare their forecasts, with backtest."
+        )
     unshared = ours.indexes[unit].symmetric_difference(theirs.indexes[unit])
     if len(unshared):
         raise InputError(

@@ -7,11 +7,11 @@ import pandas as pd
 
 from bayesrapm.data.games import start_year
 from bayesrapm.data.stints import Stints
-from bayesrapm.design.roster import locate, pick
-from bayesrapm.design.seasons import each_season, last_season
 from bayesrapm.errors import InputError
 from bayesrapm.io.by_season import aligned, read_by_season
 from bayesrapm.io.tables import Source, describe
+from bayesrapm.model.index import locate, pick
+from bayesrapm.model.seasons import each_season, last_season
 from bayesrapm.results.marginals import StudentT
 from bayesrapm.results.predict import RECENT_GAMES, observed
 

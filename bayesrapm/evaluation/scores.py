@@ -25,7 +25,7 @@ class Backtest:
         accuracy; log_score; coverage of the intervals; team_rmse of net ratings per 100.
     comparisons
         By model and season, and "pooled": rmse, its difference from the baseline's, that
-        difference's paired interval, and a verdict of "better", "no harm" or "neither".
+        difference's paired interval, and a verdict of "better", "no harm", "worse" or "neither".
     forecasts
         By model and game_id: season, margin, possessions, mean, sd, lower, upper, p_home_win and
         log_score.
@@ -68,7 +68,11 @@ def score(
     ).sort_values("rmse")
     counts = game_counts(games, resamples, np.random.default_rng(seed))
     parts = {POOLED: np.ones(len(games), bool)}
-    parts |= {season: (games["season"] == season).to_numpy() for season in games["season"].unique()}
+    parts |= {
+        season: (games["season"] == season).to_numpy()
+        for season in games["season"].unique()
+        if season
+    }
     paired = {
         name: _paired(errors[rows], counts[:, rows], baseline, ci_prob)
         for name, rows in parts.items()
@@ -114,7 +118,9 @@ def _paired(
     )
     lower, upper = resampled.sub(resampled[baseline], axis=0).quantile(tails(ci_prob)).to_numpy()
     verdict = np.select(
-        [upper < 0, upper <= TOLERANCE * rmse[baseline]], ["better", "no harm"], "neither"
+        [upper < 0, upper <= TOLERANCE * rmse[baseline], lower > 0],
+        ["better", "no harm", "worse"],
+        "neither",
     )
     return pd.DataFrame(
         {

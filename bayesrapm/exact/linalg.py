@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import blas, lapack
 from threadpoolctl import ThreadpoolController
 
@@ -55,6 +56,11 @@ def log_determinant(factor: np.ndarray) -> float:
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """left @ right, on SciPy's threads."""
     return blas.dgemm(1.0, right.T, left.T).T
+
+
+def sandwich(outer: sparse.csr_array, symmetric: np.ndarray) -> np.ndarray:
+    """outer symmetric outer'."""
+    return outer @ np.ascontiguousarray((outer @ symmetric).T)
 
 
 @cache

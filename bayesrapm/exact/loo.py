@@ -3,24 +3,24 @@
 import numpy as np
 from scipy.special import gammaln
 
-from bayesrapm.design.rows import Design
 from bayesrapm.exact import linalg
-from bayesrapm.exact.conjugate import Posterior
+from bayesrapm.exact.posterior import Posterior
+from bayesrapm.model.rows import Rows
 
 _BATCH_ROWS = 4096
 
 
 def log_predictive(
-    design: Design, group: np.ndarray, posterior: Posterior
+    every: Rows, group: np.ndarray, posterior: Posterior
 ) -> tuple[np.ndarray, np.ndarray]:
     """log p(y_g | the other groups) and log p(y_g | everything), for consecutive groups of rows.
 
-    Scale a group's rows by √w̃, with residuals e and H = Z A⁻¹ Z'. If the fit counted them d
-    times, then without them the residuals are e* = (I − dH)⁻¹ e, Q falls by d e'e*, and they have
-    covariance σ² (I + H*), with H* = (I − dH)⁻¹ H.
+    Scale a group's rows by √w̃, with residuals e and H = Z A⁻¹ Z'. If the fit counted each
+    D times, then without them the residuals are e* = (I − HD)⁻¹ e, Q falls by e'De*, and they have
+    covariance σ² (I + H*), with H* = (I − HD)⁻¹ H.
     """
     covariance = linalg.inverse(posterior.precision_cholesky)
-    residual = np.sqrt(design.weight) * (design.target - design.fitted(posterior.location))
+    residual = np.sqrt(every.weight) * (every.target - every.fitted(posterior.location))
     squares, df = posterior.df * posterior.scale**2, posterior.df
     sizes = np.bincount(group)
     starts = np.cumsum(sizes) - sizes
@@ -29,27 +29,27 @@ def log_predictive(
         alike = np.flatnonzero(sizes == size)
         for groups in np.array_split(alike, -(-len(alike) * size // _BATCH_ROWS)):
             rows = starts[groups, None] + np.arange(size)
-            hat, error = _hat(design, rows, covariance), residual[rows]
-            decay = design.decay[rows[:, 0]]
+            hat, error = _hat(every, rows, covariance), residual[rows]
+            decay = every.decay[rows]
             kept[groups] = _student_t(error, hat, squares, df)
-            inflation = _inverse(np.eye(size) - decay[:, None, None] * hat)
+            inflation = _inverse(np.eye(size) - hat * decay[:, None, :])
             missed = np.einsum("gij,gj->gi", inflation, error)
-            remaining = squares - decay * (error * missed).sum(1)
-            left_out[groups] = _student_t(missed, inflation @ hat, remaining, df - decay * size)
-    jacobian = np.bincount(group, np.log(design.weight)) / 2
+            remaining = squares - (decay * error * missed).sum(1)
+            left_out[groups] = _student_t(missed, inflation @ hat, remaining, df - decay.sum(1))
+    jacobian = np.bincount(group, np.log(every.weight)) / 2
     return left_out + jacobian, kept + jacobian
 
 
-def _hat(design: Design, rows: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+def _hat(every: Rows, rows: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     """Z A⁻¹ Z' for each row of `rows`, reading A⁻¹ only where that group has columns."""
-    columns = np.moveaxis(design.columns[:, rows], 0, -1)
-    values = np.moveaxis(design.values[:, rows] * np.sqrt(design.weight[rows]), 0, -1)
+    columns = np.moveaxis(every.positions[:, rows], 0, -1)
+    values = np.moveaxis(every.values[:, rows] * np.sqrt(every.weight[rows]), 0, -1)
     groups, size = rows.shape
     if size == 1:
         used, local = columns[:, 0], values
     else:
         group = np.arange(groups)[:, None, None]
-        present = np.zeros((groups, design.width), bool)
+        present = np.zeros((groups, every.width), bool)
         present[group, columns] = True
         place = (np.cumsum(present, axis=1, dtype=np.int16) - 1)[group, columns]
         used = np.zeros((groups, place.max() + 1), np.intp)

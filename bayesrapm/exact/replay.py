@@ -1,58 +1,38 @@
-"""NAIL's forward replay: a season's posterior becomes the next season's prior."""
+"""Carrying only means and variances from season to season, as NAIL does.
 
-from dataclasses import dataclass, replace
+Each season is one step of the filter, whose prior is made from what was carried.
+"""
+
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy import sparse
-from scipy.linalg import block_diag
 
-from bayesrapm.design.forward import AVERAGE_POSSESSIONS, Route
-from bayesrapm.design.prior import RidgePrior
-from bayesrapm.design.regression import Regression
-from bayesrapm.design.rows import summing
 from bayesrapm.exact import linalg
-from bayesrapm.exact.conjugate import Posterior, ridge_posterior
+from bayesrapm.exact.filter import Filtered, run_filter
+from bayesrapm.exact.posterior import column_squares
+from bayesrapm.exact.smoother import evidence_gradient
+from bayesrapm.exact.tuning import most_probable
+from bayesrapm.model.hyperpriors import Hyperprior
+from bayesrapm.model.index import CoefficientIndex, summing
+from bayesrapm.model.model import Margins, Model
+from bayesrapm.model.motion import Motion, Move, Route, Values
+from bayesrapm.model.scales import scale_key
+from bayesrapm.model.space import AVERAGE_POSSESSIONS, Period, StateSpace, Step, calibrated
+from bayesrapm.model.terms.base import REFIT
+from bayesrapm.model.terms.standard import EFFECTS, HOME
+
+_STEP = 0.01
 
 
 @dataclass(frozen=True)
-class Rules:
-    """Whether every r is 1, and whether P⁺ is the diagonal Laplace approximation."""
+class Carried:
+    """The latest mean and variance of every coefficient so far, and the forward model.
 
-    uniform: bool
-    diagonal: bool
-
-
-@dataclass(frozen=True)
-class Stage:
-    """A season as the replay sees it. `players` are its players' places in a chain's arrays."""
-
-    regression: Regression
-    players: np.ndarray
-    route: Route
-    entry_mean: np.ndarray
-    entry_variance: np.ndarray
-    average: np.ndarray
-
-    @cached_property
-    def _games(self) -> tuple[sparse.csr_array, np.ndarray]:
-        stints = self.regression.stints
-        lineups = self.regression.layout.forecast_matrix(stints, 0)[:, : len(self.players)]
-        totals = summing(stints.game, stints.weight / 100)
-        return totals @ lineups, totals @ stints.target
-
-    def forecast_error(self, prior_mean: np.ndarray) -> float:
-        """Squared errors of the game margins that a prior forecasts, home advantage aside."""
-        exposure, margin = self._games
-        return len(margin) * float(np.var(margin - exposure @ prior_mean.sum(0)))
-
-
-@dataclass(frozen=True)
-class Chain:
-    """Each player's latest rating and variance, as (side, player), and the forward model.
-
-    The forward model's `effects` γ are known with `precision`. A rating rests partly on the priors
-    that it was fitted under, and `slopes` are its derivatives in γ.
+    The forward model's `effects` γ are known with `precision`, in possessions. A rating rests partly
+    on the priors that it was fitted under, and `slopes` are its derivatives in γ.
     """
 
     mean: np.ndarray
@@ -61,103 +41,223 @@ class Chain:
     effects: np.ndarray
     precision: np.ndarray
 
-    @classmethod
-    def start(cls, sides: int, players: int, effect_possessions: np.ndarray) -> "Chain":
-        mean, variance = np.zeros((2, sides, players))
-        slopes = np.zeros((sides, players, len(effect_possessions)))
-        return cls(mean, variance, slopes, np.zeros(slopes.shape[2]), np.diag(effect_possessions))
-
-    def widened(self, places: np.ndarray, players: int) -> "Chain":
-        """The chain over a larger league, in which its own players have these places."""
-        wide = {}
-        for name in ("mean", "variance", "slopes"):
-            values = getattr(self, name)
-            wide[name] = np.zeros((len(values), players, *values.shape[2:]))
-            wide[name][:, places] = values
-        return replace(self, **wide)
+    def widened(self, size: int) -> Self:
+        """With room for more coefficients after its own."""
+        more = size - len(self.mean)
+        mean, variance = np.pad([self.mean, self.variance], ((0, 0), (0, more)))
+        return replace(
+            self, mean=mean, variance=variance, slopes=np.pad(self.slopes, ((0, more), (0, 0)))
+        )
 
 
 @dataclass(frozen=True)
-class Forecast:
-    """A season's prior, with P⁻, and m⁻'s derivatives in γ."""
+class Expected:
+    """What is expected of a season's coefficients: m⁻, P⁻, and m⁻'s derivatives in γ."""
 
-    prior: RidgePrior
+    mean: np.ndarray
     variance: np.ndarray
     slopes: np.ndarray
 
 
-def forecast(
-    chain: Chain, stage: Stage, rules: Rules, process_variance: float, persistence: float
-) -> Forecast:
-    """m⁻ from the forward model, P⁻ = P⁺ + q Δt, and r = median(P⁻) / P⁻."""
-    route, sides = stage.route, len(chain.mean)
-    last, kept = chain.mean[:, stage.players], persistence**route.steps
-    features = block_diag(*[route.features(persistence)] * sides)
-    mean = np.where(route.new, stage.entry_mean, kept * last)
-    mean += (features @ chain.effects).reshape(sides, -1)
-    slopes = features + (kept[:, None] * chain.slopes[:, stage.players]).reshape(features.shape)
+@dataclass(frozen=True)
+class Stage:
+    """A season as a replay sees it. `places` are its coefficients' among those carried."""
 
-    grown = chain.variance[:, stage.players] + process_variance / sides * route.steps
-    variance = np.where(route.new, stage.entry_variance / sides, grown)
-    relative = np.median(variance, axis=1, keepdims=True) / variance
-    prior = RidgePrior(
-        mean,
-        np.ones_like(relative) if rules.uniform else relative,
-        np.empty((len(stage.players), 0)),
-        stage.regression.terms,
-        np.empty(0),
-    )
-    return Forecast(prior, variance, slopes)
+    model: Model
+    period: Period
+    noise: float
+    places: np.ndarray
+    route: Route
+    _moves: dict[tuple[float, ...], Move] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        period: Period,
+        everyone: CoefficientIndex,
+        earlier: dict[int, CoefficientIndex],
+    ) -> Self:
+        model, noise = calibrated(model, [period])
+        index, places, new, legs = period.index, [], [], []
+        for name, labels in index.labels.items():
+            term = model[name]
+            last = term.last_years(labels, {} if term.over_time == REFIT else earlier, period.year)
+            route = term.route(labels, last, period.records)
+            places.append(everyone.find(name, labels))
+            new.append(route.new)
+            legs += [(index.places[name][rows], motion) for rows, motion in route.legs]
+        return cls(model, period, noise, np.concatenate(places), Route(np.concatenate(new), legs))
+
+    def expected(self, carried: Carried, scales: Values) -> Expected:
+        """m⁻ from the forward model, and P⁻ = P⁺ + q Δt."""
+        key = tuple(value for name, value in scales.items() if not name.startswith("penalty"))
+        if key not in self._moves:
+            self._moves[key] = self.route.move(scales, len(carried.effects), joint=False)
+        move = self._moves[key]
+        return Expected(
+            move.kept * carried.mean[self.places] + move.offset + move.features @ carried.effects,
+            move.faded * carried.variance[self.places] + move.variance,
+            move.kept[:, None] * carried.slopes[self.places] + move.features,
+        )
+
+    def relative_precision(self, expected: Expected, uniform: bool) -> np.ndarray:
+        """r = median(P⁻) / P⁻, by (side, player)."""
+        variance = expected.variance[self.players].reshape(len(self.model.sides), -1)
+        return (
+            np.ones_like(variance) if uniform else np.median(variance, 1, keepdims=True) / variance
+        )
+
+    def space(self, expected: Expected, uniform: bool) -> StateSpace:
+        """The season alone, with its players' variances replaced by σ² / (λ r Σw̃)."""
+        index, sides, base = self.period.index, self.model.sides, expected.variance.copy()
+        relative = self.relative_precision(expected, uniform).ravel()
+        factor = self.model.players[0].otherwise.get("entry_factor", 1)
+        base[self.players] = self.noise**2 / self.period.statistics.exposure * factor / relative
+        powers = {
+            scale_key("penalty", side * (len(sides) > 1)): np.zeros(len(base)) for side in sides
+        }
+        for power, side in zip(powers.values(), sides, strict=True):
+            power[index.span(side)] = -1
+        motion = Motion.of(len(base), base, powers, expected.mean)
+        step = Step.opening(index, motion, self.period.statistics)
+        return StateSpace(self.model, [self.period], self.noise, [step])
+
+    def learned_scales(
+        self, carried: Carried, scales: Values, priors: dict[str, Hyperprior], uniform: bool
+    ) -> dict[str, Hyperprior]:
+        """The `priors` of some scales after this season: normal in the log, about their mode.
+
+        What is carried is a sum of variances, so each is taken as a power of each scale nearby.
+        """
+
+        def step_at(values: Values) -> Step:
+            return self.space(self.expected(carried, values), uniform).steps[0]
+
+        step, powers = step_at(scales), {}
+        base = step.motion.variance(scales)
+        proper = np.isfinite(base)
+        for key in priors:
+            moved = step_at({**scales, key: scales[key] * np.exp(_STEP)}).motion.variance(scales)
+            power = np.log(np.divide(moved, base, out=np.ones(len(base)), where=proper)) / _STEP
+            powers |= {key: power} if power.any() else {}
+        for key, power in powers.items():
+            base = base / scales[key] ** power
+        step = replace(step, motion=replace(step.motion, base=base, powers=powers))
+        model = replace(self.model, scales=[s for s in self.model.learned if s.key in powers])
+        space = StateSpace(model, [self.period], self.noise, [step])
+        mode, after = most_probable(space, priors), dict(priors)
+        for key in powers:
+            x, slopes = np.log(mode[key]) + np.array([-_STEP, _STEP]), []
+            for values in (mode | {key: value} for value in np.exp(x)):
+                slopes.append(evidence_gradient(run_filter(space, values), values)[key])
+            curvature = (
+                priors[key].loss(x[1])[1]
+                - priors[key].loss(x[0])[1]
+                + max(slopes[0] - slopes[1], 0)
+            )
+            after[key] = Hyperprior.normal(x.mean(), max(curvature / (2 * _STEP), 0.5) ** -0.5)
+        return after
+
+    @cached_property
+    def players(self) -> slice:
+        return slice(len(self.period.index.of(*self.model.sides)))
+
+    def absorb(
+        self, carried: Carried, expected: Expected, filtered: Filtered, diagonal: bool
+    ) -> Carried:
+        """What is carried on after the season. `diagonal` takes P⁺ as σ² over A's diagonal."""
+        posterior, precision = filtered.latest, filtered.beliefs[0].prior.precision.diagonal()
+        if diagonal:
+            unit_variance = 1 / (np.diag(self.period.statistics.gram) + precision)
+        else:
+            unit_variance = column_squares(posterior.root)
+        mean, variance = carried.mean.copy(), carried.variance.copy()
+        mean[self.places] = posterior.location
+        variance[self.places] = posterior.noise_variance * unit_variance
+        carried = replace(carried, mean=mean, variance=variance)
+        return (
+            self._learn(carried, expected, filtered, precision) if len(carried.effects) else carried
+        )
+
+    def _learn(
+        self, carried: Carried, expected: Expected, filtered: Filtered, precision: np.ndarray
+    ) -> Carried:
+        """Update the forward model from the season's stints, with the ratings integrated out.
+
+        For slopes J and prior precision Λ, the log marginal likelihood has gradient J'Λ(m − m⁻) and
+        curvature J'Λ(J − S), where S = A⁻¹ΛJ are the slopes of the posterior mean. Averaging fitted
+        ratings instead would inherit their shrinkage.
+
+        The carried ratings then move along their slopes. Otherwise what earlier priors got wrong
+        would be learned as a drift, and be corrected again every season.
+        """
+        posterior, pulled = filtered.latest, precision[:, None] * expected.slopes
+        inherited = linalg.solve(posterior.precision_cholesky, pulled)
+        pulled *= self.period.mean_weight
+        average = self._averages @ expected.slopes
+
+        known = carried.precision + pulled.T @ (expected.slopes - inherited)
+        known += AVERAGE_POSSESSIONS * average.T @ average
+        gradient = pulled.T @ (posterior.location - expected.mean)
+        gradient -= AVERAGE_POSSESSIONS * average.T @ (self._averages @ expected.mean)
+        change = np.linalg.solve(known, gradient)
+
+        slopes = carried.slopes.copy()
+        slopes[self.places] = inherited
+        mean, effects = carried.mean + slopes @ change, carried.effects + change
+        return Carried(mean, carried.variance, slopes, effects, known)
+
+    @cached_property
+    def _averages(self) -> np.ndarray:
+        return self.period.averages(self.model)
+
+    def forecast_error(self, carried: Carried, expected: Expected) -> float:
+        """Squared errors of the game margins that `predict` would have given before the season.
+
+        They are taken about their mean, since every candidate has the same home advantage.
+        """
+        margins, totals, outcome, even = self._games
+        mean = np.where(self._refitted, carried.mean[self.places], expected.mean)[self._in_margins]
+        mean[margins.index.of(HOME)] = 0
+        error = outcome - (
+            even @ mean if margins.lead < 0 else totals @ (margins.matrix(mean) @ mean)
+        )
+        sites = margins.stints.at_home
+        return sum(
+            np.sum(site) * float(np.var(error[site])) for site in (sites, ~sites) if site.any()
+        )
+
+    @cached_property
+    def _games(self) -> tuple[Margins, sparse.csr_array, np.ndarray, sparse.csr_array]:
+        stints, measure = self.period.stints, self.model.observation.measure
+        margins = self.model.margins(stints, self.period.records)
+        totals = summing(stints.game, measure.exposure(stints) / 100)
+        return (
+            margins,
+            totals,
+            np.bincount(stints.game, measure.outcome(stints)),
+            totals @ margins.even,
+        )
+
+    @cached_property
+    def _in_margins(self) -> np.ndarray:
+        labels = self._games[0].index.labels
+        return np.concatenate([self.period.index.find(name, each) for name, each in labels.items()])
+
+    @cached_property
+    def _refitted(self) -> np.ndarray:
+        index = self.period.index
+        return np.isin(
+            np.arange(len(index)),
+            index.of(*(t.name for t in self.model.terms if t.over_time == REFIT)),
+        )
 
 
-def advance(
-    chain: Chain, stage: Stage, rules: Rules, before: Forecast, penalty: np.ndarray
-) -> tuple[Chain, Posterior, float]:
-    """Fit a season. Returns the chain after it, its posterior, and its log marginal likelihood."""
-    prior, statistics = before.prior, stage.regression.statistics
-    posterior, evidence = ridge_posterior(prior.deviations(statistics), prior, penalty)
-    players = slice(prior.mean.size)
-    precision = prior.precision(penalty, statistics.exposure)[players]
-    unit_variance = posterior.unit_variance[players]
-    if rules.diagonal:
-        unit_variance = 1 / (np.diag(statistics.gram)[players] + precision)
-
-    mean, variance = chain.mean.copy(), chain.variance.copy()
-    mean[:, stage.players] = posterior.location[players].reshape(prior.mean.shape)
-    variance[:, stage.players] = posterior.noise_variance * unit_variance.reshape(len(mean), -1)
-    fitted = replace(chain, mean=mean, variance=variance)
-    if len(chain.effects):
-        fitted = _learn(fitted, stage, before, posterior, precision)
-    return fitted, posterior, evidence
-
-
-def _learn(
-    chain: Chain, stage: Stage, before: Forecast, posterior: Posterior, precision: np.ndarray
-) -> Chain:
-    """Update the forward model from a season's stints, with the ratings integrated out.
-
-    For slopes J and prior precision Λ, the log marginal likelihood has gradient J'Λ(m − m⁻) and
-    curvature J'Λ(J − S), where S = A⁻¹ΛJ are the slopes of the posterior mean. Averaging fitted
-    ratings instead would inherit their shrinkage.
-
-    The carried ratings then move along their slopes. Otherwise what earlier priors got wrong
-    would be learned as a drift, and be corrected again every season.
-    """
-    prior_mean, players = before.prior.mean.ravel(), len(precision)
-    pulled = precision[:, None] * before.slopes
-    padded = np.pad(pulled, ((0, len(posterior.location) - players), (0, 0)))
-    inherited = linalg.solve(posterior.precision_cholesky, padded)[:players]
-    pulled *= stage.regression.mean_weight
-    average = stage.average @ before.slopes
-
-    known = chain.precision + pulled.T @ (before.slopes - inherited)
-    known += AVERAGE_POSSESSIONS * average.T @ average
-    gradient = pulled.T @ (posterior.location[:players] - prior_mean)
-    gradient -= AVERAGE_POSSESSIONS * average.T @ (stage.average @ prior_mean)
-    change = np.linalg.solve(known, gradient)
-
-    slopes = chain.slopes.copy()
-    slopes[:, stage.players] = inherited.reshape(len(slopes), -1, len(change))
-    return Chain(
-        chain.mean + slopes @ change, chain.variance, slopes, chain.effects + change, known
-    )
+def nothing_carried(model: Model, period: Period) -> Carried:
+    """Before the first season, γ has its prior."""
+    model, noise = calibrated(model, [period])
+    prior = model[EFFECTS].entry(model.forward.labels, period.records)
+    slopes = np.zeros((0, len(prior.base)))
+    precision = np.diag(noise**2 * period.mean_weight / prior.base)
+    return Carried(np.zeros(0), np.zeros(0), slopes, prior.offset, precision)

@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from bayesrapm.design.rows import Design, as_sparse
 from bayesrapm.errors import InputError
 from bayesrapm.exact import linalg
-from bayesrapm.exact.conjugate import Posterior
+from bayesrapm.exact.posterior import Posterior
+from bayesrapm.model.index import as_sparse
+from bayesrapm.model.rows import Rows
 
 _BATCH = 50
 # Single precision halves the work, and is enough below this variance inflation.
@@ -16,7 +17,7 @@ _TINY = 1e-30  # a resample that is already solved must not divide by zero
 
 
 def refits(
-    design: Design, game: np.ndarray, posterior: Posterior, counts: np.ndarray
+    every: Rows, game: np.ndarray, posterior: Posterior, counts: np.ndarray
 ) -> Iterator[np.ndarray]:
     """The posterior mean for each row of `counts`, which says how many times each game is taken.
 
@@ -27,9 +28,9 @@ def refits(
     covariance = linalg.inverse(factor)
     inflation = np.max(np.einsum("ij,ij->i", factor, factor) * np.diag(covariance))
     dtype = np.float32 if inflation < _WELL_CONDITIONED else np.float64
-    root_weight = np.sqrt(design.weight * design.decay)
-    rows = as_sparse(design.columns, (design.values * root_weight).astype(dtype), len(mean))
-    residual = (root_weight * (design.target - design.fitted(mean))).astype(dtype)
+    root_weight = np.sqrt(every.weight * every.decay)
+    rows = as_sparse(every.positions, (every.values * root_weight).astype(dtype), len(mean))
+    residual = (root_weight * (every.target - every.fitted(mean))).astype(dtype)
     covariance = covariance.astype(dtype)
 
     def solve(batch: np.ndarray) -> np.ndarray:

@@ -1,57 +1,91 @@
-"""How the innovations of a state-space model respond to its effects and scales.
+"""How a model's innovations respond to one another and to its scales.
 
-Each of these few parameters is correlated with thousands of innovations, which slows NUTS. With
-the response subtracted from the innovations, they move freely.
+A scale, or a coefficient that many players share, is correlated with thousands of innovations,
+which slows NUTS. With their response to it subtracted from them, it moves freely.
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from bayesrapm.design.scales import Scales
-from bayesrapm.design.state import StateSpace
-from bayesrapm.exact.kalman import run_filter, smooth
+from bayesrapm.exact.filter import Filtered, run_filter
+from bayesrapm.model.motion import Values
+from bayesrapm.model.space import StateSpace
 
 _STEP = 0.01
+# A coefficient is left out of a response unless it explains this much variance, over all of it.
+_WORTH_FOLLOWING = 0.05
 
 
 @dataclass(frozen=True)
 class Response:
-    """Standardised innovations move by `slopes` (h − `centre`), with a row for every entry of every
-    state. h is γ, followed by the logs of the scales that are learned."""
+    """The posterior of every step's innovations, end to end, near some reference scales.
 
-    slopes: np.ndarray
-    centre: np.ndarray
+    `sd` is their prior sd, `covariance` theirs with those at the places `shared`, and `moved` how
+    their means, and their standardised means, change with the log of each learned scale.
+    """
+
+    mean: np.ndarray
+    sd: np.ndarray
+    shared: np.ndarray
+    covariance: np.ndarray
+    moved: np.ndarray
+    moved_standardised: np.ndarray
+
+    @classmethod
+    def of(cls, space: StateSpace, scales: Values, shared: np.ndarray) -> Self:
+        filtered = run_filter(space, scales)
+        mean, sd = _means(filtered)
+        moved = np.zeros((2, len(mean), len(space.model.learned)))
+        for column, scale in enumerate(space.model.learned):
+            lower = {**scales, scale.key: scales[scale.key] * np.exp(-_STEP)}
+            other, other_sd = _means(run_filter(space, lower))
+            moved[:, :, column] = mean - other, mean / sd - other / other_sd
+        # Moving a prior mean moves every posterior mean by the covariance over the prior variance.
+        offsets = np.zeros((len(mean), len(shared)))
+        offsets[shared, np.arange(len(shared))] = sd[shared] ** 2
+        return cls(mean, sd, shared, _innovations(filtered, offsets), *moved / _STEP)
+
+    def slopes(self, places: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Which of the `earlier` places to follow, and the regression of the standardised
+        innovations at `places` on those, and on the logs of the scales."""
+        columns = np.flatnonzero(np.isin(self.shared, earlier))
+        covariance = self.covariance[np.ix_(places, columns)] / self.sd[places, None]
+        explained = (covariance**2).sum(0) / self.covariance[self.shared[columns], columns]
+        worth = explained > _WORTH_FOLLOWING
+        followed = self.shared[columns[worth]]
+        within = self.covariance[np.ix_(followed, columns[worth])]
+        slopes = np.linalg.solve(within, covariance[:, worth].T).T
+        return followed, slopes, self.moved_standardised[places] - slopes @ self.moved[followed]
 
 
-def response(space: StateSpace, reference: Scales, learned: np.ndarray) -> Response:
-    """The response near `reference`. `learned` are places in `Scales.values`."""
-    innovations, effects, by_effect = _innovations(space, reference)
-    slopes = [by_effect]
-    for scale in learned:
-        values = reference.values
-        values[scale] *= np.exp(-_STEP)
-        moved, moved_effects, _ = _innovations(space, Scales.of(values))
-        slopes.append((innovations - moved - by_effect @ (effects - moved_effects)) / _STEP)
-    return Response(np.column_stack(slopes), np.append(effects, np.log(reference.values[learned])))
+def _means(filtered: Filtered) -> tuple[np.ndarray, np.ndarray]:
+    """The innovations' posterior means, and their prior sds with infinity for those that are fixed."""
+    offset = np.concatenate([belief.step.motion.offset for belief in filtered.beliefs])
+    variance = np.concatenate([belief.prior.variance for belief in filtered.beliefs])
+    means = _smoothed(filtered, [(b.prior.mean, b.mean) for b in filtered.beliefs])
+    return means - offset, filtered.scale * np.sqrt(np.where(variance > 0, variance, np.inf))
 
 
-def _innovations(space: StateSpace, scales: Scales) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The posterior means of the standardised innovations and of γ, and the regression of one on
-    the other. γ is part of every state, so the smoother has its covariance with all of them."""
-    filtered = run_filter(space, scales.variances(space), scales.persistence)
-    size, moments = len(space.effect_precision), []
-    for now in smooth(filtered):
-        effects = slice(now.season.step.observed - size, now.season.step.observed)
-        moments.append(np.column_stack([now.mean, now.covariance[:, effects]]))
-    before = start = moments[-1][effects]
+def _innovations(filtered: Filtered, offsets: np.ndarray) -> np.ndarray:
+    """What each column of `offsets`, added to the motions', adds to the posterior innovations."""
+    ends = np.cumsum([len(belief.mean) for belief in filtered.beliefs])
+    mean, means = np.empty((0, offsets.shape[1])), []
+    for belief, offset in zip(filtered.beliefs, np.split(offsets, ends[:-1]), strict=True):
+        prior = belief.prior.transition @ mean + 2 * offset - belief.step.to_innovations @ offset
+        mean = belief.covariance @ (belief.prior.precision @ prior)
+        means.append((prior, mean))
+    return _smoothed(filtered, means)
 
-    rows = []
-    for season, state in zip(filtered.seasons, reversed(moments), strict=True):
-        innovation = state - season.transition @ before
-        innovation[:, 0] -= season.step.offset
-        sd = filtered.scale * np.sqrt(np.where(season.variance > 0, season.variance, np.inf))
-        rows.append(innovation / sd[:, None])
-        before = state
-    table = np.vstack(rows)
-    return table[:, 0], start[:, 0], np.linalg.solve(start[:, 1:], table[:, 1:].T).T
+
+def _smoothed(filtered: Filtered, means: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """From each step's prior and filtered means, what the smoothed states do not inherit."""
+    pull, states = np.zeros_like(means[-1][1]), []
+    for belief, (prior, mean) in zip(filtered.beliefs[::-1], means[::-1], strict=True):
+        states.insert(0, mean + belief.covariance @ pull if states else mean)
+        pull = belief.prior.transition.T @ (belief.prior.precision @ (states[0] - prior))
+    pairs = zip(filtered.beliefs, [states[0][:0], *states], states, strict=False)
+    return np.concatenate(
+        [b.step.to_innovations @ now - b.prior.transition @ last for b, last, now in pairs]
+    )

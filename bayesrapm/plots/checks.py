@@ -23,7 +23,9 @@ def penalty_path(idata: xr.DataTree) -> Figure:
             "This fit's penalty was not chosen by validation. Fit RidgeRAPM with no penalty."
         )
     error = idata["validation"]["mse"].to_series()
-    penalty = "Penalty λ" + " (geometric mean of both sides)" * result.layout.offense_defense
+    penalty = (
+        "Penalty λ" + " (geometric mean of both sides)" * result.model.observation.offense_defense
+    )
     figure = canvas.blank("Validation error by penalty")
     axes = canvas.panel(figure, xscale="log", xlabel=penalty, ylabel="Weighted mean squared error")
     axes.plot(error.index, error, "o-", color=canvas.BLUE, markersize=4)
@@ -58,7 +60,10 @@ def pit(idata: xr.DataTree, stints: Stints, *, by: str = "game") -> Figure:
     """ArviZ's `plot_ecdf_pit` of where each margin fell in its forecast. Flat is calibrated."""
     from arviz_plots import PlotCollection, plot_ecdf_pit
 
-    values = predictive(Result(idata), stints, by).cdf(observed(stints, by))
+    result = Result(idata)
+    values = predictive(result, stints, by).cdf(
+        observed(stints, by, result.model.observation.measure)
+    )
     margins = xr.Dataset({"margin": (by, values)})
     figure = canvas.blank(f"Probability integral transform of {by} margins")
     axes = canvas.panel(figure)

@@ -30,7 +30,7 @@ def positions(known: pd.DataFrame, ids: pd.Index, players: Players, where: str) 
 
 def period(result: Result, season: str | int | None = None) -> str:
     """The season that the ratings are of, or the span that they pool. It may be unknown."""
-    if result.forward.over_time:
+    if result.model.over_time:
         return result.labels[result.number(season)]
     return result.span
 

@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 
-from bayesrapm.design.roster import player_season_labels
+from bayesrapm.model.roster import season_labels
 from bayesrapm.results.names import distinct_names
 from bayesrapm.results.read import Result
 
@@ -34,7 +34,7 @@ def labeller(idata: xr.DataTree) -> "MapLabeller":
     }
     named = {label: pd.Index(names[ids]) for label, ids in rosters.items()}
     seasons: dict[Hashable, Hashable] = dict(
-        zip(player_season_labels(rosters), player_season_labels(named), strict=True)
+        zip(season_labels(rosters), season_labels(named), strict=True)
     )
     return MapLabeller(coord_map={"player": names.to_dict(), "player_season": seasons})
 

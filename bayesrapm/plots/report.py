@@ -53,7 +53,11 @@ def report(idata: xr.DataTree, path: PathLike) -> None:
         columns=player_columns(table),
         min_possessions=MIN_POSSESSIONS if anyone_ranked else None,
         pictures=list(_pictures(result, rated, ranked)),
-        coverage={by: coverage_table(result, fitted, by)["coverage"] for by in UNITS},
+        coverage={
+            by: coverage_table(result, fitted, by)["coverage"]
+            for by in UNITS
+            if fitted.has_games or by != "game"
+        },
         settings=_settings(idata),
         attrs=idata.attrs,
         versions=json.loads(idata.attrs["versions"]),
@@ -73,7 +77,7 @@ def _pictures(
             leaders.rank_bands(shown, len(ranked), title),
             "Where the leaders may truly rank. The darker the bar, the higher the rank.",
         )
-    if result.layout.offense_defense:
+    if result.model.observation.offense_defense:
         yield Picture(
             sides.offense_defense(idata), "A rating is offense plus defense. Top right is best."
         )
@@ -81,7 +85,7 @@ def _pictures(
         yield Picture(
             seasons.careers(idata, rated.index[:CAREERS]), "The leaders, season by season."
         )
-    if result.forward.over_time and "age" in result.forward.traits.names:
+    if result.model.over_time and "age" in result.model.forward.traits.names:
         yield Picture(seasons.aging(idata), "Players improve at the ages where this is above zero.")
     if "validation" in idata:
         yield Picture(

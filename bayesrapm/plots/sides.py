@@ -38,7 +38,7 @@ def offense_defense(
     It names `players`, or else the `top` by net rating with the best and worst on each side.
     """
     result = Result(idata)
-    if not result.layout.offense_defense:
+    if not result.model.observation.offense_defense:
         raise InputError("This fit has net ratings only. Fit a model with offense_defense=True.")
     table = ratings(idata, season=season)
     named = choose(table, top, players)

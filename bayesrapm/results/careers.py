@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesrapm.design.traits import age_terms
 from bayesrapm.errors import InputError
+from bayesrapm.model.index import CoefficientIndex
+from bayesrapm.model.terms.standard import EFFECTS
 from bayesrapm.results.marginals import StudentT, summarise_draws
 from bayesrapm.results.names import Player, Players, find, names
-from bayesrapm.results.projection import project_players
+from bayesrapm.results.projection import project, project_ratings, records_for
 from bayesrapm.results.read import Result
 from bayesrapm.results.summaries import as_series, season_table, side_columns
 
@@ -49,11 +50,11 @@ def improvement(
         mean, sd, lower, upper, and p_positive: the probability of having improved.
     """
     result = over_time(idata, "improvement")
-    if result.dynamics.replayed:
+    if not result.model.joint:
         raise InputError("improvement needs the covariance between seasons. Fit RandomWalkRAPM.")
     player_id = _identify(result, player)
-    rows = np.flatnonzero(result.table["player_id"] == player_id)
-    played = list(result.table["season"].iloc[rows])
+    rosters = zip(result.labels, result.rosters.values(), strict=True)
+    played = [label for label, roster in rosters if player_id in roster.index]
     for season in (start, end):
         if season is not None and str(season) not in played:
             raise InputError(f"{player} has no rating in {season}, only in {', '.join(played)}.")
@@ -61,8 +62,11 @@ def improvement(
     first = last - 1 if start is None else played.index(str(start))
     if not 0 <= first < last:
         raise InputError(f"improvement needs an earlier and a later season of {', '.join(played)}.")
-    draws = result.flat("career")[:, rows]
-    return as_series(summarise_draws(draws[:, [last]] - draws[:, [first]], ci_prob))
+    before, after = (
+        result.term_draws(result.number(played[n]), "rating", pd.Index([player_id]))
+        for n in (first, last)
+    )
+    return as_series(summarise_draws(after - before, ci_prob))
 
 
 def aging_curve(
@@ -76,22 +80,16 @@ def aging_curve(
         mean, sd, lower and upper. NAIL uses its forward model as known, so its sd is 0.
     """
     result = over_time(idata, "aging_curve")
-    forward, traits = result.forward, result.forward.traits
-    if "age" not in traits.names:
+    forward, ages = result.model.forward, np.atleast_1d(ages).tolist()
+    if "age" not in forward.traits.names:
         raise InputError("This fit has no aging. It needs a players table with birth_date.")
-    ages = np.atleast_1d(ages).tolist()
-    terms = age_terms(np.array(ages, float))
-    raw = np.column_stack([terms.get(name, np.full(len(ages), np.nan)) for name in traits.names])
-    features = np.tile(forward.arrange("drift", traits.standardise(raw)), len(result.layout.sides))
-    season, own = result.season(result.number(None)), slice(-features.shape[1], None)
-    if result.dynamics.effects is None:
-        mean = features @ season.mean[own]
-        variance = np.einsum("ai,ij,aj->a", features, season.covariance[own, own], features)
-    else:
-        mean, variance = features @ result.dynamics.effects, np.zeros(len(ages))
-    return pd.DataFrame(
-        StudentT(mean, variance, season.df).interval(ci_prob), pd.Index(ages, name="age")
-    )
+    raw = np.column_stack([trait.at_age(np.array(ages, float)) for trait in forward.traits.each])
+    traits = forward.traits.standardise(raw)
+    features = np.sum([forward.arrange(side, "drift", traits) for side in forward.sides], axis=0)
+    effects = project(result, CoefficientIndex({EFFECTS: forward.labels}), result.latest.records)
+    variance = np.einsum("ai,ij,aj->a", features, effects.covariance, features)
+    change = StudentT(features @ effects.mean, variance, result.latest.df)
+    return pd.DataFrame(change.interval(ci_prob), pd.Index(ages, name="age"))
 
 
 def projection(
@@ -114,11 +112,9 @@ def projection(
     if players is not None:
         everyone = result.stints.player_ids.union(result.players.index)
         ids = everyone[find(result.players, everyone, players)]
+    moments = project_ratings(result, ids, records_for(result, result.years[-1] + ahead))
     sides = {
-        side: StudentT(each.mean, np.diag(each.covariance), each.season.df).summary(ci_prob)
-        for side, each in project_players(
-            result, ids, result.years[-1] + ahead, result.players
-        ).items()
+        side: StudentT(*each, result.latest.df).summary(ci_prob) for side, each in moments.items()
     }
     table = pd.DataFrame({"name": names(result.players, ids)} | side_columns(sides), ids)
     return table.sort_values("mean", ascending=False, kind="stable")
@@ -126,7 +122,7 @@ def projection(
 
 def over_time(idata: xr.DataTree, question: str) -> Result:
     result = Result(idata)
-    if not result.forward.over_time:
+    if not result.model.over_time:
         raise InputError(f"{question} needs a model over time: NailRAPM or RandomWalkRAPM.")
     return result
 

@@ -3,18 +3,18 @@
 import numpy as np
 import xarray as xr
 
+from bayesrapm.model.terms.standard import HOME
 from bayesrapm.results.read import Result
 
-_SCALES = ("entry_sd", "drift_sd", "process_variance", "persistence")
+_SCALES = ("_sd", "_ratio", "process_variance", "persistence")
 
 
 def describe(idata: xr.DataTree) -> dict[str, str]:
     """What was fitted to what, and the settings that the fit arrived at."""
     result, attrs = Result(idata), idata.attrs
-    stints, season = result.stints, result.season(result.number(None))
-    counts = (
-        f"{len(stints):,} stints, {len(stints.games):,} games, {len(stints.player_ids):,} players"
-    )
+    stints, season = result.stints, result.latest
+    games = f"{len(stints.games):,} games, " * stints.has_games
+    counts = f"{len(stints):,} stints, {games}{len(stints.player_ids):,} players"
     lines = {
         "Model": f"{attrs['model']} on the {attrs['engine']} engine",
         "Data": f"{result.span}, {counts}" if result.span else counts,
@@ -24,7 +24,9 @@ def describe(idata: xr.DataTree) -> dict[str, str]:
         if "validation" in idata:
             decisive = idata["validation"].attrs["decisive"]
             method = (
-                " by validation" if decisive else " by evidence, as validation found no minimum"
+                " by validation"
+                if decisive
+                else " by evidence, as there are too few games to validate"
             )
         lines["Penalty"] = (
             f"{_numbers(attrs['penalty'], '.3g')}{method} "
@@ -33,20 +35,18 @@ def describe(idata: xr.DataTree) -> dict[str, str]:
         )
     if scales := [
         f"{name.replace('_', ' ')} {_numbers(attrs[name], '.2f')}"
-        for name in _SCALES
-        if name in attrs
+        for name in map(str, attrs)
+        if name.endswith(_SCALES) and name != "prior_sd"
     ]:
         lines["Scales"] = ", ".join(scales)
-    if result.layout.home:
-        lines["Home advantage"] = (
-            f"{season.mean[len(result.layout.sides) * len(season.roster)]:.2f}"
-        )
+    for place in season.index.of(HOME):
+        lines["Home advantage"] = f"{season.mean[place]:.2f}"
     if "max_r_hat" in (stats := idata["sample_stats"].attrs if "sample_stats" in idata else {}):
         lines["Sampler"] = (
             f"R-hat up to {stats['max_r_hat']:.3f}, bulk ESS from {stats['min_ess_bulk']:,.0f}, "
             f"{stats['divergences']} divergences"
         )
-    lines["Ratings"] = "points per 100 possessions" + (
+    lines["Ratings"] = result.model.observation.measure.target.name + (
         f", in {season.label}" if len(result.labels) > 1 else ""
     )
     return lines

@@ -5,36 +5,42 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.design.forward import Forward
-from bayesrapm.design.rows import Layout
 from bayesrapm.exact import linalg
-from bayesrapm.exact.conjugate import Posterior
+from bayesrapm.exact.posterior import Posterior
+from bayesrapm.model.index import CoefficientIndex
+from bayesrapm.model.model import Model
+from bayesrapm.model.motion import Values
+from bayesrapm.model.roster import Records
 
-
-def column_name(side: str, quantity: str) -> str:
-    """What a table calls a side's quantity: mean, offense_mean, prior_variance..."""
-    return quantity if side == "rating" else f"{side}_{quantity}"
+NORMAL, OWN, ADOPTED = "normal", "own", "adopted"
 
 
 @dataclass(frozen=True)
 class Season:
-    """The coefficients of one season, or of all the seasons that a ridge model pooled.
+    """The coefficients of one season, or of all the seasons that a model pooled.
 
-    They run: the players of `roster` side by side, the terms, the effects. They are known through
-    an exact `posterior`, through `draws` (a row each, with their `sigma`), or through both.
+    They are known through an exact `posterior`, through `draws` (a row each, with their `sigma`),
+    or through both. `revision` is added to their means as they are carried to a later season.
     """
 
     label: str
-    year: int
-    roster: pd.DataFrame
+    records: Records
+    index: CoefficientIndex
     mean_weight: float
     posterior: Posterior | None
     draws: np.ndarray = field(default_factory=lambda: np.empty((0, 0)))
     sigma: np.ndarray = field(default_factory=lambda: np.empty(0))
+    likelihood: str = NORMAL
+    revision: np.ndarray | None = None
+    # What the model adds to the table of ratings, for each player.
+    columns: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def year(self) -> int:
+        return self.records.year
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -45,6 +51,10 @@ class Season:
         if self.posterior:
             return self.noise_variance * linalg.inverse(self.posterior.precision_cholesky)
         return np.cov(self.draws, rowvar=False)
+
+    @property
+    def variance(self) -> np.ndarray:
+        return np.diag(self.covariance) if self.posterior else self.draws.var(0)
 
     @property
     def noise_variance(self) -> float:
@@ -59,30 +69,19 @@ class Season:
 
 
 @dataclass(frozen=True)
-class Dynamics:
-    """How to carry a rating forward, or to rate someone unseen. Variances are by side, in points².
+class Fit:
+    """`scales` are those that carry it forward, where variances are also times `variance_factor`.
 
-    `effects` is γ where it was estimated apart from the seasons' coefficients. If the seasons were
-    `replayed`, each was fitted apart, and persistence shrinks a mean but not its variance.
+    `variables` are further draws, `findings` become attributes, and `groups` further groups. `code`
+    is an author's own likelihood.
     """
 
-    entry_variance: Sequence[float]
-    drift_variance: Sequence[float] | float = 0.0
-    persistence: float = 1.0
-    home_drift_variance: float = 0.0
-    effects: Sequence[float] | None = None
-    replayed: bool = False
-
-
-@dataclass(frozen=True)
-class Fit:
-    """`variables` are further draws, `findings` become attributes, and `groups` further groups."""
-
     stints: Stints
-    layout: Layout
-    forward: Forward
-    dynamics: Dynamics
+    model: Model
+    scales: Values
+    variance_factor: float
     seasons: Sequence[Season]
     variables: xr.Dataset = field(default_factory=xr.Dataset)
     findings: Mapping[str, float | np.ndarray] = field(default_factory=dict)
     groups: Mapping[str, xr.Dataset] = field(default_factory=dict)
+    code: object = None

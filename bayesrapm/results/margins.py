@@ -9,22 +9,22 @@ from scipy import sparse
 from bayesrapm.data.games import with_rest_after
 from bayesrapm.data.players import with_id_type
 from bayesrapm.data.stints import Stints
-from bayesrapm.design.rows import summing
-from bayesrapm.design.seasons import LONGEST_GAP, decimal_years
 from bayesrapm.errors import InputError
-from bayesrapm.results.projection import project_players, project_terms
+from bayesrapm.model.index import Columns, summing
+from bayesrapm.model.seasons import LONGEST_GAP, decimal_years
+from bayesrapm.results.projection import project, records_for
 from bayesrapm.results.read import Result
 
 
 def expected_margins(result: Result, stints: Stints, by: str) -> tuple[np.ndarray, np.ndarray]:
-    """Mean and variance: in points for games, and per 100 possessions for stints."""
+    """Mean and variance: in the target's count for games, and per 100 for stints."""
     fitted = result.stints.lineups.shape[2]
     if stints.lineups.shape[2] != fitted:
         raise InputError(
             f"The fit has {fitted} players a side, and these stints {stints.lineups.shape[2]}."
         )
-    stints, years = stints.blind(), _years(result, stints)
-    if "back_to_back" in result.layout.margin_terms:
+    stints, years = stints.blind(), calendar_years(result, stints)
+    if "back_to_back" in result.model.covariates:
         stints = replace(stints, games=with_rest_after(stints.games, result.stints.games))
     biographies = result.players.combine_first(with_id_type(stints.players, result.players.index))
     moments = np.empty((2, len(stints.games if by == "game" else stints)))
@@ -35,10 +35,10 @@ def expected_margins(result: Result, stints: Stints, by: str) -> tuple[np.ndarra
     return moments[0], moments[1]
 
 
-def _years(result: Result, stints: Stints) -> np.ndarray:
+def calendar_years(result: Result, stints: Stints) -> np.ndarray:
     """Each game's season on the fit's own calendar: by its label, or else by its date."""
     games, fitted = stints.games, result.stints.games
-    if not result.forward.over_time:
+    if not result.model.over_time:
         return np.full(len(games), result.years[-1])
     if "year" in games and "year" in fitted:
         known = games["season"].map(dict(zip(result.labels, result.years, strict=True)))
@@ -61,25 +61,21 @@ def _years(result: Result, stints: Stints) -> np.ndarray:
 def _one_year(
     result: Result, stints: Stints, year: int, biographies: pd.DataFrame, by: str
 ) -> tuple[np.ndarray, np.ndarray]:
-    terms = project_terms(result, year)
-    belief = project_players(result, stints.player_ids, year, biographies)["rating"].followed_by(
-        terms
-    )
-    effects = dict(zip(result.layout.margin_terms, terms.mean, strict=True))
-    matrix = result.layout.forecast_matrix(stints, effects.get("running_lead", 0))
+    records = records_for(result, year, biographies)
+    margins = result.model.margins(stints, records)
+    belief = project(result, margins.index, records)
+    mean = belief.mean
+    matrix = margins.matrix(mean)
     if by == "game":
-        matrix = summing(stints.game, stints.weight / 100) @ matrix
-    return matrix @ belief.mean, _row_variances(matrix, belief.covariance)
+        exposure = result.model.observation.measure.exposure(stints)
+        matrix = summing(stints.game, exposure / 100) @ matrix
+    return matrix @ mean, row_variances(matrix, belief.covariance)
 
 
-def _row_variances(matrix: sparse.csr_array, covariance: np.ndarray) -> np.ndarray:
+def row_variances(matrix: sparse.csr_array, covariance: np.ndarray) -> np.ndarray:
     """The diagonal of M C M', reading C only where a row of M has entries."""
-    lengths = np.diff(matrix.indptr)
-    filled = np.arange(lengths.max()) < lengths[:, None]
-    columns, values = np.zeros(filled.shape, np.intp), np.zeros(filled.shape)
-    columns[filled], values[filled] = matrix.indices, matrix.data
-    columns, values = np.ascontiguousarray(columns.T), np.ascontiguousarray(values.T)
-    total = np.zeros(len(lengths))
+    entries = Columns.of_matrix(pd.RangeIndex(len(covariance)), matrix)
+    columns, values, total = entries.positions, entries.values, np.zeros(matrix.shape[0])
     for entry, (column, value) in enumerate(zip(columns, values, strict=True)):
         products = (
             covariance.take(column * len(covariance) + columns[: entry + 1]) * values[: entry + 1]

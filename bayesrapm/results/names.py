@@ -7,8 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from bayesrapm.design.roster import locate
 from bayesrapm.errors import InputError
+from bayesrapm.model.index import locate
 
 type Player = int | str
 type Players = Player | Iterable[Player]
@@ -37,7 +37,7 @@ def find(
     positions = ids.astype(str).get_indexer([str(player) for player in listed])
     if (positions < 0).any():
         written = names(players, ids)
-        folded = np.array([_fold(name) for name in written])
+        folded = np.array([fold(name) for name in written])
         for number in np.flatnonzero(positions < 0):
             positions[number] = _by_name(str(listed[number]), ids, written, folded, where)
     repeated = pd.Index(positions).duplicated()
@@ -47,18 +47,18 @@ def find(
 
 
 def _by_name(name: str, ids: pd.Index, written: list[str], folded: np.ndarray, where: str) -> int:
-    matches = np.flatnonzero(folded == _fold(name))
+    matches = np.flatnonzero(folded == fold(name))
     if len(matches) == 1:
         return int(matches[0])
     if len(matches):
         both = " and ".join(f"{written[match]} (id {ids[match]})" for match in matches)
         raise InputError(f"{len(matches)} players are named {name!r}: {both}. Give the id.")
-    near = [written[row] for row in np.flatnonzero(np.char.find(folded, _fold(name)) >= 0)][:3]
+    near = [written[row] for row in np.flatnonzero(np.char.find(folded, fold(name)) >= 0)][:3]
     near = near or difflib.get_close_matches(name, written, cutoff=0.7)
     hint = f" Did you mean {' or '.join(near)}?" if near else ""
     raise InputError(f"There is no player {name!r} in {where}.{hint}")
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name.strip().casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter))

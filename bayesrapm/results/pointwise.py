@@ -1,20 +1,24 @@
 """Arrays over draws and observations, made only on request and a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesrapm.data.stints import Stints
-from bayesrapm.design.rows import Design, summing
-from bayesrapm.errors import require_choice
+from bayesrapm import live
+from bayesrapm.data.stints import Stints, require_games
+from bayesrapm.errors import InputError, require_choice
 from bayesrapm.limits import require_values
+from bayesrapm.model.index import summing
+from bayesrapm.model.rows import Rows
 from bayesrapm.progress import progress
-from bayesrapm.results.marginals import student_t_log_density
-from bayesrapm.results.predict import UNITS, observed
+from bayesrapm.results.fit import ADOPTED, NORMAL, OWN
+from bayesrapm.results.predict import UNITS
 from bayesrapm.results.read import Result
+from bayesrapm.results.write import stamped
+from bayesrapm.sampling.likelihoods import LIKELIHOODS, Likelihood
 
 _BATCH_VALUES = 200_000
 
@@ -24,8 +28,8 @@ def compute_log_likelihood(idata: xr.DataTree, *, by: str = "game") -> xr.DataTr
 
     A game's log likelihood is the sum of its stints'. By stint, an NBA season takes a gigabyte.
     """
-    result = Result(idata)
-    return _with_group(result, "log_likelihood", by, log_likelihoods(result, by))
+    observations = Observations(Result(idata), by)
+    return _with_group(observations, "log_likelihood", observations.log_likelihoods())
 
 
 def sample_posterior_predictive(
@@ -35,83 +39,170 @@ def sample_posterior_predictive(
 
     These replicate the likelihood as it is, with independent stints, in order to check it.
     """
-    result, rng = Result(idata), np.random.default_rng(random_seed)
-
-    def replicates() -> Iterator[np.ndarray]:
-        for batch in _batches(result, by):
-            shape, design = batch.fitted.shape, batch.design
-            noise = (
-                rng.standard_normal(shape) if batch.nu is None else rng.standard_t(batch.nu, shape)
-            )
-            yield summing(batch.group, design.sign * batch.share) @ (
-                batch.fitted + batch.sd * noise
-            )
-
-    return _with_group(result, "posterior_predictive", by, replicates())
-
-
-def log_likelihoods(result: Result, by: str) -> Iterator[np.ndarray]:
-    """Arrays of shape (observation, draw), which together run through the observations."""
-    for batch in _batches(result, by):
-        standard = (batch.design.target[:, None] - batch.fitted) / batch.sd
-        if batch.nu is None:
-            density = -0.5 * (standard**2 + np.log(2 * np.pi))
-        else:
-            density = student_t_log_density(standard, batch.nu)
-        density -= np.log(batch.sigma)
-        totals = summing(batch.group, np.ones(len(batch.group)))
-        yield totals @ density + (totals @ np.log(batch.design.weight))[:, None] / 2
-
-
-def observation_ids(stints: Stints, by: str) -> np.ndarray:
-    """Game ids, or for stints the game's id and the stint's number within it."""
-    games = stints.games.index
-    if by == "game":
-        return games.to_numpy(object)
-    within = 1 + np.arange(len(stints)) - np.searchsorted(stints.game, stints.game)
-    numbers = pd.Index([f":{number}" for number in range(within.max() + 1)])
-    return (games[stints.game] + numbers[within]).to_numpy(object)
-
-
-def groups(stints: Stints, design: Design, by: str) -> np.ndarray:
-    """The observation that each row belongs to."""
-    require_choice("by", by, UNITS)
-    return stints.game[design.stint] if by == "game" else design.stint
+    observations, rng = Observations(Result(idata), by), np.random.default_rng(random_seed)
+    return _with_group(observations, "posterior_predictive", observations.replicates(rng))
 
 
 @dataclass(frozen=True)
-class _Batch:
-    """Whole observations. A row's target times its `share` is its part of the observed margin."""
+class Grouped:
+    """A season's rows, and the observation that each is in. `units` are those games or stints."""
 
-    design: Design
+    stints: Stints
+    rows: Rows
     group: np.ndarray
-    share: np.ndarray
-    fitted: np.ndarray
-    sigma: np.ndarray
-    nu: np.ndarray | None
+    units: np.ndarray
+
+
+class Observations:
+    """A result's training games or stints. One in which the target had no chance is left out."""
+
+    def __init__(self, result: Result, by: str) -> None:
+        require_choice("by", by, UNITS)
+        if by == "game":
+            require_games(result.stints, "Working by game")
+        self.result, self.by, self.seasons = result, by, []
+        for number in range(len(result.labels)):
+            stints, rows = result.training(number)
+            unit = stints.game[rows.stint] if by == "game" else rows.stint
+            begins = np.diff(unit, prepend=-1) > 0
+            self.seasons.append(Grouped(stints, rows, np.cumsum(begins) - 1, unit[begins]))
 
     @property
-    def sd(self) -> np.ndarray:
-        return np.outer(self.design.weight**-0.5, self.sigma)
+    def ids(self) -> np.ndarray:
+        """Game ids, or for stints the game's id and the stint's number within it."""
+        ids = []
+        for season in self.seasons:
+            labels, game = season.stints.games.index, season.stints.game
+            if self.by == "stint":
+                within = 1 + np.arange(len(game)) - np.searchsorted(game, game)
+                labels = labels[game] + pd.Index([f":{n}" for n in range(within.max() + 1)])[within]
+            ids.append(labels.to_numpy(object)[season.units])
+        return np.concatenate(ids)
+
+    @property
+    def margins(self) -> np.ndarray:
+        """What was fitted: a game's margin in the target's count, or a stint's per 100."""
+        numbered = enumerate(self.seasons)
+        return np.concatenate(
+            [np.bincount(s.group, self._shares(n) * s.rows.target) for n, s in numbered]
+        )
+
+    @property
+    def scored(self) -> str:
+        """What the likelihood gives: a "density" of the target, the chance of its "counts", or "other"."""
+        if "stint_log_likelihood" in self.result.idata.children:
+            return str(self.result.idata["stint_log_likelihood"].attrs["of"])
+        likelihood = self.likelihood(-1)
+        return "counts" if likelihood and likelihood.counts else "density"
+
+    def likelihood(self, number: int) -> Likelihood | None:
+        name = self.result.structure["seasons"][number]["likelihood"]
+        if name != OWN:
+            return LIKELIHOODS.get(name)
+        if own := live.find(self.result.structure["likelihood_token"]):
+            return own
+        raise InputError(
+            "This needs the code of the fit's likelihood, which a file does not hold. Open the "
+            "result with load(path, code=[likelihood])."
+        )
+
+    def log_likelihoods(self) -> Iterator[np.ndarray]:
+        """Arrays of shape (observation, draw), which together run through the observations."""
+        for number, season in enumerate(self.seasons):
+            for rows, density in self._batches(number, None):
+                group = season.group[rows]
+                yield summing(group - group[0], np.ones(len(group))) @ density
+
+    def replicates(self, rng: np.random.Generator) -> Iterator[np.ndarray]:
+        for number, season in enumerate(self.seasons):
+            shares = self._shares(number)
+            for rows, replicate in self._batches(number, rng):
+                group = season.group[rows]
+                yield summing(group - group[0], shares[rows]) @ replicate
+
+    def _shares(self, number: int) -> np.ndarray:
+        """What each row's target is multiplied by, as its part of its observation's margin."""
+        season = self.seasons[number]
+        chances = season.rows.weight * self.result.structure["seasons"][number]["mean_weight"]
+        whole = (
+            100
+            if self.by == "game"
+            else (np.bincount(season.group, chances) / season.rows.sides)[season.group]
+        )
+        return season.rows.sign * chances / whole
+
+    def _batches(
+        self, number: int, rng: np.random.Generator | None
+    ) -> Iterator[tuple[slice, np.ndarray]]:
+        """Whole observations' rows, with their log densities or, given an `rng`, their replicates."""
+        every, group = self.seasons[number].rows, self.seasons[number].group
+        evaluate = self._evaluator(number, rng)
+        size = max(_BATCH_VALUES // len(self.result.flat("sigma")), 1)
+        starts = np.unique(np.searchsorted(group, group[::size]))
+        for start, end in zip(starts, [*starts[1:], len(every)], strict=True):
+            yield slice(start, end), evaluate(slice(start, end))
+
+    def _evaluator(
+        self, number: int, rng: np.random.Generator | None
+    ) -> Callable[[slice], np.ndarray]:
+        result, every = self.result, self.seasons[number].rows
+        season, observation = result.season(number, draws=True), result.model.observation
+        if season.likelihood == ADOPTED:
+            return _adopted(result, every, rng)
+        draws, sigma = season.draws.T.copy(), season.sigma
+
+        def moments(rows: slice) -> tuple[np.ndarray, np.ndarray]:
+            return every.take(rows).matrix @ draws, np.outer(every.weight[rows] ** -0.5, sigma)
+
+        def normal(rows: slice) -> np.ndarray:
+            mean, sd = moments(rows)
+            if rng:
+                return mean + sd * rng.standard_normal(mean.shape)
+            density = -0.5 * ((every.target[rows, None] - mean) / sd) ** 2
+            density -= np.log(sigma * np.sqrt(2 * np.pi))
+            density += np.log(every.weight[rows, None]) / 2
+            return density
+
+        if season.likelihood == NORMAL:
+            return normal
+        from bayesrapm.sampling.pointwise import compiled
+
+        likelihood = self.likelihood(number)
+        assert likelihood
+        function = compiled(likelihood, observation.measure.level, rng)
+        values, chances = likelihood.observed(every, observation, season.mean_weight)
+        parameters = [result.flat(name) for name in likelihood.priors]
+        per_100 = np.ones(len(every))
+        if rng and likelihood.counts:
+            per_100 = observation.measure.target.sign * 100 / (every.weight * season.mean_weight)
+        return lambda rows: (
+            per_100[rows, None]
+            * function(*moments(rows), chances[rows], values[rows].astype(float), *parameters)
+        )
 
 
-def _batches(result: Result, by: str) -> Iterator[_Batch]:
-    rows = max(_BATCH_VALUES // len(result.flat("sigma")), 1)
-    nu = result.flat("nu") if "nu" in result.idata["posterior"] else None
-    for number in range(len(result.labels)):
-        season, (stints, design) = result.season(number), result.training(number)
-        group, draws = groups(stints, design, by), season.draws[:, : design.width].T.copy()
-        share = design.weight * season.mean_weight
-        share /= 100 if by == "game" else stints.weight[design.stint]
-        starts = np.unique(np.searchsorted(group, group[::rows]))
-        for start, end in zip(starts, [*starts[1:], len(group)], strict=True):
-            part, own = design.take(slice(start, end)), group[start:end] - group[start]
-            yield _Batch(part, own, share[start:end], part.matrix @ draws, season.sigma, nu)
+def _adopted(
+    result: Result, every: Rows, rng: np.random.Generator | None
+) -> Callable[[slice], np.ndarray]:
+    """A model of one's own gives each stint's density, which its rows share."""
+    if rng or "stint_log_likelihood" not in result.idata.children:
+        raise InputError(
+            "This model has a likelihood of its own. For replicates, use pm.sample_posterior_predictive. "
+            "For LOO, give as_result the PyMC model, or a trace that has been through "
+            "pm.compute_log_likelihood, with the stints along one axis of each observed variable."
+        )
+    density, rows_each = (
+        result.flat("stints", group="stint_log_likelihood"),
+        np.bincount(every.stint),
+    )
+    return lambda rows: density[:, every.stint[rows]].T / rows_each[every.stint[rows], None]
 
 
-def _with_group(result: Result, name: str, by: str, batches: Iterator[np.ndarray]) -> xr.DataTree:
-    require_choice("by", by, UNITS)
-    ids, draws = observation_ids(result.stints, by), len(result.flat("sigma"))
+def _with_group(
+    observations: Observations, name: str, batches: Iterator[np.ndarray]
+) -> xr.DataTree:
+    result, by = observations.result, observations.by
+    ids, draws = observations.ids, len(result.flat("sigma"))
     require_values(len(ids), draws, f'{by}s. Use by="game", or fewer draws')
     values, filled = np.empty((draws, len(ids))), 0
     with progress(None, name, total=len(ids), unit=f" {by}s") as bar:
@@ -120,11 +211,11 @@ def _with_group(result: Result, name: str, by: str, batches: Iterator[np.ndarray
             filled += len(batch)
             bar.update(len(batch))
     posterior, idata = result.idata["posterior"], result.idata.copy()
-    coords = {"chain": posterior["chain"], "draw": posterior["draw"], by: ids}
+    coords = {dim: np.atleast_1d(posterior[dim]) for dim in ("chain", "draw")} | {by: ids}
     shape = [len(labels) for labels in coords.values()]
     for other in {"log_likelihood", "posterior_predictive"} & set(idata.children):
         if by not in idata[other].dims:
             del idata[other]
-    idata[name] = xr.Dataset({"margin": (list(coords), values.reshape(shape))}, coords)
-    idata["observed_data"] = xr.Dataset({"margin": (by, observed(result.stints, by))}, {by: ids})
+    idata[name] = stamped(xr.Dataset({"margin": (list(coords), values.reshape(shape))}, coords))
+    idata["observed_data"] = stamped(xr.Dataset({"margin": (by, observations.margins)}, {by: ids}))
     return idata

@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesrapm.data.stints import Stints, require_stints
+from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.errors import require_choice
 from bayesrapm.exact.linalg import one_thread_pool
+from bayesrapm.model.targets import POINTS, Measure
+from bayesrapm.results.fit import NORMAL
 from bayesrapm.results.marginals import StudentT
 from bayesrapm.results.margins import expected_margins
 from bayesrapm.results.read import Result
+from bayesrapm.results.strangers import recognised
 
 UNITS = ("game", "stint")
 # Noise is learned from the latest games, about an NBA season of them, since it drifts with the era.
@@ -23,13 +26,14 @@ def predict(
 ) -> pd.DataFrame:
     """Forecast home margins from lineups and possessions. Outcomes in `stints` are never read.
 
-    Players the fit has not seen get its prior, and a model over time carries ratings forward.
+    Players may be given by id or by name. Those that the fit has not seen get its prior, and a
+    model over time carries ratings forward.
 
     Returns
     -------
     DataFrame
         mean, sd, lower and upper: by game_id in points, with p_home_win; or by stint, in the order
-        of `stints`, per 100 possessions.
+        of `stints`, per 100 possessions. A fit of another target gives that target's margin.
     """
     distribution = predictive(Result(idata), stints, by)
     columns = distribution.interval(ci_prob)
@@ -38,21 +42,32 @@ def predict(
     return pd.DataFrame(columns | {"p_home_win": 1 - distribution.cdf(0)}, stints.games.index)
 
 
-def observed(stints: Stints, by: str) -> np.ndarray:
+def observed(stints: Stints, by: str, measure: Measure = POINTS) -> np.ndarray:
     """The margins that `predict` forecasts."""
-    return np.bincount(stints.game, stints.margin) if by == "game" else stints.target
+    margin = measure.outcome(stints)
+    return (
+        np.bincount(stints.game, margin)
+        if by == "game"
+        else 100 * margin / measure.exposure(stints)
+    )
 
 
-def predictive(result: Result, stints: Stints, by: str) -> StudentT:
+def predictive(result: Result, stints: Stints, by: str, trusted: bool = False) -> StudentT:
+    """Stints are `trusted` if they come from the same table as the fit's."""
     require_choice("by", by, UNITS)
     require_stints(stints)
+    for each in (stints, result.stints) if by == "game" else ():
+        require_games(each, "Forecasting by game")
+    exposure = result.model.observation.measure.exposure(stints)
     with one_thread_pool():
-        mean, variance = expected_margins(result, stints, by)
+        mean, variance = expected_margins(
+            result, stints if trusted else recognised(result, stints), by
+        )
         if by == "game":
             noise, df = _game_noise(result)
-            return StudentT(mean, variance + noise * stints.game_weight, df)
+            return StudentT(mean, variance + noise * np.bincount(stints.game, exposure), df)
         noise, df = _stint_noise(result)
-        return StudentT(mean, variance + noise / stints.weight, df)
+        return StudentT(mean, variance + noise / exposure, df)
 
 
 def _recent(result: Result) -> Stints:
@@ -62,16 +77,17 @@ def _recent(result: Result) -> Stints:
 
 def _stint_noise(result: Result) -> tuple[float, float]:
     """The variance of a one-possession stint's margin per 100, and its degrees of freedom."""
-    season, layout = result.season(result.number(None)), result.layout
+    season, model, measure = result.latest, result.model, result.model.observation.measure
     noise, df = season.noise_variance * season.mean_weight, season.df
-    if result.has_draws and "nu" in result.idata["posterior"]:
+    if season.likelihood == "student_t":
         df = max(float(result.flat("nu").mean()), 2.1)
         noise *= df / (df - 2)
-    if layout.offense_defense or any(covariate.outcome for covariate in layout.covariates):
+    plain = measure.target == POINTS.target and season.likelihood in (NORMAL, "student_t")
+    if not plain or len(model.sides) > 1 or any(model.covariates.values()):
         # σ is what remains given things that a forecast cannot know, so measure without them.
         stints = _recent(result)
-        error = stints.target - expected_margins(result, stints, "stint")[0]
-        noise = float(np.mean(stints.weight * error**2))
+        error = observed(stints, "stint", measure) - expected_margins(result, stints, "stint")[0]
+        noise = float(np.mean(measure.exposure(stints) * error**2))
     return noise, df
 
 
@@ -82,12 +98,13 @@ def _game_noise(result: Result) -> tuple[float, float]:
     game with leverage h and variance V in its fitted margin would, left out, have missed by
     e / (1 − h), and V / (1 − h) of that miss's variance is the ratings' and not the noise's.
     """
-    season, stints = result.season(result.number(None)), _recent(result)
+    season, stints = result.latest, _recent(result)
+    measure = result.model.observation.measure
     fitted, variance = expected_margins(result, stints, "game")
-    possessions = stints.game_weight
-    independent = len(result.layout.sides) * season.noise_variance * season.mean_weight / 100**2
+    possessions = np.bincount(stints.game, measure.exposure(stints))
+    independent = len(result.model.sides) * season.noise_variance * season.mean_weight / 100**2
     rest = 1 - np.minimum(variance / (independent * possessions), 0.95)
-    squares = np.sum((observed(stints, "game") - fitted) ** 2 - variance * rest)
+    squares = np.sum((observed(stints, "game", measure) - fitted) ** 2 - variance * rest)
     exposure, prior = possessions @ rest**2, PRIOR_GAMES * possessions.mean()
     noise = (max(squares, 0) + prior * independent) / (exposure + prior)
     return float(noise), float(rest.sum()) + PRIOR_GAMES

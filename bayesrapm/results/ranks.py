@@ -10,7 +10,6 @@ from bayesrapm.errors import InputError
 from bayesrapm.results.marginals import tails
 from bayesrapm.results.names import names
 from bayesrapm.results.read import Result
-from bayesrapm.results.write import with_sum
 
 MIN_POSSESSIONS = 500
 TOP = (25, 50)
@@ -46,11 +45,11 @@ def ranks(
 
 def joint_ratings(result: Result, number: int) -> np.ndarray:
     if result.has_draws:
-        return result.rating_draws(number)
+        return result.term_draws(number, "rating")
     season, rng = result.season(number), np.random.default_rng(result.idata.attrs["random_seed"])
     assert season.posterior
     draws = season.posterior.draw(season.posterior.draw_sigma(_DRAWS, rng), rng)
-    return with_sum(draws, len(season.roster), result.layout.sides)["rating"]
+    return result.model.ratings(draws, season.index, season.records)["rating"]
 
 
 def rank_table(

@@ -1,6 +1,7 @@
 """Reading a fit back out of InferenceData. Everything downstream goes through `Result`."""
 
 import json
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -8,57 +9,77 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.design.covariates import Covariate
-from bayesrapm.design.forward import Forward
-from bayesrapm.design.rows import HOME, Design, Layout, variable_name
-from bayesrapm.design.traits import Traits
 from bayesrapm.errors import InputError
-from bayesrapm.exact.conjugate import Posterior
-from bayesrapm.results.fit import Dynamics, Season
+from bayesrapm.exact.posterior import Posterior
+from bayesrapm.model.index import CoefficientIndex, locate
+from bayesrapm.model.naming import address
+from bayesrapm.model.roster import Records
+from bayesrapm.model.rows import Rows
+from bayesrapm.results.fit import Season
+from bayesrapm.results.format_1 import migrate
+from bayesrapm.results.own_terms import TRAINING_ROW, SavedTerm
+from bayesrapm.results.schema import FORMAT_VERSION, decode
 from bayesrapm.results.tables import as_frame, unpack_players, unpack_stints
 
 
+def current(idata: xr.DataTree, name: str = "This result") -> xr.DataTree:
+    """A result of any format as one of today's."""
+    version = idata.attrs["format_version"]
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{name} has format version {version}, newer than the {FORMAT_VERSION} that this "
+            "release reads. Upgrade bayesrapm."
+        )
+    return migrate(idata) if version == 1 else idata
+
+
 class Result:
-    """A view of a result's groups. Each part is built when it is first needed."""
+    """A view of a result's groups, which are read by label. Each part is built when it is needed."""
 
     def __init__(self, idata: xr.DataTree) -> None:
-        if "structure" not in getattr(idata, "attrs", {}):
+        if not isinstance(idata, xr.DataTree) or "structure" not in idata.attrs:
             raise InputError(
                 f"Expected a result from fit, load or as_result; got a {type(idata).__name__} "
                 "that is none of those."
             )
-        self.idata = idata
-        structure = json.loads(idata.attrs["structure"])
-        layout, forward = structure["layout"], structure["forward"]
-        covariates = tuple(Covariate(**covariate) for covariate in layout["covariates"])
-        self.layout = Layout(**layout | {"covariates": covariates})
-        self.forward = Forward(**forward | {"traits": Traits(**forward["traits"])})
-        self.dynamics = Dynamics(**structure["dynamics"])
-        self.labels, self.years, self._mean_weights = map(
-            list, zip(*structure["seasons"], strict=True)
-        )
+        self.idata = current(idata)
+        self.structure = json.loads(self.idata.attrs["structure"])
+        self.model = decode(self.structure, self.idata)
+        self.labels: list[str] = [season["label"] for season in self.structure["seasons"]]
+        self.years: list[int] = [season["year"] for season in self.structure["seasons"]]
         self._seasons: dict[int, Season] = {}
 
     @cached_property
     def stints(self) -> Stints:
-        return unpack_stints(self.idata, self.layout.home)
+        stints = unpack_stints(self.idata)
+        if any(isinstance(term, SavedTerm) for term in self.model.terms):
+            return stints.assign(**{TRAINING_ROW: np.arange(len(stints))})
+        return stints
 
     @cached_property
     def players(self) -> pd.DataFrame:
         return unpack_players(self.idata)
 
     @cached_property
-    def table(self) -> pd.DataFrame:
-        """A row per player-season, in the order of `career`."""
-        return as_frame(self.idata.children["constant_data"])
+    def indexes(self) -> list[CoefficientIndex]:
+        return [
+            CoefficientIndex(
+                {term: pd.Index(each) for term, each in season["coefficients"].items()}
+            )
+            for season in self.structure["seasons"]
+        ]
 
     @cached_property
     def rosters(self) -> dict[int, pd.DataFrame]:
-        seasons = self.table.set_index("player_id").groupby("season", sort=False)
-        return {
-            year: rows.drop(columns="season")
-            for year, (_, rows) in zip(self.years, seasons, strict=True)
-        }
+        table = as_frame(self.idata.children["constant_data"]).set_index("player_id")
+        seasons, rosters = dict(list(table.groupby("season", sort=False))), {}
+        for year, label, index in zip(self.years, self.labels, self.indexes, strict=True):
+            rows, ids = seasons[label].drop(columns="season"), index.labels[self.model.sides[0]]
+            rosters[year] = rows if rows.index.equals(ids) else rows.iloc[locate(rows.index, ids)]
+        return rosters
+
+    def records(self, number: int) -> Records:
+        return Records(self.players, self.rosters, self.years[number])
 
     @property
     def span(self) -> str:
@@ -74,7 +95,7 @@ class Result:
         """The position of a season that the user named; by default the latest."""
         if season is None:
             return len(self.labels) - 1
-        if not self.forward.over_time and len(self.stints.seasons) > 1:
+        if not self.model.over_time and len(self.stints.seasons) > 1:
             raise InputError(
                 "This fit pools its seasons. NailRAPM and RandomWalkRAPM rate each one."
             )
@@ -84,18 +105,27 @@ class Result:
             )
         return self.labels.index(str(season))
 
-    def season(self, number: int) -> Season:
+    @property
+    def latest(self) -> Season:
+        return self.season(len(self.labels) - 1)
+
+    def season(self, number: int, draws: bool = False) -> Season:
+        """A season with a closed form has its draws only if they are asked for."""
         if number not in self._seasons:
-            label, year = self.labels[number], self.years[number]
+            saved, index, revision = self.structure["seasons"][number], self.indexes[number], None
+            if "revisions" in self.idata.children:
+                start = sum(map(len, self.indexes[:number]))
+                revision = self.idata["revisions/revision"].to_numpy()[start : start + len(index)]
+            known = self.records(number), index, saved["mean_weight"], self.closed_form(number)
             self._seasons[number] = Season(
-                label,
-                year,
-                self.rosters[year],
-                self._mean_weights[number],
-                self.closed_form(number),
-                *self._draws(number),
+                saved["label"], *known, likelihood=saved["likelihood"], revision=revision
             )
-        return self._seasons[number]
+        season = self._seasons[number]
+        if (draws or not season.posterior) and not len(season.sigma):
+            season = self._seasons[number] = replace(
+                season, draws=self._draws(season), sigma=self._sigma(season)
+            )
+        return season
 
     def closed_form(self, number: int) -> Posterior | None:
         if f"/exact/{number}" not in self.idata.groups:
@@ -108,41 +138,63 @@ class Result:
             float(parts["df"]),
         )
 
-    def training(self, number: int) -> tuple[Stints, Design]:
+    def training(self, number: int) -> tuple[Stints, Rows]:
         """The stints that a season's coefficients were fitted to, and their rows."""
-        stints = self.stints
+        stints, own = self.stints, self.indexes[number]
         if len(self.labels) > 1:
             stints = stints.select(season=self.labels[number])
-        return stints, self.layout.design(stints, self._mean_weights[number])
+        mean_weight = self.structure["seasons"][number]["mean_weight"]
+        index, rows = self.model.rows(stints, self.records(number), mean_weight)
+        places = np.concatenate([own.find(term, labels) for term, labels in index.labels.items()])
+        if np.array_equal(places, np.arange(len(own))):
+            return stints, rows
+        return stints, replace(rows, positions=places[rows.positions], width=len(own))
 
-    def flat(self, name: str) -> np.ndarray:
-        """A posterior variable with a row for each draw."""
-        if not self.has_draws:
+    def flat(
+        self, name: str, coords: dict[str, pd.Index] | None = None, group: str = "posterior"
+    ) -> np.ndarray:
+        """A variable at these labels, with a row for each draw."""
+        if group not in self.idata.children:
             raise InputError("This needs posterior draws, and the fit was made with draws=0.")
-        values = self.idata["posterior"].variables[name].transpose("chain", "draw", ...).to_numpy()
-        return values.reshape(-1, *values.shape[2:])
-
-    def rating_draws(self, number: int, side: str = "rating") -> np.ndarray:
-        if not self.forward.over_time:
-            return self.flat(side)
-        rows = np.flatnonzero(self.table["season"] == self.labels[number])
-        return self.flat(variable_name("career", side))[:, rows[0] : rows[-1] + 1]
-
-    def _draws(self, number: int) -> tuple[np.ndarray, np.ndarray]:
-        if not self.has_draws:
-            return np.empty((0, 0)), np.empty(0)
-        names, own = [HOME, "covariate_effect", "scoring_level", "player_effect"], slice(None)
-        if self.forward.over_time:
-            names, own = (
-                ["season_term", "scoring_level", "player_effect"],
-                slice(number, number + 1),
-            )
-        parts = [self.rating_draws(number, side) for side in self.layout.sides]
-        for name in filter(self.idata["posterior"].__contains__, names):
-            values = self.flat(name)
-            by_season = name in ("season_term", "scoring_level")
-            parts.append((values[:, own] if by_season else values).reshape(len(values), -1))
-        sigma = (
-            self.flat("season_sigma")[:, number] if self.forward.over_time else self.flat("sigma")
+        draws, coords = self.idata.children[group], coords or {}
+        if name not in draws.data_vars:
+            raise InputError(f"This needs the draws of {name}, which this result no longer has.")
+        variable = draws.variables[name]
+        variable = variable.set_dims(
+            [*(d for d in ("chain", "draw", *coords) if d not in variable.dims), *variable.dims]
         )
-        return np.hstack(parts), sigma
+        values = variable.transpose("chain", "draw", *coords, ...).to_numpy()
+        for axis, (dim, labels) in enumerate(coords.items(), start=2):
+            held = (
+                draws.indexes[dim] if dim in draws.indexes else pd.Index(np.atleast_1d(draws[dim]))
+            )
+            places = locate(held, labels) if held.is_unique else np.full(len(labels), -1)
+            if (places < 0).any():
+                raise InputError(
+                    f"This needs the draws of every {dim} once, and {labels[places.argmin()]} has "
+                    "been selected away or repeated. Ask the whole result, and select from the answer."
+                )
+            in_a_run = (np.diff(places) == 1).all()
+            values = values[
+                (slice(None),) * axis + (slice(places[0], places[-1] + 1) if in_a_run else places,)
+            ]
+        return values.reshape(values.shape[0] * values.shape[1], *values.shape[2:])
+
+    def term_draws(self, number: int, term: str, labels: pd.Index | None = None) -> np.ndarray:
+        """A season's draws of a term, by label. Those of a side, or of "rating", are whole ratings."""
+        if labels is None:
+            labels = self.indexes[number].labels[self.model.sides[0] if term == "rating" else term]
+        values = self.flat(*address(self.model, term, self.labels[number], labels))
+        return values.reshape(len(values), -1)
+
+    def _draws(self, season: Season) -> np.ndarray:
+        number = self.years.index(season.year)
+        draws = np.hstack([self.term_draws(number, term) for term in season.index.labels])
+        for side, loadings, places in self.model.levels(season.index, season.records):
+            draws[:, season.index.span(side)] -= draws[:, places] @ loadings.T
+        return draws
+
+    def _sigma(self, season: Season) -> np.ndarray:
+        if self.model.over_time:
+            return self.flat("season_sigma", {"season": pd.Index([season.label])})[:, 0]
+        return self.flat("sigma")

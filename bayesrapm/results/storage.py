@@ -1,42 +1,121 @@
 """Saving and loading results as netCDF."""
 
+import json
 import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import xarray as xr
+import xxhash
 
+from bayesrapm import live
 from bayesrapm.errors import InputError, require_type
 from bayesrapm.files import PathLike, replacing
-from bayesrapm.results.write import FORMAT_VERSION
+from bayesrapm.model.terms.base import Term
+from bayesrapm.results.own_terms import SavedTerm, evaluated
+from bayesrapm.results.read import Result, current
+from bayesrapm.sampling.likelihoods import Likelihood
+
+_DAMAGED = "is not a whole result file: it is truncated, damaged or of another kind"
 
 
 def save(idata: xr.DataTree, path: PathLike) -> None:
     """Write a result. If that fails, a file already at `path` stays as it was."""
     require_type("idata", idata, xr.DataTree, "a result")
-    # Rendered in memory first, because HDF5 can crash the process when a disk fills under it.
-    contents = idata.to_netcdf(engine="h5netcdf")
+    sealed = idata.copy()
+    sealed.attrs = idata.attrs | {"checksums": json.dumps(_checksums(idata))}
+    # Rendered in memory, because HDF5 can crash the process when a disk fills under it; and on
+    # another thread, because h5py's callbacks swallow Ctrl-C.
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            contents = thread.submit(lambda: bytes(sealed.to_netcdf(engine="h5netcdf"))).result()
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"Cannot write {path}: netCDF cannot hold part of it ({error})."
+            ) from None
     with replacing(path) as scratch:
         scratch.write_bytes(contents)
 
 
-def load(path: PathLike) -> xr.DataTree:
-    """Read a result that `save` wrote, whole, and close the file."""
+def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTree:
+    """Read a result that `save` wrote in any release, whole, and close the file.
+
+    Parameters
+    ----------
+    code
+        The fit's own `Term` objects, which forecasts of new stints need, and its own `Likelihood`,
+        which LOO needs. Every other question is answered without them.
+    """
     require_type("path", path, (str, os.PathLike), "a path")
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file.")
     try:
-        idata = xr.load_datatree(path, engine="h5netcdf")
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
-        raise InputError(
-            f"{path} is not a whole result file: it is truncated, damaged or of another "
-            f"kind ({error})."
-        ) from None
-    version = idata.attrs.get("format_version")
-    if version is None:
+        idata = xr.load_datatree(path, engine="h5netcdf", phony_dims="sort")
+    except Exception as error:  # HDF5 and its readers have no one way of saying so
+        if isinstance(error, MemoryError | PermissionError):
+            raise
+        raise InputError(f"{path} {_DAMAGED} ({error}).") from None
+    if "structure" not in idata.attrs or not isinstance(
+        idata.attrs.get("format_version"), np.integer
+    ):
         raise InputError(f"{path} is a netCDF file, but not a bayesrapm result.")
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, newer than the {FORMAT_VERSION} that this "
-            "release reads. Upgrade bayesrapm."
-        )
-    return idata
+    try:
+        saved, found = json.loads(idata.attrs.pop("checksums", "{}")), _checksums(idata)
+        # A part whose shape has changed was edited by another program, and not damaged.
+        changed = [
+            part for part, checksum in saved.items() if found.get(part, checksum) != checksum
+        ]
+        if changed:
+            raise InputError(f"{path} {_DAMAGED} ({changed[0]} does not match its checksum).")
+        result = Result(current(idata, str(path)))
+    except (KeyError, TypeError, json.JSONDecodeError) as error:
+        raise InputError(f"{path} {_DAMAGED} ({error!r}).") from None
+    for each in code:
+        _restore(result, each)
+    return result.idata
+
+
+def _checksums(idata: xr.DataTree) -> dict[str, str]:
+    checksums = {"structure": xxhash.xxh3_64_hexdigest(str(idata.attrs.get("structure")).encode())}
+    for group in idata.subtree:
+        for name, variable in group.to_dataset(inherit=False).variables.items():
+            values, checksum = variable.to_numpy(), xxhash.xxh3_64()
+            if values.dtype.kind in "OUT":
+                checksum.update(
+                    "\0".join(map(str, values.ravel().tolist())).encode(errors="replace")
+                )
+            else:
+                values = (
+                    values.astype("datetime64[s]").view(np.int64)
+                    if values.dtype.kind == "M"
+                    else values
+                )
+                for block in np.array_split(np.atleast_1d(values), 1 + values.nbytes // 2**20):
+                    checksum.update(np.ascontiguousarray(block).data)
+            checksums[f"{group.path}/{name} {values.shape}"] = checksum.hexdigest()
+    return checksums
+
+
+def _restore(result: Result, code: Term | Likelihood) -> None:
+    require_type("code", code, (Term, Likelihood), "a list of Term and Likelihood objects")
+    if isinstance(code, Likelihood):
+        if not result.structure["likelihood_token"]:
+            raise InputError("This result has no likelihood of its own.")
+        live.restore(result.structure["likelihood_token"], code)
+        return
+    code = code.checked()
+    if code.name not in result.model:
+        raise InputError(f"This result has no term named {code.name}.")
+    if isinstance(saved := result.model[code.name], SavedTerm):
+        seasons = [(result.training(n)[0], result.records(n)) for n in range(len(result.labels))]
+        ours, theirs = evaluated(code, seasons), saved.group.to_dataset()
+        if not (
+            ours.drop_vars("values").equals(theirs.drop_vars("values"))
+            and np.allclose(ours["values"], theirs["values"])
+        ):
+            raise InputError(
+                f"{code!r} gives other columns than the term {code.name} was fitted with."
+            )
+        live.restore(saved.token, code)

@@ -1,13 +1,16 @@
 """Ratings and contrasts."""
 
+from collections.abc import Mapping
+from numbers import Real
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from bayesrapm.errors import InputError
-from bayesrapm.results.fit import column_name
+from bayesrapm.model.naming import column_name
 from bayesrapm.results.marginals import Columns, StudentT, summarise_draws
-from bayesrapm.results.names import Players, find, names
+from bayesrapm.results.names import Player, Players, find, names
 from bayesrapm.results.read import Result
 
 _MODEL_COLUMNS = "prior_|relative_|posterior_|filtered_"
@@ -35,13 +38,13 @@ def season_table(result: Result, number: int, ci_prob: float) -> pd.DataFrame:
 
     def summary(side: str) -> Columns:
         if not posterior:
-            return summarise_draws(result.rating_draws(number, side), ci_prob)
+            return summarise_draws(result.term_draws(number, side), ci_prob)
         mean, variance = (roster[column_name(side, q)].to_numpy() for q in ("mean", "variance"))
         return StudentT(mean, variance, posterior.df).summary(ci_prob)
 
     columns = {"name": names(result.players, roster.index)}
     columns |= {"team": roster["team"], "possessions": roster["possessions"]}
-    sides = {side: summary(side) for side in ("rating", *result.layout.sides)}
+    sides = {side: summary(side) for side in ("rating", *result.model.sides)}
     table = pd.DataFrame(columns | side_columns(sides), roster.index)
     return table.join(roster.filter(regex=_MODEL_COLUMNS))
 
@@ -57,15 +60,16 @@ def side_columns(sides: dict[str, Columns]) -> Columns:
 
 def contrast(
     idata: xr.DataTree,
-    these: Players,
-    those: Players,
+    these: Players | Mapping[Player, float],
+    those: Players | Mapping[Player, float],
     *,
     season: str | int | None = None,
     ci_prob: float = 0.9,
 ) -> pd.Series:
     """The summed rating of `these` players minus that of `those`, with the full covariance.
 
-    Each is a player or a list of players, by id or by name.
+    Each is a player or a list of players, by id or by name. A dict, or a Series of floats, gives each player a
+    weight, such as a share of the minutes.
 
     Returns
     -------
@@ -76,16 +80,35 @@ def contrast(
     number = result.number(season)
     ids, where = result.rosters[result.years[number]].index, result.labels[number] or "this fit"
     weights = np.zeros(len(ids))
-    weights[find(result.players, ids, these, where)] += 1
-    weights[find(result.players, ids, those, where)] -= 1
+    for players, sign in ((these, 1), (those, -1)):
+        listed, shares = _weighted(players)
+        weights[find(result.players, ids, listed, where)] += sign * shares
     if not weights.any():
         raise InputError("these and those are the same players, so there is nothing to contrast.")
     if posterior := result.closed_form(number):
-        weights = np.tile(weights, len(result.layout.sides))
-        weights = np.pad(weights, (0, len(posterior.location) - len(weights)))
-        moments = np.array([[weights @ posterior.location], [posterior.variance(weights)]])
+        index = result.indexes[number]
+        combined = np.zeros(len(index))
+        combined[index.of(*result.model.sides)] = np.tile(weights, len(result.model.sides))
+        for _, loadings, places in result.model.levels(index, result.records(number)):
+            combined[places] = weights @ loadings
+        moments = np.array([[combined @ posterior.location], [posterior.variance(combined)]])
         return as_series(StudentT(moments[0], moments[1], posterior.df).summary(ci_prob))
-    return as_series(summarise_draws(result.rating_draws(number) @ weights[:, None], ci_prob))
+    return as_series(
+        summarise_draws(result.term_draws(number, "rating") @ weights[:, None], ci_prob)
+    )
+
+
+def _weighted(players: Players | Mapping[Player, float]) -> tuple[Players, np.ndarray | int]:
+    """A Series of names or whole numbers lists players, and one of floats weighs them."""
+    if not isinstance(players, Mapping) and not (
+        isinstance(players, pd.Series) and players.dtype.kind == "f"
+    ):
+        return players, 1
+    weights = dict(players)
+    for player, weight in weights.items():
+        if not (isinstance(weight, Real) and np.isfinite(float(weight))):
+            raise InputError(f"The weight of {player} must be a number; got {weight!r}.")
+    return list(weights), np.array(list(weights.values()), float)
 
 
 def as_series(columns: Columns) -> pd.Series:

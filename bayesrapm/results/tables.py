@@ -1,5 +1,6 @@
 """Tables and stints as groups of a result, in types that netCDF can hold."""
 
+from collections.abc import Collection
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.design.rows import Layout
+from bayesrapm.errors import InputError
 
 
 def as_dataset(table: pd.DataFrame, dim: str) -> xr.Dataset:
@@ -20,6 +21,11 @@ def as_dataset(table: pd.DataFrame, dim: str) -> xr.Dataset:
 
 def as_frame(group: xr.DataTree) -> pd.DataFrame:
     columns = {unquote(str(name)): group.variables[name].to_numpy() for name in group.data_vars}
+    if any(values.shape != (group.attrs["rows"],) for values in columns.values()):
+        raise InputError(
+            f"Some rows of this result's {group.name} have been selected away. Ask the whole "
+            "result, and select from the answer."
+        )
     return pd.DataFrame(columns, pd.RangeIndex(group.attrs["rows"]))
 
 
@@ -28,13 +34,14 @@ def _plain(column: pd.Series) -> np.ndarray:
         return column.to_numpy()
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(float, na_value=np.nan)
-    return column.astype("str").to_numpy(object, na_value="")
+    # HDF5 ends a string at a NUL.
+    return column.astype("str").str.replace("\0", "\ufffd").to_numpy(object, na_value="")
 
 
-def pack_stints(stints: Stints, layout: Layout) -> dict[str, xr.Dataset]:
+def pack_stints(stints: Stints, read: Collection[str]) -> dict[str, xr.Dataset]:
     """The training stints, with only those extra columns that the model read."""
     assert stints.points is not None
-    used = [term.name for term in layout.covariates if term.name in stints.extra]
+    optional = {"lead": stints.lead, "importance": stints.importance}
     arrays = xr.Dataset(
         {
             "player_id": ("appearing", _plain(stints.player_ids.to_series())),
@@ -43,10 +50,12 @@ def pack_stints(stints: Stints, layout: Layout) -> dict[str, xr.Dataset]:
             "points": (("stint", "team"), stints.points),
             "game": ("stint", stints.game),
         }
+        | {name: ("stint", values) for name, values in optional.items() if values is not None},
+        attrs={"has_home": int(stints.has_home), "has_games": int(stints.has_games)},
     )
     return {
         "stints": arrays,
-        "stint_columns": as_dataset(stints.extra[used], "stint"),
+        "stint_columns": as_dataset(stints.extra[[c for c in stints.extra if c in read]], "stint"),
         "games": as_dataset(stints.games.reset_index(), "game"),
         "players": as_dataset(stints.players.reset_index(), "person"),
     }
@@ -56,7 +65,7 @@ def unpack_players(idata: xr.DataTree) -> pd.DataFrame:
     return as_frame(idata.children["players"]).set_index("player_id")
 
 
-def unpack_stints(idata: xr.DataTree, has_home: bool) -> Stints:
+def unpack_stints(idata: xr.DataTree) -> Stints:
     arrays = {str(name): values.to_numpy() for name, values in idata["stints"].variables.items()}
     return Stints(
         player_ids=pd.Index(arrays["player_id"], name="player_id"),
@@ -67,5 +76,8 @@ def unpack_stints(idata: xr.DataTree, has_home: bool) -> Stints:
         games=as_frame(idata.children["games"]).set_index("game_id"),
         extra=as_frame(idata.children["stint_columns"]),
         players=unpack_players(idata),
-        has_home=has_home,
+        has_home=bool(idata["stints"].attrs["has_home"]),
+        lead=arrays.get("lead"),
+        importance=arrays.get("importance"),
+        has_games=bool(idata["stints"].attrs["has_games"]),
     )

@@ -2,45 +2,37 @@
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesrapm.design.roster import player_season_labels
-from bayesrapm.design.rows import HOME, variable_name
-from bayesrapm.exact.conjugate import Posterior
-from bayesrapm.results.fit import Fit, Season, column_name
+from bayesrapm import live
+from bayesrapm.exact.posterior import Posterior, column_squares
+from bayesrapm.model.model import Model
+from bayesrapm.model.naming import address, column_name
+from bayesrapm.model.roster import season_labels
+from bayesrapm.model.targets import tally_columns
+from bayesrapm.results.fit import Fit, Season
+from bayesrapm.results.own_terms import evaluated
+from bayesrapm.results.schema import FORMAT_VERSION, KINDS, encode
 from bayesrapm.results.tables import as_dataset, pack_stints
+from bayesrapm.version import __version__
 
-FORMAT_VERSION = 1
-# The variables of a PyMC model that are parts of its coefficients, and so are named here instead.
-DERIVED = {HOME, "covariate_effect", "scoring_level", "player_effect"} | {
-    variable_name(prefix, side)
-    for prefix in ("", "career")
-    for side in ("rating", "offense", "defense")
-}
 _LIBRARIES = ("bayesrapm", "numpy", "scipy", "pandas", "xarray", "pymc", "pytensor", "nutpie")
-
-type Named = dict[str, tuple[tuple[str, ...], np.ndarray]]
+_ARVIZ_GROUPS = ("posterior", "constant_data", "sample_stats", "log_prior")
 
 
 def to_tree(fit: Fit, chains: int, attrs: Mapping[str, Any]) -> xr.DataTree:
-    structure = {
-        "layout": asdict(fit.layout),
-        "forward": asdict(fit.forward),
-        "dynamics": asdict(fit.dynamics),
-        "seasons": [[each.label, each.year, each.mean_weight] for each in fit.seasons],
-    }
     versions = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
     root = {
         "format_version": FORMAT_VERSION,
         "versions": json.dumps(versions),
         "stints_digest": fit.stints.digest,
-        "structure": json.dumps(structure),
+        "structure": json.dumps(_structure(fit)),
     }
     groups = {"/": xr.Dataset(attrs={**root, **attrs, **fit.findings})}
     if len(fit.seasons[-1].sigma):
@@ -49,7 +41,69 @@ def to_tree(fit: Fit, chains: int, attrs: Mapping[str, Any]) -> xr.DataTree:
     for number, season in enumerate(fit.seasons):
         if season.posterior:
             groups[f"exact/{number}"] = _closed_form(season.posterior)
-    return xr.DataTree.from_dict(groups | pack_stints(fit.stints, fit.layout) | dict(fit.groups))
+    groups |= dict(_model_groups(fit)) | dict(fit.groups)
+    return xr.DataTree.from_dict(
+        {n: stamped(g) if n in _ARVIZ_GROUPS else g for n, g in groups.items()}
+    )
+
+
+def stamped(group: xr.Dataset) -> xr.Dataset:
+    """With the attributes that ArviZ gives its own groups."""
+    return group.assign_attrs(
+        created_at=datetime.now(UTC).isoformat(),
+        inference_library="bayesrapm",
+        inference_library_version=__version__,
+        sample_dims=["chain", "draw"] if "chain" in group.dims else [],
+    )
+
+
+def _structure(fit: Fit) -> dict[str, Any]:
+    seasons = [
+        {
+            "label": season.label,
+            "year": season.year,
+            "mean_weight": season.mean_weight,
+            "likelihood": season.likelihood,
+            "coefficients": {term: labels.tolist() for term, labels in season.index.labels.items()},
+        }
+        for season in fit.seasons
+    ]
+    return encode(fit.model) | {
+        "scales": dict(fit.scales),
+        "variance_factor": fit.variance_factor,
+        "likelihood_token": live.keep(fit.code) if fit.code else None,
+        "seasons": seasons,
+    }
+
+
+def _model_groups(fit: Fit) -> Iterator[tuple[str, xr.Dataset]]:
+    """What the model needs in order to answer questions, beyond its coefficients."""
+    model, stints = fit.model, fit.stints
+    read = [name for term in model.terms for name in term.reads(stints)]
+    yield from pack_stints(
+        stints, {*read, *tally_columns(model.observation.measure.target)}
+    ).items()
+    for players in model.players:
+        if players.given.size:
+            yield (
+                f"given_{players.name}",
+                as_dataset(players.given.rename_axis("player_id").reset_index(), "given"),
+            )
+    for term in model.terms:
+        if type(term) not in KINDS:
+            parts = [
+                stints.select(season=s.label) if len(fit.seasons) > 1 else stints
+                for s in fit.seasons
+            ]
+            yield (
+                f"columns_{term.name}",
+                evaluated(term, [(p, s.records) for p, s in zip(parts, fit.seasons, strict=True)]),
+            )
+    if revisions := [season.revision for season in fit.seasons if season.revision is not None]:
+        yield (
+            "revisions",
+            xr.Dataset({"revision": ("season_coefficient", np.concatenate(revisions))}),
+        )
 
 
 def _closed_form(posterior: Posterior) -> xr.Dataset:
@@ -63,79 +117,69 @@ def _closed_form(posterior: Posterior) -> xr.Dataset:
     )
 
 
-def with_sum(values: np.ndarray, players: int, sides: Sequence[str]) -> dict[str, np.ndarray]:
-    """Each side's share of the last axis, and for offense and defense their sum as "rating"."""
-    named = {side: values[..., n * players : (n + 1) * players] for n, side in enumerate(sides)}
-    return named if len(sides) == 1 else {"rating": named["offense"] + named["defense"]} | named
-
-
 def _player_seasons(fit: Fit) -> xr.Dataset:
-    tables = [_with_moments(season, fit.layout.sides) for season in fit.seasons]
-    table = pd.concat(tables, keys=[season.label for season in fit.seasons], names=["season"])
-    dataset = as_dataset(table.reset_index(), "player_season")
-    return dataset.assign_coords(_labels(fit)) if fit.forward.over_time else dataset
+    tables = {season.label: _with_moments(fit.model, season) for season in fit.seasons}
+    dataset = as_dataset(pd.concat(tables, names=["season"]).reset_index(), "player_season")
+    labels = season_labels({label: table.index for label, table in tables.items()})
+    return dataset.assign_coords(player_season=labels) if fit.model.over_time else dataset
 
 
-def _with_moments(season: Season, sides: Sequence[str]) -> pd.DataFrame:
-    players = len(season.roster)
-    if season.posterior:
-        roots = with_sum(season.posterior.root, players, sides).items()
-        variances = {side: season.noise_variance * np.einsum("ij,ij->j", r, r) for side, r in roots}
-    else:
-        variances = {side: d.var(0) for side, d in with_sum(season.draws, players, sides).items()}
-    moments: dict[str, np.ndarray] = {}
-    for side, mean in with_sum(season.mean, players, sides).items():
-        moments |= {column_name(side, "mean"): mean, column_name(side, "variance"): variances[side]}
-    return season.roster.assign(**moments)
-
-
-def _labels(fit: Fit) -> dict[str, Any]:
-    return {"player_season": player_season_labels({s.label: s.roster.index for s in fit.seasons})}
+def _with_moments(model: Model, season: Season) -> pd.DataFrame:
+    where, columns = (season.index, season.records), dict(season.columns)
+    spread = model.ratings(season.posterior.root if season.posterior else season.draws, *where)
+    for side, mean in model.ratings(season.mean, *where).items():
+        variance = (
+            season.noise_variance * column_squares(spread[side])
+            if season.posterior
+            else spread[side].var(0)
+        )
+        columns |= {column_name(side, "mean"): mean, column_name(side, "variance"): variance}
+    roster = season.records.latest_roster
+    return pd.concat([roster, pd.DataFrame(columns, roster.index)], axis=1)
 
 
 def _posterior(fit: Fit, chains: int) -> xr.Dataset:
-    layout, latest = fit.layout, fit.seasons[-1]
-    named: Named = _ratings(fit) | {"sigma": ((), latest.sigma)} | _terms(fit)
-    labels = {
-        "chain": np.arange(chains),
-        "draw": np.arange(len(latest.sigma) // chains),
-        "player": latest.roster.index.to_numpy(),
-        "covariate": [covariate.name for covariate in layout.covariates],
-        "term": layout.margin_terms,
-        "season": fit.stints.seasons or [""],
-        "effect": fit.forward.labels(layout.sides),
-    } | (_labels(fit) if fit.forward.over_time else {})
-    variables = {
-        name: (("chain", "draw", *dims), values.reshape(chains, -1, *values.shape[1:]))
-        for name, (dims, values) in named.items()
+    """Each term's draws under its own name, and over time every season's at its `address`."""
+    model, latest = fit.model, fit.seasons[-1]
+    pieces: dict[str, list[tuple[dict[str, pd.Index], np.ndarray]]] = {}
+    for season in fit.seasons:
+        labels = {"rating": season.index.labels[model.sides[0]]} | season.index.labels
+        draws = {term: season.draws[:, season.index.span(term)] for term in season.index.labels}
+        draws |= model.ratings(season.draws, season.index, season.records)
+        for term, values in draws.items():
+            name, coords = address(model, term, season.label, labels[term])
+            pieces.setdefault(name, []).append((coords, values))
+    variables = {name: _joined(each) for name, each in pieces.items()}
+    for term, values in draws.items():
+        dim = "player" if term == "rating" else model[term].dim
+        variables.setdefault(term, ({dim: labels[term]}, values) if dim else ({}, values[:, 0]))
+    variables["sigma"] = {}, latest.sigma
+    if model.over_time:
+        seasons = {"season": pd.Index([season.label for season in fit.seasons])}
+        variables["season_sigma"] = seasons, np.column_stack([s.sigma for s in fit.seasons])
+
+    shape = chains, len(latest.sigma) // chains
+    coords = {"chain": pd.RangeIndex(chains), "draw": pd.RangeIndex(shape[1])}
+    coords |= {dim: each for own, _ in variables.values() for dim, each in own.items()}
+    return xr.Dataset(
+        {
+            name: (("chain", "draw", *own), values.reshape(*shape, *map(len, own.values())))
+            for name, (own, values) in variables.items()
+        },
+        {dim: labels.to_numpy() for dim, labels in coords.items()},
+    ).assign(fit.variables.drop_vars(variables, errors="ignore"))
+
+
+def _joined(
+    pieces: list[tuple[dict[str, pd.Index], np.ndarray]],
+) -> tuple[dict[str, pd.Index], np.ndarray]:
+    """Pieces side by side. A label that several seasons share has the same draws in each."""
+    if len(pieces) == 1:
+        return pieces[0]
+    values = np.hstack([values for _, values in pieces])
+    coords = {
+        dim: labels.append([c[dim] for c, _ in pieces[1:]]) for dim, labels in pieces[0][0].items()
     }
-    coords = {dim: labels[dim] for dims, _ in variables.values() for dim in dims}
-    return xr.Dataset(variables, coords).assign(fit.variables.drop_vars(named, errors="ignore"))
-
-
-def _ratings(fit: Fit) -> Named:
-    seasons = [with_sum(s.draws, len(s.roster), fit.layout.sides) for s in fit.seasons]
-    named: Named = {side: (("player",), draws) for side, draws in seasons[-1].items()}
-    if fit.forward.over_time:
-        for side in seasons[-1]:
-            career = np.hstack([season[side] for season in seasons])
-            named[variable_name("career", side)] = ("player_season",), career
-            named[side] = ("player",), career[:, -len(fit.seasons[-1].roster) :]
-    return named
-
-
-def _terms(fit: Fit) -> Named:
-    layout, margin_terms = fit.layout, len(fit.layout.margin_terms)
-    rest = [season.draws[:, len(layout.sides) * len(season.roster) :] for season in fit.seasons]
-    effects = margin_terms + layout.levels(fit.stints) // len(rest)
-    named: Named = {
-        "covariate_effect": (("covariate",), rest[-1][:, layout.home : margin_terms]),
-        "scoring_level": (("season",), np.hstack([r[:, margin_terms:effects] for r in rest])),
-        "player_effect": (("effect",), rest[-1][:, effects:]),
-    }
-    if layout.home:
-        named[HOME] = (), rest[-1][:, 0]
-    if fit.forward.over_time:
-        named["season_term"] = ("season", "term"), np.stack([r[:, :margin_terms] for r in rest], 1)
-        named["season_sigma"] = ("season",), np.column_stack([s.sigma for s in fit.seasons])
-    return {name: (dims, draws.copy()) for name, (dims, draws) in named.items() if draws.size}
+    if len(coords) == 1 and (repeated := next(iter(coords.values())).duplicated()).any():
+        values = values[:, ~repeated]
+    return {dim: labels.unique() for dim, labels in coords.items()}, values

@@ -1,57 +1,62 @@
-"""The fast likelihood, for use inside a model of one's own."""
-
-from collections.abc import Sequence
+"""The PyMC side of models that authors write or sample themselves."""
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+import xarray as xr
 
+from bayesrapm import live
 from bayesrapm.data.stints import Stints
-from bayesrapm.design.covariates import Covariate
-from bayesrapm.design.regression import Regression
-from bayesrapm.design.rows import Layout
 from bayesrapm.errors import InputError
-from bayesrapm.limits import require_coefficients
-from bayesrapm.sampling.likelihood import observe_statistics
-from bayesrapm.sampling.priors import CONJUGATE_PRIORS, Priors, merge_priors
-from bayesrapm.sampling.variables import Parts, Tensor
+from bayesrapm.model.space import StateSpace
+from bayesrapm.sampling.builder import Builder
+from bayesrapm.sampling.variables import Choices, Tensor
+
+_MARK, _DIGEST_BYTES = "stints_digest", 32
 
 
-def add_likelihood(
-    stints: Stints,
-    *ratings: Tensor,
-    covariates: Sequence[str | Covariate] = (),
-    priors: Priors | None = None,
-) -> None:
-    """Observe the stints in the current `pm.Model`, at a cost that ignores how many there are.
+def mark(model: pm.Model, stints: Stints, estimator: object) -> None:
+    """Leave the stints' digest and a token for the estimator where a trace will carry them."""
+    with model:
+        pm.Data(
+            _MARK,
+            np.frombuffer(bytes.fromhex(stints.digest + live.keep(estimator)), np.uint8).astype(
+                int
+            ),
+        )
 
-    This adds `sigma`, `home_advantage` and any other terms, and a Deterministic `coefficients`
-    from which `as_result` makes a result.
 
-    Parameters
-    ----------
-    ratings
-        One vector, or two for offense and defense, in the order of `stints.player_ids`.
-    covariates, priors
-        As for `RidgeRAPM`. Give `as_result` the same covariates.
-    """
+def marked(trace: xr.DataTree) -> tuple[str | None, object]:
+    """The digest that a trace carries, and its estimator if this process has it."""
+    if "constant_data" not in trace.children or _MARK not in trace["constant_data"]:
+        return None, None
+    carried = trace["constant_data"][_MARK].to_numpy().astype(np.uint8).tobytes()
+    return carried[:_DIGEST_BYTES].hex(), live.find(carried[_DIGEST_BYTES:].hex())
+
+
+def observe_ratings(space: StateSpace, ratings: tuple[Tensor, ...], choices: Choices) -> pm.Model:
+    """Add all of a model but its players to the current one, whose `ratings` take their place."""
+    players = len(space.periods[0].stints.player_ids)
     shapes = [tuple(pt.as_tensor(rating).shape.eval(mode="FAST_COMPILE")) for rating in ratings]
-    if len(ratings) not in (1, 2) or set(shapes) != {(len(stints.player_ids),)}:
+    if len(ratings) != len(space.model.sides) or set(shapes) != {(players,)}:
         raise InputError(
-            f"Give one vector of {len(stints.player_ids)} ratings, or two for offense and defense, "
+            f"Give one vector of {players} ratings, or two for offense and defense, "
             f"in the order of stints.player_ids; got shapes {[list(map(int, s)) for s in shapes]}."
         )
-    require_coefficients([len(ratings) * len(stints.player_ids)])
-    layout = Layout.of(stints, len(ratings) == 2, covariates)
-    regression = Regression.of(stints, layout)
-    defaults = {
-        name: prior
-        for name, prior in CONJUGATE_PRIORS.items()
-        if name not in ("rating", "player_effect")
-    }
-    parts = Parts(layout, merge_priors(defaults, priors or {}))
-    sigma = parts.sigma(regression.noise)
-    terms = parts.terms(regression.terms, sigma, stints.seasons or [""])
-    coefficients = pm.Deterministic("coefficients", pt.concatenate([*ratings, terms]))
-    observe_statistics([regression.statistics], coefficients, sigma)
-    pm.Data("stints_digest", np.frombuffer(bytes.fromhex(stints.digest), np.uint8).astype(int))
+    builder = Builder(space, lambda: space.model.values, choices)
+    builder.add_shared()
+    builder.values.add(builder.rows(*space.model.sides), pt.concatenate(ratings))
+    builder.finish(name_ratings=False)
+    return pm.modelcontext(None)
+
+
+def log_likelihoods(trace: xr.DataTree, model: object) -> xr.Dataset | None:
+    """The trace's pointwise log likelihood, computed from the model if need be."""
+    if "log_likelihood" in trace.children:
+        return trace["log_likelihood"].to_dataset()
+    model = model if isinstance(model, pm.Model) else pm.Model.get_context(error_if_none=False)
+    if model is None or not model.observed_RVs:
+        return None
+    return pm.compute_log_likelihood(
+        trace, model=model, extend_inferencedata=False, progressbar=False
+    )

@@ -23,38 +23,47 @@ _SUSPECTS = 16
 
 @dataclass(frozen=True)
 class Trace:
-    """`coefficients` has a row for each draw. `variables` holds σ and any hyperparameters."""
+    """Draws of a model's `coefficients` and its other variables, with any further groups."""
 
-    coefficients: np.ndarray
-    variables: xr.Dataset
-    sample_stats: xr.Dataset
-
-    @property
-    def sigma(self) -> np.ndarray:
-        return self.variables["sigma"].to_numpy().ravel()
+    posterior: xr.Dataset
+    groups: dict[str, xr.Dataset]
 
 
 def sample(model: pm.Model, derived: set[str], **options: object) -> Trace:
-    """Sample a model's `coefficients` and its other variables, less those `derived` from them."""
+    """Sample a model. Of its deterministics, those `derived` from `coefficients` are left out."""
     compiled = nutpie.compile_pymc_model(model, var_names=[rv.name for rv in model.free_RVs])
     started = time.perf_counter()
     with threadpool_limits(1):  # the chains already use every core
         trace = nutpie.sample(compiled, save_warmup=False, **options)
-    wanted = [variable for variable in model.deterministics if variable.name not in derived]
-    posterior = _with_deterministics(trace["posterior"].to_dataset().drop_attrs(), model, wanted)
+    posterior = trace["posterior"].to_dataset().drop_attrs()
+    wanted = {each.name: each for each in model.deterministics if each.name not in derived}
+    posterior = posterior.assign(_evaluated(posterior, model, wanted))
     seconds = time.perf_counter() - started
 
-    coefficients = posterior["coefficients"].to_numpy()
-    kept = [name for name in map(str, posterior) if not name.endswith("_raw")]
-    variables = posterior[[name for name in kept if name not in {*derived, "coefficients"}]]
     stats = trace["sample_stats"].to_dataset().drop_attrs()
-    stats.attrs = {"sampling_time": seconds} | _diagnose(coefficients, variables, stats)
-    return Trace(coefficients.reshape(-1, coefficients.shape[-1]), variables, stats)
+    shown = own_variables(posterior, derived)
+    stats.attrs = {"sampling_time": seconds} | _diagnose(
+        posterior["coefficients"].to_numpy(), shown, stats
+    )
+    priors = {f"{rv.name} prior": pm.logp(rv, rv, warn_rvs=False).sum() for rv in model.free_RVs}
+    log_prior = {
+        name.removesuffix(" prior"): v for name, v in _evaluated(posterior, model, priors).items()
+    }
+    coords = {dim: posterior[dim] for dim in ("chain", "draw")}
+    return Trace(posterior, {"sample_stats": stats, "log_prior": xr.Dataset(log_prior, coords)})
 
 
-def _with_deterministics(
-    posterior: xr.Dataset, model: pm.Model, wanted: list[pt.TensorVariable]
-) -> xr.Dataset:
+def own_variables(posterior: xr.Dataset, derived: set[str]) -> xr.Dataset:
+    """σ, the scales and an author's variables: what a result keeps beside the coefficients."""
+    hidden = {*derived, "coefficients"}
+    return posterior[
+        [n for n in map(str, posterior) if n not in hidden and not n.endswith(("_raw", "__"))]
+    ]
+
+
+def _evaluated(
+    posterior: xr.Dataset, model: pm.Model, wanted: dict[str, pt.TensorVariable]
+) -> dict[str, tuple[tuple[str, ...], np.ndarray]]:
     """Evaluate `wanted` a chain at a time in NumPy.
 
     The sampler would do it a draw at a time, which for a change of basis takes longer than the
@@ -63,7 +72,7 @@ def _with_deterministics(
     batches = {rv: pt.tensor(shape=(None, *rv.type.shape), dtype=rv.dtype) for rv in model.free_RVs}
     evaluate = pytensor.function(
         list(batches.values()),
-        vectorize_graph(wanted, batches),
+        vectorize_graph(list(wanted.values()), batches),
         mode=Mode(
             "py", RewriteDatabaseQuery(["fast_compile", "local_batched_matmul_to_core_matmul"])
         ),
@@ -71,15 +80,13 @@ def _with_deterministics(
     )
     free = [posterior[rv.name].to_numpy() for rv in batches]
     chains = [evaluate(*chain) for chain in zip(*free, strict=True)]
-    for variable, values in zip(wanted, zip(*chains, strict=True), strict=True):
-        unnamed = [f"{variable.name}_dim_{axis}" for axis in range(variable.ndim)]
-        dims = model.named_vars_to_dims.get(variable.name, unnamed)
+    found = {}
+    for (name, variable), values in zip(wanted.items(), zip(*chains, strict=True), strict=True):
+        unnamed = [f"{name}_dim_{axis}" for axis in range(variable.ndim)]
+        dims = "chain", "draw", *model.named_vars_to_dims.get(name, unnamed)
         shape = (posterior.sizes["draw"], *values[0].shape[values[0].ndim - variable.ndim :])
-        posterior[variable.name] = (
-            ("chain", "draw", *dims),
-            np.stack([np.broadcast_to(v, shape) for v in values]),
-        )
-    return posterior
+        found[name] = dims, np.stack([np.broadcast_to(v, shape) for v in values])
+    return found
 
 
 def _diagnose(

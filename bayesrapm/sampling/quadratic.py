@@ -3,14 +3,18 @@
 Ten seasons of Gram matrices do not fit in cache, so reading them is the whole cost of NUTS.
 """
 
+import inspect
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numba
 import numpy as np
 import pytensor.tensor as pt
+from pytensor.compile import optdb
 from pytensor.gradient import DisconnectedType, disconnected_type
-from pytensor.graph import Apply, Op
+from pytensor.graph import Apply, Op, node_rewriter
+from pytensor.graph.rewriting.basic import in2out
 from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
 
 
@@ -63,5 +67,24 @@ def _quadratic(
 
 
 @register_funcify_default_op_cache_key(Quadratic)
-def _compiled(op: Quadratic, **_: object) -> Callable[..., object]:
-    return _quadratic
+def _compiled(op: Quadratic, **_: object) -> tuple[Callable[..., object], int]:
+    """The number joins PyTensor's cache key, so that an edited kernel is compiled afresh."""
+    return _quadratic, zlib.crc32(inspect.getsource(_quadratic.py_func).encode())
+
+
+@node_rewriter([Quadratic])
+def _as_plain_products(graph: object, node: Apply) -> list[pt.TensorVariable]:
+    """The same in plain operations, for back ends that cannot run Numba's kernel."""
+    packed, lengths, vector = node.inputs
+    products, start, entry = [], 0, 0
+    while start < len(lengths.data):
+        size = lengths.data[start]
+        block, upper = np.zeros((size, size)), np.triu_indices(size)
+        block[upper] = block.T[upper] = packed.data[entry : entry + len(upper[0])]
+        products.append(block @ vector[start : start + size])
+        start, entry = start + size, entry + len(upper[0])
+    product = pt.concatenate(products)
+    return [vector @ product, product]
+
+
+optdb.register("bayesrapm_quadratic", in2out(_as_plain_products), "jax", "mlx", position=0)

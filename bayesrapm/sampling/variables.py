@@ -1,19 +1,66 @@
-"""The random variables that every model shares. Call these inside a `pm.Model`."""
+"""What a PyMC model takes from its estimator, and the variables that are made by name."""
 
 import copy
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 
-from bayesrapm.design.prior import TermPrior
-from bayesrapm.design.rows import HOME, Layout, variable_name
-from bayesrapm.sampling.priors import Conjugate, Priors
+from bayesrapm.model.priors import Conjugate, PriorLike, Priors
+from bayesrapm.model.scales import Scale
+from bayesrapm.model.space import StateSpace
+from bayesrapm.sampling.likelihoods import Likelihood
 
 type Tensor = pt.TensorVariable
+
+# A flat prior cannot be drawn from. In its place goes a normal whose sd is this share of σ, about
+# 30 points per 100, and log σ gets this sd about the residuals'. Neither moves a posterior.
+WIDE, SIGMA_SPREAD = 0.3, 0.5
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The parts of a model that the exact engine does not have.
+
+    `deviation`, if not None, is a subclass's own prior on ratings about their prior mean.
+    """
+
+    priors: Priors
+    likelihood: Likelihood | None = None
+    by_stint: bool = False
+    deviation: Callable[[Tensor, pd.DataFrame], Tensor] | None = None
+
+    def prior(self, name: str) -> PriorLike | None:
+        """The prior of this name, unless it is the conjugate one."""
+        prior = self.priors.get(name)
+        return None if isinstance(prior, Conjugate) else prior
+
+    @property
+    def uses_statistics(self) -> bool:
+        return self.likelihood is None and not self.by_stint
+
+    @property
+    def has_gaussian_ratings(self) -> bool:
+        return self.deviation is None and self.prior("rating") is None
+
+    def sigma(self, noise: float) -> Tensor:
+        if self.likelihood and self.likelihood.counts:  # counts have no σ of their own
+            return data(noise)
+        if prior := self.prior("sigma"):
+            return variable("sigma", prior)
+        return pm.LogNormal("sigma", data(np.log(noise)), SIGMA_SPREAD)
+
+    def deviations(self, scale: Tensor, players: pd.DataFrame) -> Tensor:
+        """Ratings about their prior mean under a prior of one's own, one for each of `players`."""
+        pm.modelcontext(None).add_coord("deviation", range(len(players)))
+        if self.deviation:
+            return self.deviation(scale, players)
+        prior = self.prior("rating")
+        assert prior
+        return scale * variable("rating_raw", prior, "deviation")
 
 
 def data(values: np.ndarray | float) -> Tensor:
@@ -21,100 +68,36 @@ def data(values: np.ndarray | float) -> Tensor:
     return pt.constant(np.array(values, order="C"))
 
 
-@dataclass(frozen=True)
-class Parts:
-    """What a model class contributes to its PyMC form.
-
-    `deviation`, if not None, is a subclass's own prior on ratings about their prior mean.
-    """
-
-    layout: Layout
-    priors: Priors
-    likelihood: str = "normal"
-    by_stint: bool = False
-    deviation: Callable[[Tensor, pd.DataFrame], Tensor] | None = None
-
-    def is_conjugate(self, name: str) -> bool:
-        return isinstance(self.priors[name], Conjugate)
-
-    @property
-    def uses_statistics(self) -> bool:
-        return self.likelihood == "normal" and not self.by_stint
-
-    @property
-    def has_gaussian_ratings(self) -> bool:
-        return self.deviation is None and self.is_conjugate("rating")
-
-    def variable(self, name: str, dims: str | None = None, rename: str | None = None) -> Tensor:
-        """The variable whose prior is `priors[name]`."""
-        prior = copy.copy(self.priors[name])
-        assert not isinstance(prior, Conjugate)
-        prior.dims = dims
-        return prior.create_variable(rename or name)
-
-    def scale(self, name: str) -> Tensor:
-        """A hyperparameter as a vector, with a value for each side."""
-        return pt.atleast_1d(self.variable(name, "side" if self.layout.offense_defense else None))
-
-    def sigma(self, guess: float) -> Tensor:
-        if not self.is_conjugate("sigma"):
-            return self.variable("sigma")
-        # Flat in log σ is p(σ) ∝ 1/σ. The guess only sets where chains start.
-        return pm.Deterministic("sigma", data(guess) * pt.exp(pm.Flat("sigma_raw") / 10))
-
-    def terms(self, prior: TermPrior, sigma: Tensor, seasons: Sequence[str]) -> Tensor:
-        """Home advantage, covariate effects and, for offense and defense, each season's level."""
-        layout, model, terms = self.layout, pm.modelcontext(None), [pt.zeros(0)]
-        if layout.home:
-            terms.append(
-                pt.atleast_1d(pm.Flat(HOME) if self.is_conjugate(HOME) else self.variable(HOME))
-            )
-        if layout.covariates:
-            names = [covariate.name for covariate in layout.covariates]
-            precision = prior.precision[layout.home : len(layout.margin_terms)]
-            terms.append(self._effects("covariate_effect", "covariate", names, precision, sigma))
-        if layout.offense_defense:
-            model.add_coord("season", seasons)
-            if self.is_conjugate("scoring_level"):
-                level = data(prior.mean[-1]) + pm.Flat("scoring_level_raw", dims="season")
-                terms.append(pm.Deterministic("scoring_level", level, dims="season"))
-            else:
-                terms.append(self.variable("scoring_level", "season"))
-        return pt.concatenate(terms)
-
-    def effects(self, names: Sequence[str], precision: np.ndarray, sigma: Tensor) -> Tensor:
-        """γ, the effects of player covariates."""
-        return (
-            self._effects("player_effect", "effect", names, precision, sigma)
-            if names
-            else pt.zeros(0)
-        )
-
-    def deviations(self, scale: Tensor, players: pd.DataFrame, shift: Tensor | int = 0) -> Tensor:
-        """Ratings about their prior mean, one for each row of `players`. Never centred, since
-        the stints say less about most players than the prior does.
-
-        A Gaussian deviation is sampled less `shift`, which changes the basis and not the prior.
-        """
-        pm.modelcontext(None).add_coord("deviation", range(len(players)))
-        if self.deviation:
-            return self.deviation(scale, players)
-        if self.is_conjugate("rating"):
-            return scale * (pm.Normal("rating_raw", -shift, dims="deviation") + shift)
-        return scale * self.variable("rating", "deviation", rename="rating_raw")
-
-    def _effects(
-        self, name: str, dim: str, labels: Sequence[str], precision: np.ndarray, sigma: Tensor
-    ) -> Tensor:
-        pm.modelcontext(None).add_coord(dim, labels)
-        if self.is_conjugate(name):
-            return pm.Normal(name, 0, sigma * data(precision**-0.5), dims=dim)
-        return self.variable(name, dim)
+def variable(name: str, prior: PriorLike, dim: str | None = None) -> Tensor:
+    prior = copy.copy(prior)
+    prior.dims = dim
+    return prior.create_variable(name)
 
 
-def name_ratings(players: Tensor, sides: Sequence[str], prefix: str, dim: str) -> None:
-    """Record each side's ratings and their sum."""
-    by_side = players.reshape((len(sides), -1))
-    ratings = {"rating": by_side.sum(0)} | {side: by_side[row] for row, side in enumerate(sides)}
-    for side, values in ratings.items():
-        pm.Deterministic(variable_name(prefix, side), values, dims=dim)
+def scale_variables(scales: Sequence[Scale]) -> dict[str, Tensor]:
+    """A variable for each name among the scales, and by key the entry of it that each one is."""
+    entries = {}
+    for name in dict.fromkeys(scale.name for scale in scales):
+        alike = [scale for scale in scales if scale.name == name]
+        prior, dim = alike[0].prior, alike[0].dim if alike[0].label else None
+        assert prior
+        if dim:
+            pm.modelcontext(None).add_coord(dim, [scale.label for scale in alike])
+        values = variable(name, prior, dim)
+        entries |= {s.key: values[n] if dim else values for n, s in enumerate(alike)}
+    return entries
+
+
+def with_proper_priors(space: StateSpace) -> StateSpace:
+    steps = []
+    for step in space.steps:
+        base = np.where(np.isinf(step.motion.base), (WIDE * space.noise) ** 2, step.motion.base)
+        steps.append(replace(step, motion=replace(step.motion, base=base)))
+    return replace(space, steps=steps)
+
+
+def player_table(
+    players: pd.DataFrame, ids: pd.Index, side: np.ndarray, season: np.ndarray | str
+) -> pd.DataFrame:
+    """What `deviation` is told of each row: id, side, season and biography."""
+    return players.reindex(ids.rename("player_id")).reset_index().assign(side=side, season=season)

@@ -111,7 +111,8 @@ def simulate(
     _check_sizes(teams, games, seasons, roster, lineup)
     talent = Talent(entry_sd, drift_sd, persistence, aging, draft)
     _check_truth(talent, home_advantage)
-    require_positive("random_seed", random_seed or 0, or_zero=True)
+    if not isinstance(random_seed, np.random.Generator):
+        require_positive("random_seed", random_seed or 0, or_zero=True)
     rng = np.random.default_rng(random_seed)
 
     # Who plays is settled before any rating is drawn, so it cannot depend on one.

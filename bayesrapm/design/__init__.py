@@ -1,1 +1,0 @@
-"""Stints and settings as rows, statistics and priors, which both engines read."""

@@ -1,0 +1,155 @@
+"""From settings and stints to a model: the part that the three presets share."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+
+from bayesrapm.data.stints import Stints
+from bayesrapm.errors import InputError
+from bayesrapm.estimators.settings import Settings
+from bayesrapm.model.box_scores import rate_names, with_rates
+from bayesrapm.model.covariates import Covariate
+from bayesrapm.model.forward import Forward
+from bayesrapm.model.given import given_priors
+from bayesrapm.model.model import Model
+from bayesrapm.model.priors import Conjugate, parameters_of
+from bayesrapm.model.roster import Records, roster, with_debuts
+from bayesrapm.model.rows import Observation
+from bayesrapm.model.scales import Scale, scale_key
+from bayesrapm.model.seasons import each_season, last_season
+from bayesrapm.model.targets import Measure
+from bayesrapm.model.terms.base import Term
+from bayesrapm.model.terms.standard import (
+    Covariates,
+    Home,
+    PlayerEffects,
+    Players,
+    ScoringLevels,
+    Stated,
+    Variance,
+)
+from bayesrapm.model.traits import Traits, available
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A model in the making. `seasons` are the stints of each step, and its scaling is the first's."""
+
+    settings: Settings
+    stints: Stints
+    seasons: list[Stints]
+    records: Records
+    observation: Observation
+    forward: Forward
+
+    @classmethod
+    def of(
+        cls, settings: Settings, stints: Stints, over_time: bool, half_life: float | None = None
+    ) -> Self:
+        """Over time, the player covariates are by default all that the data allow."""
+        seasons, box_scores = (
+            list(each_season(stints)) if over_time else [stints],
+            settings.box_scores,
+        )
+        rosters: dict[int, pd.DataFrame] = {}
+        for season in seasons:
+            own = (
+                with_rates(roster(season), box_scores, season)
+                if isinstance(box_scores, pd.DataFrame)
+                else roster(season)
+            )
+            rosters[last_season(season)[1]] = with_debuts(own, rosters) if over_time else own
+        first, year = seasons[0], min(rosters)
+        names = settings.player_covariates
+        names = (available(first) if over_time else ()) if names is None else names
+        rates = rate_names(box_scores) if isinstance(box_scores, pd.DataFrame) else []
+        spreads = (
+            Traits.learn(getattr(settings, by, ()), first, rosters[year])
+            for by in ("entry_sd_by", "drift_sd_by")
+        )
+        observation = Observation(
+            settings.offense_defense, half_life, Measure.of(settings._target, first)
+        )
+        traits = Traits.learn(names, first, rosters[year], rates)
+        forward = Forward(traits, year, observation.sides, over_time, *spreads)
+        return cls(
+            settings, stints, seasons, Records(stints.players, rosters, year), observation, forward
+        )
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        return self.observation.sides
+
+    def key(self, name: str, side: str) -> str:
+        """The key of a scale that each side has one of."""
+        return scale_key(name, side * (len(self.sides) > 1))
+
+    def model(
+        self,
+        scales: Sequence[Scale],
+        entry: Callable[[str], Variance],
+        drift: Callable[[str], Variance | None] = lambda side: None,
+        covariates: Sequence[str | Covariate] = (),
+        context: tuple[str, str] = ("constant", "constant"),
+        joint: bool = True,
+    ) -> Model:
+        """`entry` and `drift` give a side's variances in terms of the preset's `scales`.
+
+        `covariates` are the default ones. `context` says how home advantage and the covariates'
+        effects move over time.
+        """
+        settings, forward = self.settings, self.forward
+        variances = getattr(settings, "prior_variance", None)
+        given = given_priors(settings.prior_mean, variances, self.sides, self.stints)
+        factors = {}
+        if (normal := normal_prior(settings, "rating")) and normal[1] != 1:
+            factors = dict.fromkeys(["entry_factor", "drift_factor"], normal[1] ** 2)
+        terms: list[Term] = [
+            Players(s, forward, entry(s), drift(s), given[s], factors) for s in self.sides
+        ]
+
+        covariates = covariates if settings.covariates is None else settings.covariates
+        listed = [Covariate(each) if isinstance(each, str) else each for each in covariates]
+        stated: list[Stated] = [Home(over_time=context[0])] * bool(self.stints.at_home.any())
+        stated += [Covariates(listed, over_time=context[1])] * bool(listed)
+        stated += [ScoringLevels()] * settings.offense_defense + [PlayerEffects(forward, joint)]
+        for term in stated:
+            normal = normal_prior(settings, term.name)
+            terms.append(term.changed(mean=normal[0], variance=normal[1] ** 2) if normal else term)
+
+        added = [
+            each
+            for term in settings.terms
+            for each in term.bound(self.stints, self.sides, forward.over_time)
+        ]
+        model = Model(
+            [*terms, *added], self.observation, forward, [*scales, *self._scales(added)], joint
+        )
+        if unknown := set(settings.scales) - set(keys := [scale.key for scale in model.scales]):
+            raise InputError(f"No scale named {min(unknown)!r}. This model has {', '.join(keys)}.")
+        return model.fixing(settings.scales)
+
+    def _scales(self, added: Sequence[Term]) -> list[Scale]:
+        """Those of the user's terms, and the ratios by which traits change players' sds."""
+        scales, priors = [], self.settings._all_priors
+        for term in added:
+            unit = self.observation.measure.unit / term.typical_value(self.seasons[0], self.records)
+            scales += term.scales(unit, self.forward.over_time)
+        for stage, traits in (
+            ("entry", self.forward.entry_spread),
+            ("drift", self.forward.drift_spread),
+        ):
+            for name in traits.names:
+                prior = priors[f"{stage}_ratio"]
+                assert not isinstance(prior, Conjugate)
+                scales.append(Scale(f"{stage}_ratio", None, prior, name, f"{stage}_trait"))
+        return scales
+
+
+def normal_prior(settings: Settings, name: str) -> list[float] | None:
+    """The mean and sd of a normal prior that the exact engine can take in place of its own."""
+    normal = parameters_of(settings.priors.get(name), "Normal", mu=0, sigma=1)
+    usable = normal and normal[1] > 0 and name != "sigma" and (name != "rating" or normal[0] == 0)
+    return normal if usable else None

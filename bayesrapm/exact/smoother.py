@@ -1,0 +1,120 @@
+"""Every season given them all: posteriors, joint draws, and the evidence's gradient."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesrapm.exact import linalg
+from bayesrapm.exact.filter import Belief, Filtered
+from bayesrapm.exact.posterior import Posterior, column_squares, correlated_noise
+from bayesrapm.model.motion import PERSISTENCE, Values
+
+
+@dataclass(frozen=True)
+class Smoothed:
+    """One season given them all. In terms of its prior, mean = m⁻ + P⁻ `pull` and
+    covariance = P⁻ − P⁻ `information` P⁻; these two also give the evidence its gradient."""
+
+    belief: Belief
+    mean: np.ndarray
+    pull: np.ndarray
+    information: np.ndarray
+    later_information: np.ndarray
+
+    @property
+    def covariance(self) -> np.ndarray:
+        filtered = self.belief.covariance
+        return filtered - linalg.product(linalg.product(filtered, self.later_information), filtered)
+
+
+def smooth(filtered: Filtered) -> Iterator[Smoothed]:
+    """The seasons from last to first. No innovation variance is inverted, so any may be zero."""
+    size = len(filtered.beliefs[-1].mean)
+    later_pull, later = np.zeros(size), np.zeros((size, size))
+    for belief in reversed(filtered.beliefs):
+        precision = belief.prior.precision
+        precision = precision if isinstance(precision, np.ndarray) else precision.toarray()
+        mean = belief.mean + belief.covariance @ later_pull
+        pull = precision @ (mean - belief.prior.mean)
+        gain = linalg.product(precision, belief.covariance)
+        information = precision - linalg.product(precision - linalg.product(gain, later), gain.T)
+        yield Smoothed(belief, mean, pull, information, later)
+        back = belief.prior.transition.T.tocsr()
+        later_pull, later = back @ pull, linalg.sandwich(back, information)
+
+
+def evidence_gradient(filtered: Filtered, scales: Values) -> dict[str, float]:
+    """The derivative of the log marginal likelihood in the log of each scale.
+
+    With r the pull and N the information, ∂/∂v_i = (r_i²/σ² − N_ii) / 2, and
+    ∂/∂T = r m'/σ² − N T P for the season before's smoothed mean m and filtered covariance P.
+    """
+    noise, gradient = filtered.scale**2, dict.fromkeys([*scales, PERSISTENCE], 0.0)
+
+    def add(belief: Belief, pull: np.ndarray, information: np.ndarray) -> None:
+        by_log_variance = belief.prior.variance * (pull**2 / noise - information) / 2
+        for key, power in belief.step.motion.powers.items():
+            gradient[key] += power @ by_log_variance
+
+    if len(filtered.beliefs) == 1:  # then only a diagonal is needed, which is far cheaper
+        (belief,), root = filtered.beliefs, filtered.latest.root
+        mixing, precision = belief.step.to_innovations, 1 / belief.prior.variance
+        remaining = column_squares(root if mixing.nnz == len(root) else root @ mixing.T)
+        pull = precision * (mixing @ (belief.mean - belief.prior.mean))
+        add(belief, pull, precision - precision**2 * remaining)
+        return gradient
+
+    after: Smoothed | None = None
+    for now in smooth(filtered):
+        add(now.belief, now.pull, np.diag(now.information))
+        if after:
+            persisting = after.belief.step.persisting
+            carried = after.belief.prior.transition @ now.belief.covariance
+            slope = after.pull @ (persisting @ now.mean) / noise
+            slope -= np.vdot(persisting.T @ after.information, carried.T)
+            gradient[PERSISTENCE] += scales.get(PERSISTENCE, 1) * slope
+        after = now
+    return gradient
+
+
+def season_posteriors(filtered: Filtered) -> list[Posterior]:
+    """For each season that was played, its own coefficients given every season."""
+    posteriors = [filtered.latest]
+    for now in smooth(filtered) if len(filtered.beliefs) > 1 else ():
+        if now.belief is not filtered.beliefs[-1] and now.belief.step.statistics:
+            own = slice(len(now.belief.step.statistics.moment))
+            precision = linalg.inverse(linalg.cholesky(now.covariance[own, own]))
+            factor = linalg.cholesky(precision, overwrite=True)
+            posteriors.append(Posterior(now.mean[own], factor, filtered.scale, filtered.df))
+    return posteriors[::-1]
+
+
+def draw_seasons(
+    filtered: Filtered, sigma: np.ndarray, rng: np.random.Generator
+) -> list[np.ndarray]:
+    """Joint draws of every season that was played, made from the last to the first.
+
+    A season is drawn from its filtered posterior and stepped forward. The gap between where that
+    lands and the next season's actual draw is then regressed back, with gain P T' (P⁻)⁻¹.
+    """
+    if not len(sigma):
+        return [np.empty((0, 0)) for belief in filtered.beliefs if belief.step.statistics]
+    draws = filtered.latest.draw(sigma, rng)
+    seasons, later = [draws], filtered.beliefs[-1].prior
+    for belief in reversed(filtered.beliefs[:-1]):
+        gap = draws - later.mean
+        draws = correlated_noise(linalg.triangular_inverse(belief.precision_cholesky), sigma, rng)
+        gap -= draws @ later.transition.T
+        noise = rng.standard_normal(gap.shape)
+        noise *= sigma[:, None]
+        noise *= np.sqrt(later.variance)
+        gap += noise
+        draws += linalg.product(
+            gap, linalg.product(later.precision, later.transition @ belief.covariance)
+        )
+        draws += belief.mean
+        later = belief.prior
+        if belief.step.statistics:
+            seasons.append(draws[:, : len(belief.step.statistics.moment)])
+    return seasons[::-1]

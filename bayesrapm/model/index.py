@@ -1,0 +1,123 @@
+"""Where each named coefficient sits in a vector, and the columns that multiply them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+NO_LABELS = pd.Index([], dtype="str")
+
+
+class CoefficientIndex:
+    """Coefficients by term and label. Each of `groups` is laid out in turn, term after term."""
+
+    def __init__(self, *groups: Mapping[str, pd.Index]) -> None:
+        self.labels: dict[str, pd.Index] = {}
+        self.places: dict[str, np.ndarray] = {}
+        self._size = 0
+        for group in groups:
+            self._append(group)
+
+    def _append(self, group: Mapping[str, pd.Index]) -> None:
+        for term, labels in group.items():
+            if len(labels):
+                self.places[term] = np.append(self.of(term), self._size + np.arange(len(labels)))
+                self.labels[term] = self.labels[term].append(labels) if term in self else labels
+                self._size += len(labels)
+
+    def joined(self, other: "CoefficientIndex") -> "CoefficientIndex":
+        """These coefficients in their places, and then those of `other` that are not among them."""
+        both = CoefficientIndex()
+        both.labels, both.places, both._size = dict(self.labels), dict(self.places), self._size
+        both._append({term: new[self.find(term, new) < 0] for term, new in other.labels.items()})
+        return both
+
+    def __len__(self) -> int:
+        return self._size
+
+    def of(self, *terms: str) -> np.ndarray:
+        """The places of these terms' coefficients. A term that is not here has none."""
+        return np.concatenate([np.empty(0, int), *(self.places[t] for t in terms if t in self)])
+
+    def __contains__(self, term: str) -> bool:
+        return term in self.labels
+
+    def span(self, term: str) -> slice:
+        """The same for one term of one group, as a slice so that nothing is copied."""
+        places = self.of(term)
+        return slice(places[0], places[-1] + 1) if len(places) else slice(0, 0)
+
+    def find(self, term: str, labels: pd.Index) -> np.ndarray:
+        """The place of each label, or -1."""
+        return pick(self.of(term), locate(self.labels.get(term, NO_LABELS), labels), -1)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """A sparse matrix with a column for each label and the same number of entries in every row.
+
+    `positions` in `labels`, and `values`, have shape (entry, row). An unused entry has value 0.
+    """
+
+    labels: pd.Index
+    positions: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def dense(cls, labels: pd.Index, values: np.ndarray) -> Self:
+        """From values of shape (label, row)."""
+        return cls(labels, np.broadcast_to(np.arange(len(labels))[:, None], values.shape), values)
+
+    @classmethod
+    def of_matrix(cls, labels: pd.Index, matrix: sparse.csr_array) -> Self:
+        lengths = np.diff(matrix.indptr)
+        filled = np.arange(lengths.max()) < lengths[:, None]
+        positions, values = np.zeros(filled.shape, np.intp), np.zeros(filled.shape)
+        positions[filled], values[filled] = matrix.indices, matrix.data
+        return cls(labels, np.ascontiguousarray(positions.T), np.ascontiguousarray(values.T))
+
+    @classmethod
+    def of_lineups(cls, labels: pd.Index, positions: np.ndarray) -> Self:
+        """+1 for the home side and -1 for the away side, from positions by (stint, side, slot)."""
+        positions = positions.reshape(len(positions), -1).T
+        signs = np.repeat([1.0, -1.0], len(positions) // 2)[:, None]
+        if positions.min(initial=0) < 0:  # no label
+            return cls(labels, positions.clip(0), signs * (positions >= 0))
+        return cls(labels, positions, np.broadcast_to(signs, positions.shape))
+
+    @property
+    def matrix(self) -> sparse.csr_array:
+        return as_sparse(self.positions, self.values, len(self.labels))
+
+
+def as_sparse(positions: np.ndarray, values: np.ndarray, width: int) -> sparse.csr_array:
+    entries, rows = positions.shape
+    starts = np.arange(rows + 1, dtype=np.int32) * entries
+    return sparse.csr_array((values.T.ravel(), positions.T.ravel(), starts), shape=(rows, width))
+
+
+def selecting(places: np.ndarray, width: int) -> sparse.csr_array:
+    """The matrix that takes these places of a vector, and gives 0 where a place is -1."""
+    rows = np.flatnonzero(places >= 0)
+    return sparse.csr_array((np.ones(len(rows)), (rows, places[rows])), (len(places), width))
+
+
+def summing(groups: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
+    """The matrix that adds up weighted rows within consecutive groups numbered from 0."""
+    starts = np.searchsorted(groups, np.arange(groups[-1] + 2))
+    return sparse.csr_array((weights, np.arange(len(groups)), starts))
+
+
+def locate(known: pd.Index, labels: pd.Index) -> np.ndarray:
+    """Positions of `labels` in `known`, or -1. The id 7 in one table is "7" in another."""
+    if known.dtype != labels.dtype:
+        known, labels = known.astype(str), labels.astype(str)
+    return known.get_indexer(labels)
+
+
+def pick(values: np.ndarray, positions: np.ndarray, missing: float | str) -> np.ndarray:
+    """values[positions], with `missing` where the position is -1."""
+    return np.append(values, missing)[positions]

@@ -1,0 +1,147 @@
+"""A model: terms, an observation and scales. Both engines and every result read this."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bayesrapm.data.stints import Stints
+from bayesrapm.model.covariates import surviving_share
+from bayesrapm.model.forward import Forward
+from bayesrapm.model.index import CoefficientIndex, as_sparse
+from bayesrapm.model.motion import Values
+from bayesrapm.model.roster import Records
+from bayesrapm.model.rows import BOTH_SIDES, Block, Observation, Rows, margin_entries
+from bayesrapm.model.scales import Scale
+from bayesrapm.model.terms.base import Term
+from bayesrapm.model.terms.standard import COVARIATES, Covariates, Players
+
+
+@dataclass(frozen=True)
+class Model:
+    """The players come first among `terms`, a term for each side.
+
+    A model that is `joint` keeps the covariance between seasons. One that is not carries only each
+    coefficient's mean and variance.
+    """
+
+    terms: Sequence[Term]
+    observation: Observation
+    forward: Forward
+    scales: Sequence[Scale] = ()
+    joint: bool = True
+
+    def __getitem__(self, name: str) -> Term:
+        return {term.name: term for term in self.terms}[name]
+
+    def __contains__(self, name: str) -> bool:
+        return any(term.name == name for term in self.terms)
+
+    @property
+    def sides(self) -> tuple[str, ...]:
+        return self.observation.sides
+
+    @property
+    def over_time(self) -> bool:
+        """Whether each season has coefficients of its own."""
+        return self.forward.over_time
+
+    @property
+    def players(self) -> list[Players]:
+        return [term for term in self.terms if isinstance(term, Players)]
+
+    @property
+    def covariates(self) -> dict[str, bool]:
+        """Whether each stint covariate is an outcome, by name."""
+        terms = [term for term in self.terms if isinstance(term, Covariates)]
+        return {each.name: each.outcome for term in terms for each in term.covariates}
+
+    @property
+    def values(self) -> dict[str, float]:
+        """The scales that are fixed."""
+        return {scale.key: scale.value for scale in self.scales if scale.value is not None}
+
+    @property
+    def learned(self) -> list[Scale]:
+        return [scale for scale in self.scales if scale.value is None]
+
+    def fixing(self, values: Values) -> Self:
+        scales = [replace(s, value=values.get(s.key, s.value)) for s in self.scales]
+        return replace(self, scales=scales)
+
+    def replacing(self, terms: Iterable[Term]) -> Self:
+        """With these terms in place of those of the same names."""
+        named = {term.name: term for term in terms}
+        return replace(self, terms=[named.get(term.name, term) for term in self.terms])
+
+    def rows(
+        self, stints: Stints, records: Records, mean_weight: float
+    ) -> tuple[CoefficientIndex, Rows]:
+        """The coefficients that these stints involve, and the stints as a regression on them."""
+        index, blocks = _evaluate(self.terms, stints, records)
+        return index, self.observation.rows(stints, blocks, len(index), mean_weight)
+
+    def margins(self, stints: Stints, records: Records) -> "Margins":
+        """The same for a forecast, which reads no outcome."""
+        terms = [term for term in self.terms if term.side != BOTH_SIDES]
+        index, blocks = _evaluate(terms, stints.blind(), records)
+        matrix = as_sparse(*margin_entries(blocks, len(stints)), len(index))
+        steady = index.of(*(term.name for term in terms if not term.shrinks_with_lead))
+        lead = index.find(COVARIATES, pd.Index(["running_lead"]))[0]
+        return Margins(
+            stints, index, matrix, steady, lead if self.observation.measure.target.is_points else -1
+        )
+
+    def ratings(
+        self, values: np.ndarray, index: CoefficientIndex, records: Records
+    ) -> dict[str, np.ndarray]:
+        """Each side's ratings and their sum, from coefficients along the last axis of `values`."""
+        sides = {s: values[..., index.span(s)] for s in self.sides}
+        for side, loadings, places in self.levels(index, records):
+            sides[side] = sides[side] + values[..., places] @ loadings.T
+        return sides if len(sides) == 1 else {"rating": sides["offense"] + sides["defense"]} | sides
+
+    def levels(
+        self, index: CoefficientIndex, records: Records
+    ) -> Iterable[tuple[str, np.ndarray, np.ndarray]]:
+        """For each other term that is part of ratings: its side, its loadings and their places."""
+        for term in self.terms:
+            loadings = term.loadings(index.labels[self.sides[0]], records)
+            if loadings is not None:
+                places = index.find(term.name, loadings.columns)
+                yield term.side or "rating", loadings.to_numpy(), places
+
+
+@dataclass(frozen=True)
+class Margins:
+    """Stints' home margins per 100 as a linear function of the coefficients in `index`.
+
+    If the model has the running lead, at the place `lead`, all but the `steady` coefficients give
+    back part of their edge.
+    """
+
+    stints: Stints
+    index: CoefficientIndex
+    even: sparse.csr_array
+    steady: np.ndarray
+    lead: int
+
+    def matrix(self, mean: np.ndarray) -> sparse.csr_array:
+        """Given the coefficients' expected values."""
+        if self.lead < 0:
+            return self.even
+        matrix = self.even.copy()
+        share = surviving_share(self.stints, mean[self.lead]).repeat(np.diff(matrix.indptr))
+        matrix.data *= np.where(np.isin(matrix.indices, self.steady), 1, share)
+        return matrix
+
+
+def _evaluate(
+    terms: Sequence[Term], stints: Stints, records: Records
+) -> tuple[CoefficientIndex, list[Block]]:
+    columns = {term.name: term.evaluate(stints, records) for term in terms}
+    index = CoefficientIndex({name: each.labels for name, each in columns.items()})
+    return index, [(columns[t.name], index.span(t.name).start, t.side) for t in terms]

@@ -1,0 +1,214 @@
+"""A model laid out over its stints as a linear state space, with a step for every season.
+
+A model that is not over time has one step. A state holds the season's own coefficients, and then
+those that are away but will return. Those that will not are dropped, which keeps the cost linear.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bayesrapm.data.stints import Stints
+from bayesrapm.limits import require_coefficients
+from bayesrapm.model.index import NO_LABELS, CoefficientIndex, selecting
+from bayesrapm.model.model import Model
+from bayesrapm.model.motion import PERSISTENCE, Motion, Values
+from bayesrapm.model.roster import Records
+from bayesrapm.model.rows import Rows
+from bayesrapm.model.seasons import last_season, validation_cuts
+from bayesrapm.model.statistics import Statistics
+from bayesrapm.model.terms.base import REFIT, Calibration, Term
+from bayesrapm.model.terms.standard import CONTEXT, EFFECTS
+
+# The league's average rating is held at zero as firmly as by this many possessions: to about 0.1.
+AVERAGE_POSSESSIONS = 2.5e6
+
+
+@dataclass(frozen=True)
+class Period:
+    """The stints of one season, or of all that a model pools, reduced to their statistics.
+
+    `folds` are the statistics up to each cut of chronological validation, if that was asked for and
+    there are games enough.
+    """
+
+    label: str
+    stints: Stints
+    records: Records
+    mean_weight: float
+    index: CoefficientIndex
+    statistics: Statistics
+    folds: Sequence[Statistics]
+
+    @classmethod
+    def of(
+        cls, model: Model, stints: Stints, records: Records, mean_weight: float, folds: bool = False
+    ) -> Self:
+        label, year = last_season(stints)
+        index, rows = model.rows(stints, records.at(year), mean_weight)
+        require_coefficients([len(index)])
+        cuts = validation_cuts(stints) if folds else None
+        ends = [] if cuts is None else np.searchsorted(rows.stint, cuts).tolist()
+        *earlier, statistics = Statistics.running(rows, [*ends, len(rows)])
+        return cls(label, stints, records.at(year), mean_weight, index, statistics, earlier)
+
+    @property
+    def year(self) -> int:
+        return self.records.year
+
+    @property
+    def possessions(self) -> float:
+        """Σw, which turns the penalty λ into the penalty on raw possession weights."""
+        return self.statistics.exposure * self.mean_weight
+
+    def rows(self, model: Model) -> Rows:
+        return model.rows(self.stints, self.records, self.mean_weight)[1]
+
+    def averages(self, model: Model) -> np.ndarray:
+        """For each side, a row that averages the season's ratings by possessions.
+
+        Stints cannot see a shift common to every player, so as the forward model moves ratings the
+        zero of the scale would wander unless these are held at zero. A part-played season has no
+        such rows, since those who have played so far need not be average.
+        """
+        held = model.over_time and model.forward.effects and not self.records.part_played
+        rows = np.zeros((len(model.sides) if held else 0, len(self.index)))
+        possessions = self.records.latest_roster["possessions"].to_numpy()
+        for row, side in zip(rows, model.sides, strict=False):
+            row[self.index.span(side)] = possessions / possessions.sum()
+        return rows
+
+
+@dataclass(frozen=True)
+class Step:
+    """One season: the `motion` into it, and then its `statistics`, unless it was not played.
+
+    `parent` is each coefficient's place in the state before, which has `before` entries, or -1.
+    """
+
+    index: CoefficientIndex
+    motion: Motion
+    parent: np.ndarray
+    before: int
+    statistics: Statistics | None
+
+    @classmethod
+    def opening(cls, index: CoefficientIndex, motion: Motion, statistics: Statistics) -> Self:
+        return cls(index, motion, np.full(len(index), -1), 0, statistics)
+
+    @cached_property
+    def persisting(self) -> sparse.csr_array:
+        return selecting(np.where(self.motion.persists, self.parent, -1), self.before)
+
+    @cached_property
+    def _steady(self) -> sparse.csr_array:
+        kept = selecting(np.where(self.motion.persists, -1, self.parent), self.before)
+        return kept + self._through_effects(self.parent[self.index.of(EFFECTS)], self.before)
+
+    def transition(self, scales: Values) -> sparse.csr_array:
+        """T, such that this state's mean is T times the last, plus the offset."""
+        return self._steady + scales.get(PERSISTENCE, 1.0) * self.persisting
+
+    @cached_property
+    def to_innovations(self) -> sparse.csr_array:
+        """M, such that the entries of M x are independent given the state before.
+
+        It is the identity except in the opening step, where γ enters along with the players.
+        """
+        effects = self.index.of(EFFECTS)
+        own = self._through_effects(
+            np.where(self.parent[effects] < 0, effects, -1), len(self.index)
+        )
+        return sparse.eye_array(len(self.index), format="csr") - own
+
+    def _through_effects(self, places: np.ndarray, width: int) -> sparse.csr_array:
+        return sparse.csr_array(self.motion.features[:, : len(places)]) @ selecting(places, width)
+
+    def innovation_statistics(self, statistics: Statistics) -> Statistics:
+        """For an opening step, statistics in terms of coefficients that are independent about 0."""
+        effects = self.index.of(EFFECTS)
+        features = self.motion.features[:, : len(effects)]
+        return statistics.through(features, effects).about(self.motion.offset)
+
+
+@dataclass(frozen=True)
+class StateSpace:
+    """`noise` is about σ. It turns variances in points² into the multiples of σ² that are conjugate.
+
+    The steps that were played are those of `periods`. Their statistics also observe each of
+    `averages` to be zero, with weight `average_weight`.
+    """
+
+    model: Model
+    periods: Sequence[Period]
+    noise: float
+    steps: Sequence[Step]
+    averages: Sequence[np.ndarray] = ()
+
+    @classmethod
+    def of(cls, model: Model, periods: Sequence[Period]) -> Self:
+        model, noise = calibrated(model, periods)
+        averages = [period.averages(model) for period in periods]
+        weight = AVERAGE_POSSESSIONS / periods[0].mean_weight
+        statistics = {
+            period.year: period.statistics.with_zeros(rows, weight)
+            for period, rows in zip(periods, averages, strict=True)
+        }
+        return cls(model, periods, noise, list(_steps(model, periods, statistics)), averages)
+
+    @property
+    def average_weight(self) -> float:
+        return AVERAGE_POSSESSIONS / self.periods[0].mean_weight
+
+    def fixing(self, values: Values) -> Self:
+        return replace(self, model=self.model.fixing(values))
+
+
+def calibrated(model: Model, periods: Sequence[Period]) -> tuple[Model, float]:
+    """The model with its priors settled, and about σ: the players explain little of any one stint."""
+    seasons = [(period.index, period.statistics) for period in periods]
+    calibration = Calibration(np.nan, periods[0].mean_weight, seasons)
+    first, *later = calibration.statistics(*CONTEXT)
+    calibration = replace(calibration, noise=sum(later, first).noise())
+    return model.replacing(term.calibrated(calibration) for term in model.terms), calibration.noise
+
+
+def _steps(
+    model: Model, periods: Sequence[Period], statistics: Mapping[int, Statistics]
+) -> Iterator[Step]:
+    own = {period.year: period.index.labels for period in periods}
+    before = CoefficientIndex()
+    for year in range(min(own), max(own) + 1):
+        away = {term.name: _away(term, before, own, year) for term in model.terms}
+        index, records = CoefficientIndex(own.get(year, {}), away), periods[0].records.at(year)
+        require_coefficients([len(index)])
+        parent, parts = np.full(len(index), -1), []
+        for name, labels in index.labels.items():
+            term, places = model[name], index.places[name]
+            if term.over_time not in ("fresh", REFIT):
+                parent[places] = before.find(name, labels)
+            new = parent[places] < 0
+            for chosen, motion in ((new, term.entry), (~new, term.drift)):
+                if chosen.any():
+                    parts.append((places[chosen], motion(labels[chosen], records)))
+        yield Step(
+            index, Motion.gathered(len(index), parts), parent, len(before), statistics.get(year)
+        )
+        before = index
+
+
+def _away(
+    term: Term, before: CoefficientIndex, own: Mapping[int, Mapping[str, pd.Index]], year: int
+) -> pd.Index:
+    """The term's labels from the state before that miss this season, and are in a later one."""
+    if term.name not in before or term.over_time in ("fresh", REFIT):
+        return NO_LABELS
+    labels = before.labels[term.name]
+    labels = labels[~labels.isin(own.get(year, {}).get(term.name, NO_LABELS))]
+    later = [labels.isin(each.get(term.name, NO_LABELS)) for y, each in own.items() if y > year]
+    return labels[np.any(later, axis=0)].sort_values() if later else NO_LABELS

@@ -1,0 +1,215 @@
+"""What a model rates players on: points, or any other count that a table has for each side."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.data.stints import SIDES, Stints
+from bayesrapm.errors import InputError
+from bayesrapm.model.seasons import season_index
+
+type Tallies = str | Sequence[str] | Mapping[str, float]
+
+OPPONENT = "opponent_"
+# The points of a made shot, and the share of a team's surprise at them that is put down to luck.
+LUCK = {("ftm", "fta"): (1, 1.0), ("fg3m", "fg3a"): (3, 0.3)}
+# A team's percentage starts from this many attempts at the league's.
+PADDING_ATTEMPTS = 500
+
+
+@dataclass(frozen=True)
+class Target:
+    """A count to rate players on, per 100 chances at it.
+
+    Parameters
+    ----------
+    count, per
+        What is counted, and the chances at it. Each is a tally such as "oreb", for the columns
+        `home_oreb` and `away_oreb`; a list of tallies to add; or a dict of their weights.
+        "opponent_dreb" is the other side's tally.
+    higher_is_better
+        False for a count that the side with the ball tries to avoid. Its sign is then turned, so
+        that a higher rating is still better.
+    name
+        The units, for titles.
+
+    Examples
+    --------
+    >>> threes = Target("fg3a", per=["fg2a", "fg3a"], name="threes per 100 shots")
+    """
+
+    count: Tallies
+    per: Tallies = "possessions"
+    _: KW_ONLY
+    higher_is_better: bool = True
+    name: str = ""
+    luck_adjusted: bool = False
+
+    def __post_init__(self) -> None:
+        for role in ("count", "per"):
+            given = getattr(self, role)
+            listed = [given] if isinstance(given, str) else given
+            weights = dict.fromkeys(listed, 1.0) if isinstance(listed, Sequence) else listed
+            if not (weights and isinstance(weights, Mapping)) or not all(
+                isinstance(tally, str) and isinstance(weight, Real)
+                for tally, weight in weights.items()
+            ):
+                raise InputError(
+                    f"{role} must be a tally's name, a list of them, or a dict of their weights; "
+                    f"got {given!r}."
+                )
+            object.__setattr__(self, role, {t: float(weight) for t, weight in weights.items()})
+        default = f"{' + '.join(self.count)} per 100 {' + '.join(self.per)}"
+        object.__setattr__(self, "name", self.name or default)
+
+    @property
+    def per_possession(self) -> bool:
+        return self.per == {"possessions": 1}
+
+    @property
+    def is_points(self) -> bool:
+        return self.count == {"points": 1} and self.per_possession and self.higher_is_better
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.higher_is_better else -1
+
+    def counts(self, stints: Stints) -> np.ndarray:
+        """By (stint, side), with the sign that makes higher better."""
+        counts = _total(stints, self.count)
+        counts = counts - _luck(stints) if self.luck_adjusted else counts
+        return counts if self.higher_is_better else -counts
+
+    def chances(self, stints: Stints) -> np.ndarray:
+        chances = _total(stints, self.per)
+        if chances.min() < 0 or not chances.any():
+            raise InputError(
+                f"The chances at {self.name} must be positive in some stint, and negative in none."
+            )
+        return chances
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A target, with what a league's stints say of its size.
+
+    `rate` is the count per chance, `pace` the chances per possession, and `unit` the noise of one
+    chance as a multiple of one possession's points. Priors that are stated in points scale by it.
+    """
+
+    target: Target
+    rate: float = 0.0
+    pace: float = 1.0
+    unit: float = 1.0
+
+    @classmethod
+    def of(cls, target: Target, stints: Stints) -> Self:
+        counts, chances = target.counts(stints), target.chances(stints)
+        if target.is_points:
+            return cls(target, float(counts.sum() / chances.sum()))
+        rate, noise = _rate_and_noise(counts, chances)
+        if not noise:
+            raise InputError(f"{target.name} never varies, so there is nothing to estimate.")
+        unit = noise / _rate_and_noise(_tally(stints, "points"), stints.possessions)[1]
+        return cls(target, rate, float(chances.sum() / stints.possessions.sum()), unit)
+
+    @property
+    def level(self) -> float:
+        return 100 * self.rate
+
+    def margin(self, stints: Stints) -> np.ndarray:
+        """The home side's count less the away side's.
+
+        Possessions alternate, but other chances do not. Having more of those earns nothing.
+        """
+        counts = self.target.counts(stints)
+        if not self.target.per_possession:
+            counts = counts - self.rate * self.target.chances(stints)
+        return counts[:, 0] - counts[:, 1]
+
+    def outcome(self, stints: Stints) -> np.ndarray:
+        """The margin that forecasts are of. Luck is part of it."""
+        return stints.margin if self.target.is_points else self.margin(stints)
+
+    def exposure(self, stints: Stints) -> np.ndarray:
+        """The chances that each side can expect in each stint."""
+        return self.pace * stints.weight
+
+
+def _rate_and_noise(counts: np.ndarray, chances: np.ndarray) -> tuple[float, float]:
+    rate, had = counts.sum() / chances.sum(), chances > 0
+    return float(rate), float(np.sqrt(np.mean((counts - rate * chances)[had] ** 2 / chances[had])))
+
+
+def _total(stints: Stints, weights: Tallies) -> np.ndarray:
+    assert isinstance(weights, Mapping)
+    parts = [_tally(stints, t) if w == 1 else w * _tally(stints, t) for t, w in weights.items()]
+    return sum(parts[1:], parts[0])
+
+
+def tally_columns(target: Target) -> list[str]:
+    """The columns of a table that the target reads."""
+    shots = [tally for pair in LUCK for tally in pair] * target.luck_adjusted
+    tallies = [tally.removeprefix(OPPONENT) for tally in (*target.count, *target.per, *shots)]
+    return [f"{side}_{tally}" for tally in tallies for side in SIDES]
+
+
+def _tally(stints: Stints, name: str) -> np.ndarray:
+    if name.startswith(OPPONENT):
+        return _tally(stints, name.removeprefix(OPPONENT))[:, ::-1]
+    if name in ("points", "possessions") and (own := getattr(stints, name)) is not None:
+        return own
+    columns = [f"{side}_{name}" for side in SIDES]
+    if not set(columns) <= set(stints.extra):
+        raise InputError(f"The target needs the columns {' and '.join(columns)} in the stints.")
+    values = (
+        stints.extra[columns].apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
+    )
+    if not np.isfinite(values).all():
+        row, side = np.argwhere(~np.isfinite(values))[0]
+        raise InputError(
+            f"{columns[side]} must be a number in every stint; got "
+            f"{stints.extra[columns[side]].iloc[row]!r} in game {stints.games.index[stints.game[row]]}."
+        )
+    return values
+
+
+def _luck(stints: Stints) -> np.ndarray:
+    """Points from shooting above the team's percentage in the season's earlier games."""
+    games, luck = stints.games, np.zeros((len(stints), 2))
+    named = {"home_team", "away_team"} <= set(games)
+    teams = games[["home_team", "away_team"]].fillna("").to_numpy().ravel() if named else None
+    season = season_index(stints)[np.searchsorted(stints.game, np.arange(len(games)))].repeat(2)
+    for shots, (points, share) in LUCK.items():
+        made, tried = (_tally(stints, tally) for tally in shots)
+        by_game = pd.DataFrame(
+            np.add.reduceat(
+                np.stack([made, tried], -1), np.unique(stints.game, return_index=True)[1]
+            ).reshape(-1, 2)
+        )
+        league = by_game.groupby(season).cumsum().to_numpy()[1::2].repeat(2, axis=0)
+        own = 0 * league
+        if named:
+            own = (by_game.groupby([season, teams]).cumsum() - by_game).to_numpy()
+        padded = own[:, 0] + PADDING_ATTEMPTS * league[:, 0] / league[:, 1].clip(1)
+        expected = (padded / (own[:, 1] + PADDING_ATTEMPTS)).reshape(-1, 2)[stints.game]
+        luck += share * points * (made - expected * tried)
+    return luck
+
+
+_POINTS = "points per 100 possessions"
+TARGETS = {
+    "points": Target("points", name=_POINTS),
+    "luck_adjusted": Target("points", name=_POINTS, luck_adjusted=True),
+    "shooting": Target(
+        {"fg2m": 1, "fg3m": 1.5}, ["fg2a", "fg3a"], name="points of effective field goal percentage"
+    ),
+    "turnovers": Target("tov", higher_is_better=False, name="turnovers per 100 possessions"),
+    "rebounding": Target("oreb", ["oreb", "opponent_dreb"], name="rebounds per 100 chances"),
+    "free_throws": Target("ftm", name="free throws made per 100 possessions"),
+}
+POINTS = Measure(TARGETS["points"])

@@ -1,0 +1,1 @@
+"""Terms: the named blocks of coefficients of which every model is made."""

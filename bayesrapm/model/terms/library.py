@@ -1,0 +1,223 @@
+"""Ready-made terms for `terms=`."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.data.stints import SIDES, Stints
+from bayesrapm.errors import InputError, require_positive, require_type
+from bayesrapm.model.index import Columns, locate, pick
+from bayesrapm.model.roster import Records, roster
+from bayesrapm.model.terms.base import Term
+from bayesrapm.model.traits import categories
+
+PAIR_JOIN = " & "
+
+
+class _ReadyMade(Term):
+    def reads(self, stints: Stints) -> list[str]:
+        return []
+
+    def typical_value(self, stints: Stints, records: Records) -> float:
+        return 1.0
+
+
+class Effect(_ReadyMade):
+    """An effect on the margin for each value of a column. It is not part of any player's rating.
+
+    Parameters
+    ----------
+    column
+        "team" reads `home_team` and `away_team`, as +1 and -1; likewise any other such pair of
+        columns. A single column is +1 for its value, so "home_team" gives each arena an effect,
+        which a neutral site does not have. An empty cell has no effect.
+    name, sd, over_time, drift_sd
+        As for `Term`. The name is by default the column's.
+
+    Examples
+    --------
+    >>> terms = [Effect("team", over_time="fresh"), Effect("home_team", name="arena", sd=1)]
+    """
+
+    def __init__(self, column: str, **settings: Any) -> None:
+        require_type("column", column, str, "a column's name")
+        self.column = column
+        super().__init__(**{"name": column} | settings)
+
+    def reads(self, stints: Stints) -> list[str]:
+        """The home and away columns, or the single one."""
+        offered = [*stints.games, *stints.extra, "game_id"]
+        for names in ([f"{side}_{self.column}" for side in SIDES], [self.column]):
+            if set(names) <= set(offered):
+                return names
+        raise InputError(
+            f"The effect {self.name} needs the columns home_{self.column} and away_{self.column}, "
+            f"or one named {self.column}. These stints have {', '.join(offered)}."
+        )
+
+    def evaluate(self, stints: Stints, records: Records) -> Columns:
+        games, cells = stints.games.reset_index(), []
+        for name in self.reads(stints):
+            table, rows = (
+                (stints.extra, slice(None)) if name in stints.extra else (games, stints.game)
+            )
+            cells.append(categories(table[name])[rows])
+        if self.column == "home_team":
+            cells = [np.where(stints.at_home[stints.game], cells[0], "")]
+        labels, positions = _factorized(np.array(cells))
+        signs = np.array([[1.0], [-1.0]])[: len(cells) if len(labels) else 0]
+        return Columns(
+            labels, positions[: len(signs)].clip(0), signs * (positions >= 0)[: len(signs)]
+        )
+
+
+class Pairs(_ReadyMade):
+    """An effect for two teammates being on court together, beyond the sum of their ratings.
+
+    Parameters
+    ----------
+    min_possessions
+        A pair has an effect once it has played this many possessions together. Over time, that is
+        from the season in which it gets there.
+    name, sd, over_time, drift_sd
+        As for `Term`.
+
+    Examples
+    --------
+    >>> terms = [Pairs(min_possessions=1000)]
+    """
+
+    name = "pairs"
+    # The first year of each pair that has an effect, by its label.
+    since: Mapping[str, int]
+
+    def __init__(self, min_possessions: float = 1000, **settings: Any) -> None:
+        require_positive("min_possessions", min_possessions)
+        self.min_possessions = min_possessions
+        super().__init__(**settings)
+
+    def bound(self, stints: Stints, sides: Sequence[str], over_time: bool) -> list[Term]:
+        year = stints.games.get("year", pd.Series(0, stints.games.index)).to_numpy()[stints.game]
+        pairs, since = _pairs(stints), {}
+        together = pd.Series(dtype=float)
+        for each in np.unique(year) if over_time else [year[-1]]:
+            rows = year == each if over_time else slice(None)
+            codes, found = pd.factorize(pairs[rows].ravel())
+            played = np.bincount(codes, stints.weight[rows].repeat(pairs[0].size), len(found))
+            together = together.add(pd.Series(played, found), fill_value=0)
+            enough = together.index[together >= self.min_possessions].to_numpy(np.int64)
+            since = dict.fromkeys(_pair_labels(stints, enough), int(each)) | since
+        return [self.changed(since=since)]
+
+    def evaluate(self, stints: Stints, records: Records) -> Columns:
+        pairs = _pairs(stints)
+        codes, found = pd.factorize(pairs.ravel(), sort=True)
+        labels = pd.Index(_pair_labels(stints, found), dtype="str")
+        kept = (
+            labels.map(lambda label: self.since.get(label, np.inf)).to_numpy(float) <= records.year
+        )
+        positions = np.where(kept, np.cumsum(kept) - 1, -1)[codes].reshape(pairs.shape)
+        # Few of a lineup's pairs have an effect, so the empty entries are moved aside and cut.
+        positions = -np.sort(-positions)[..., : (positions >= 0).sum(-1).max(initial=0)]
+        return Columns.of_lineups(labels[kept], positions)
+
+
+def _pairs(stints: Stints) -> np.ndarray:
+    """A number for each pair of teammates, by (stint, side, pair)."""
+    slots = np.array(list(itertools.combinations(range(stints.lineups.shape[2]), 2)), int)
+    first, second = (stints.lineups[..., slot] for slot in slots.reshape(-1, 2).T)
+    return first.astype(np.int64) * len(stints.player_ids) + second
+
+
+def _pair_labels(stints: Stints, pairs: np.ndarray) -> list[str]:
+    # Sorted as text, so that a label does not depend on whether a table's ids are integers.
+    ids = stints.player_ids.astype(str).to_numpy(object)
+    members = zip(*(ids[each] for each in np.divmod(pairs, len(ids))), strict=True)
+    return [PAIR_JOIN.join(sorted(pair)) for pair in members]
+
+
+class Group(_ReadyMade):
+    """Pools players toward their group's mean, which is part of their ratings.
+
+    Parameters
+    ----------
+    column
+        A column of the players table, such as "position". Unless the table has one of that name,
+        "team" is the team that a player last played for in each season. A player with an empty
+        cell is in no group.
+    name, sd, over_time, drift_sd
+        As for `Term`. The name is by default the column's. Offense and defense each get means and
+        an sd of their own.
+
+    Examples
+    --------
+    >>> terms = [Group("position")]
+    """
+
+    def __init__(self, column: str, **settings: Any) -> None:
+        require_type("column", column, str, "a column's name")
+        self.column = column
+        super().__init__(**{"name": column} | settings)
+
+    def bound(self, stints: Stints, sides: Sequence[str], over_time: bool) -> list[Term]:
+        if self.column not in stints.players and (
+            self.column != "team" or "home_team" not in stints.games
+        ):
+            known = ", ".join(map(str, stints.players)) or "no columns"
+            raise InputError(
+                f"The group {self.name} needs a column {self.column} in the players table, which has "
+                f"{known}{', or stints that name their teams' * (self.column == 'team')}."
+            )
+        if len(sides) == 1:
+            return [self]
+        return [self.changed(name=f"{self.name}_{side}", side=side) for side in sides]
+
+    def evaluate(self, stints: Stints, records: Records) -> Columns:
+        if self.column not in records.players:
+            # Someone with no roster this season is with the team that these stints show.
+            fitted = records.rosters.get(records.year)
+            teams = pd.concat([fitted, roster(stints)])[["last_team"]].rename(index=str)
+            records = Records(
+                records.players, {records.year: teams[~teams.index.duplicated()]}, records.year
+            )
+        labels, positions = _factorized(self._groups(stints.player_ids, records))
+        return Columns.of_lineups(
+            labels, positions[stints.lineups][..., : None if len(labels) else 0]
+        )
+
+    def loadings(self, ids: pd.Index, records: Records) -> pd.DataFrame:
+        """Each player's group less the league's mix of groups, which stints cannot see."""
+        own = self._groups(ids, records)
+        mix = self.mix(records)
+        labels = mix.index.union(pd.Index(own, dtype="str").unique().drop("", "ignore"))
+        members = locate(labels, pd.Index(own, dtype="str"))[:, None] == np.arange(len(labels))
+        return pd.DataFrame(members - mix.reindex(labels, fill_value=0).to_numpy(), ids, labels)
+
+    def mix(self, records: Records) -> pd.Series:
+        """Each group's share of the season's possessions."""
+        league = records.latest_roster
+        groups = pd.Index(self._groups(league.index, records), dtype="str")
+        possessions = league["possessions"].groupby(groups).sum()
+        return (possessions / possessions.sum()).drop("", errors="ignore")
+
+    def _groups(self, ids: pd.Index, records: Records) -> np.ndarray:
+        if self.column in records.players:
+            return pick(
+                categories(records.players[self.column]), locate(records.players.index, ids), ""
+            )
+        teams = np.full(len(ids), "", object)
+        for year, each in records.rosters.items():
+            if year <= records.year:
+                rows = locate(each.index, ids)
+                teams[rows >= 0] = each["last_team"].to_numpy(object)[rows[rows >= 0]]
+        return teams
+
+
+def _factorized(cells: np.ndarray) -> tuple[pd.Index, np.ndarray]:
+    """The sorted labels among some text, and each cell's position in them, or -1 for ""."""
+    positions, labels = pd.factorize(cells.ravel(), sort=True)
+    empty = int(len(labels) and labels[0] == "")
+    return pd.Index(labels[empty:], dtype="str"), positions.reshape(cells.shape) - empty

@@ -1,0 +1,90 @@
+"""The coefficients of terms other than the players."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesrapm.errors import InputError
+from bayesrapm.model.terms.base import Term
+from bayesrapm.model.terms.library import PAIR_JOIN, Group, Pairs
+from bayesrapm.results.marginals import StudentT, summarise_draws
+from bayesrapm.results.names import names
+from bayesrapm.results.read import Result
+
+
+def effects(
+    idata: xr.DataTree, term: str, *, season: str | int | None = None, ci_prob: float = 0.9
+) -> pd.DataFrame:
+    """A term's coefficients, highest first.
+
+    Parameters
+    ----------
+    term
+        The name of one of the model's `terms`, or "home_advantage", "covariate_effect",
+        "scoring_level" or "player_effect".
+    season
+        For a model over time; by default the latest.
+
+    Returns
+    -------
+    DataFrame
+        By label: mean, sd, lower, upper and p_positive. Pairs also have their players' `name`. A
+        group's mean is given against the league's average player, and by side if there are two.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> br.effects(br.RidgeRAPM(terms=[br.Effect("team")]).fit(stints), "team").shape
+    (6, 5)
+    """
+    result = Result(idata)
+    number, model = result.number(season), result.model
+    offered = {
+        name: model[name] for name in result.indexes[number].labels if name not in model.sides
+    }
+    if term in offered:
+        return _table(result, number, offered[term], ci_prob)
+    sides = {side: offered[name] for side in model.sides if (name := f"{term}_{side}") in offered}
+    if not sides:
+        raise InputError(
+            f"This fit has no effects named {term!r}. It has {', '.join(offered) or 'none'}."
+        )
+    return pd.concat(
+        {s: _table(result, number, t, ci_prob) for s, t in sides.items()}, names=["side"]
+    )
+
+
+def term_names(result: Result) -> list[str]:
+    """The terms that the user added, and that have coefficients in the latest season."""
+    added = [
+        term
+        for term in result.structure["terms"]
+        if term["kind"] in ("effect", "pairs", "group", "own")
+    ]
+    return [term["name"] for term in added if term["name"] in result.indexes[-1]]
+
+
+def _table(result: Result, number: int, term: Term, ci_prob: float) -> pd.DataFrame:
+    season = result.season(number)
+    labels, own = season.index.labels[term.name], season.index.span(term.name)
+    mix = np.zeros(len(labels))
+    if isinstance(term, Group):
+        mix = term.mix(season.records).reindex(labels, fill_value=0).to_numpy()
+    if season.posterior:
+        mean, covariance = season.mean[own], season.covariance[own, own]
+        variance = np.diag(covariance) - 2 * covariance @ mix + mix @ covariance @ mix
+        columns = StudentT(mean - mix @ mean, variance.clip(1e-300), season.df).summary(ci_prob)
+    else:
+        columns = summarise_draws(
+            season.draws[:, own] - (season.draws[:, own] @ mix)[:, None], ci_prob
+        )
+    table = pd.DataFrame(columns, labels.rename("label"))
+    if isinstance(term, Pairs):
+        ids = season.records.latest_roster.index
+        named = dict(zip(ids.astype(str), names(result.players, ids), strict=True))
+        table.insert(
+            0,
+            "name",
+            [PAIR_JOIN.join(named.get(p, p) for p in pair.split(PAIR_JOIN)) for pair in labels],
+        )
+    return table.sort_values("mean", ascending=False, kind="stable")

@@ -1,0 +1,170 @@
+"""Reading format 1, by rewriting it as format 2. Only plain JSON and arrays are touched here."""
+
+import json
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayesrapm.results.tables import as_dataset, as_frame
+
+type Json = dict[str, Any]
+
+_NO_TRAITS = {"phase": 1.0, "traits": []}
+_READY_MADE = {
+    "age": ["age", "birth_date"],
+    "age squared": ["age squared", "birth_date"],
+    "draft": ["draft", "draft_pick"],
+    "playing_time": ["roster", "share"],
+}
+
+
+def migrate(idata: xr.DataTree) -> xr.DataTree:
+    old = json.loads(idata.attrs["structure"])
+    layout, forward, dynamics = old["layout"], old["forward"], old["dynamics"]
+    sides = ["offense", "defense"] if layout["offense_defense"] else ["rating"]
+    groups = {
+        path: group.drop_attrs().assign_attrs(group.attrs)
+        for path, group in idata.to_dict().items()
+    }
+    # The replay's state is of no use to format 2, whose `update` then replays every season.
+    if "/replay" in groups:
+        groups["/replay"] = groups["/replay"].drop_dims("replica")
+    groups["/stints"] = _with_lead(groups["/stints"]).assign_attrs(
+        has_home=int(layout["home"]), has_games=1
+    )
+    groups |= _given(as_frame(idata.children["players"]), sides)
+    terms, scales = _terms(old, sides)
+    table = as_frame(idata.children["constant_data"])
+    likelihood = "student_t" if "posterior" in idata and "nu" in idata["posterior"] else "normal"
+
+    seasons, revisions = [], []
+    for number, (label, year, mean_weight) in enumerate(old["seasons"]):
+        roster = table[table["season"] == label]
+        games = groups["/games"]
+        pooled = list(dict.fromkeys(games["season"].values)) if "season" in games else [""]
+        labels = dict.fromkeys(sides, roster["player_id"].tolist()) | {
+            "home_advantage": ["home_advantage"] * layout["home"],
+            "covariate_effect": [covariate["name"] for covariate in layout["covariates"]],
+            "scoring_level": ([label] if forward["over_time"] else pooled) * (len(sides) > 1),
+            "player_effect": _effects(forward, sides) * (dynamics["effects"] is None),
+        }
+        exact = f"/exact/{number}" in groups
+        seasons.append(
+            {"label": label, "year": year, "mean_weight": mean_weight, "coefficients": labels}
+            | {"likelihood": "normal" if exact else likelihood}
+        )
+        if dynamics["replayed"]:
+            prefixes = [f"{side}_".removeprefix("rating_") for side in sides]
+            moved = np.concatenate(
+                [roster[f"{p}carried_mean"] - roster[f"{p}mean"] for p in prefixes]
+            )
+            revisions.append(
+                np.pad(np.nan_to_num(moved), (0, sum(map(len, labels.values())) - len(moved)))
+            )
+    if revisions:
+        groups["/revisions"] = xr.Dataset(
+            {"revision": ("season_coefficient", np.concatenate(revisions))}
+        )
+
+    traits = forward["traits"]
+    each = [
+        [
+            name,
+            *_READY_MADE.get(name, ["roster" if name.startswith("box ") else "number", name]),
+            "",
+            *scaling,
+        ]
+        for name, *scaling in zip(traits["names"], traits["centre"], traits["scale"], strict=True)
+    ]
+    structure = {
+        "over_time": forward["over_time"],
+        "joint": not dynamics["replayed"],
+        "offense_defense": layout["offense_defense"],
+        "half_life": layout["half_life"],
+        "target": {
+            "name": "points per 100 possessions",
+            "count": {"points": 1},
+            "per": {"possessions": 1},
+        }
+        | {"higher_is_better": True, "luck_adjusted": False, "rate": 0, "pace": 1, "unit": 1},
+        "first_year": forward["first_year"],
+        "player_covariates": {"phase": traits["phase"], "traits": each},
+        "entry_sd_by": _NO_TRAITS,
+        "drift_sd_by": _NO_TRAITS,
+        "terms": terms,
+        "scales": scales,
+        "variance_factor": 1.0,
+        "likelihood_token": None,
+        "seasons": seasons,
+    }
+    groups["/"].attrs |= {"format_version": 2, "structure": json.dumps(structure)}
+    return xr.DataTree.from_dict(groups)
+
+
+def _terms(old: Json, sides: list[str]) -> tuple[list[Json], dict[str, float]]:
+    layout, dynamics, over_time = old["layout"], old["dynamics"], old["forward"]["over_time"]
+    scales = {"persistence": dynamics["persistence"], "one": 1.0}
+    scales["home_advantage_drift_sd"] = dynamics["home_drift_variance"] ** 0.5
+    drifts = np.broadcast_to(dynamics["drift_variance"], len(sides)).tolist()
+    refit = "refit" if dynamics["replayed"] else None
+
+    def term(kind: str, name: str, moves: str, side: str | None = None, **more: Any) -> Json:
+        return {"kind": kind, "name": name, "over_time": moves, "side": side} | more
+
+    terms = [
+        term(
+            "players", side, "drift" if over_time else "constant", side if len(sides) > 1 else None,
+            entry_variance=["one", 1, entry],
+            drift_variance=["one", 1, drift] if over_time else None,
+            otherwise={},
+        )
+        for side, entry, drift in zip(sides, dynamics["entry_variance"], drifts, strict=True)
+    ]  # fmt: skip
+    if layout["home"]:
+        terms.append(term("home", "home_advantage", refit or "drift"))
+    if covariates := [[each["name"], each["outcome"]] for each in layout["covariates"]]:
+        terms.append(
+            term("covariates", "covariate_effect", refit or "constant", covariates=covariates)
+        )
+    if len(sides) > 1:
+        terms.append(term("scoring_levels", "scoring_level", "refit", "both"))
+    terms.append(term("player_effects", "player_effect", "constant", known=dynamics["effects"]))
+    return terms, scales
+
+
+def _effects(forward: Json, sides: list[str]) -> list[str]:
+    names = forward["traits"]["names"]
+    lasting = [
+        n for n in names if n not in ("playing_time", "age squared") and not n.startswith("box ")
+    ]
+    if forward["over_time"] and names:
+        entry, drift = (
+            ["constant", *lasting],
+            ["constant", "second season", *(n for n in names if n != "draft")],
+        )
+        stages = {"level": names, "entry": entry, "drift": drift}
+        names = [f"{stage} {name}" for stage, features in stages.items() for name in features]
+    return [f"{side} {name}" if len(sides) > 1 else name for side in sides for name in names]
+
+
+def _given(players: pd.DataFrame, sides: list[str]) -> dict[str, xr.Dataset]:
+    """Format 1 kept the user's prior means and variances as columns of the players table."""
+    players = players.set_index(players["player_id"].astype(str))
+    groups = {}
+    for side in sides:
+        names = {f"given {side}": "entry_mean", "given variance": "entry_variance"}
+        given = players.filter(names).rename(columns=names).dropna(how="all")
+        if "entry_variance" in given:
+            given["entry_variance"] /= len(sides)
+        if given.size:
+            groups[f"/given_{side}"] = as_dataset(given.reset_index(), "given")
+    return groups
+
+
+def _with_lead(stints: xr.Dataset) -> xr.Dataset:
+    """Format 1 took the lead from the rows that it held."""
+    margin, game = stints["points"].to_numpy() @ [1, -1], stints["game"].to_numpy()
+    before = np.cumsum(margin) - margin
+    return stints.assign(lead=("stint", before - before[np.searchsorted(game, game)]))

@@ -1,0 +1,104 @@
+"""The likelihood of the stints, from their statistics or stint by stint. The two agree."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pytensor.graph import Constant
+
+from bayesrapm.model.space import StateSpace
+from bayesrapm.sampling.quadratic import quadratic_form
+from bayesrapm.sampling.variables import Choices, Tensor, data, variable
+
+
+def explained_squares(space: StateSpace, coefficients: Tensor) -> Tensor:
+    """y'Wy − Σ w̃ (y − Zθ)², for seasons whose coefficients lie end to end."""
+    statistics = [period.statistics for period in space.periods]
+    moment = data(np.concatenate([each.moment for each in statistics]))
+    quadratic = quadratic_form([each.gram for each in statistics], coefficients)
+    return 2 * (moment * coefficients).sum() - quadratic
+
+
+def observe(
+    space: StateSpace,
+    coefficients: Tensor,
+    sigma: Tensor,
+    choices: Choices,
+    explained: Tensor | None = None,
+) -> None:
+    """Add the observed variable `stints`. `explained` may offer a cheaper `explained_squares`."""
+    rows = _Stacked.of(space, coefficients, choices)
+    sd = sigma * data(rows.weight**-0.5)
+    if choices.uses_statistics:
+        explained = explained_squares(space, coefficients) if explained is None else explained
+        _observe_statistics(space, rows, sigma, explained)
+        return
+    distribution = pm.Normal.dist(rows.mean, sd)
+    if likelihood := choices.likelihood:
+        parameters = {
+            name: variable(name, choices.prior(name) or prior)
+            for name, prior in likelihood.priors.items()
+        }
+        level = space.model.observation.measure.level
+        distribution = likelihood.of(rows.mean, sd, data(rows.chances), level, **parameters)
+    if (rows.decay == 1).all():
+        pm.modelcontext(None).register_rv(distribution, "stints", observed=rows.observed)
+    else:
+        pm.Potential("stints", (data(rows.decay) * pm.logp(distribution, rows.observed)).sum())
+
+
+@dataclass(frozen=True)
+class _Stacked:
+    """The rows of every season."""
+
+    mean: Tensor
+    observed: np.ndarray
+    chances: np.ndarray
+    weight: np.ndarray
+    decay: np.ndarray
+
+    @classmethod
+    def of(cls, space: StateSpace, coefficients: Tensor, choices: Choices) -> Self:
+        parts, start = [], 0
+        for period in space.periods:
+            rows = period.rows(space.model)
+            seen = rows.target, rows.weight
+            if choices.likelihood:
+                seen = choices.likelihood.observed(
+                    rows, space.model.observation, period.mean_weight
+                )
+            mean = (
+                pt.constant(rows.values) * coefficients[pt.constant(start + rows.positions)]
+            ).sum(0)
+            parts.append((mean, *seen, rows.weight, rows.decay))
+            start += rows.width
+        means, *arrays = zip(*parts, strict=True)
+        return cls(pt.concatenate(means), *map(np.concatenate, arrays))
+
+
+def _observe_statistics(
+    space: StateSpace, rows: _Stacked, sigma: Tensor, explained: Tensor
+) -> None:
+    """Normal rows as one joint variable, whose density costs the same however many there are."""
+    count, squares, log_weight = (
+        sum(getattr(period.statistics, name) for period in space.periods)
+        for name in ("count", "squares", "log_weight")
+    )
+
+    def density(value: Tensor, mean: Tensor, sigma: Tensor, explained: Tensor) -> Tensor:
+        if isinstance(value, Constant) and np.array_equal(value.data, rows.observed):
+            residual = data(squares) - explained
+        else:  # other data has been put in its place
+            residual = (data(rows.weight * rows.decay) * (value - mean) ** 2).sum()
+        constant = data((log_weight - count * np.log(2 * np.pi)) / 2)
+        return constant - data(count) * pt.log(sigma) - residual / (2 * sigma**2)
+
+    def draws(mean: Tensor, sigma: Tensor, explained: Tensor, size: Tensor) -> Tensor:
+        return pm.Normal.dist(mean, sigma * data(rows.weight**-0.5))
+
+    pm.CustomDist(
+        "stints", rows.mean, sigma, explained,
+        dist=draws, logp=density, signature="(n),(),()->(n)", observed=rows.observed,
+    )  # fmt: skip

@@ -15,7 +15,7 @@ import pandas as pd
 
 from bayesrapm.model.index import locate, pick
 from bayesrapm.model.roster import Records
-from bayesrapm.model.traits import Traits
+from bayesrapm.model.traits import NO_TRAITS, Traits
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Forward:
     first_year: int
     sides: tuple[str, ...]
     over_time: bool = False
-    entry_spread: Traits = Traits()
-    drift_spread: Traits = Traits()
+    entry_spread: Traits = NO_TRAITS
+    drift_spread: Traits = NO_TRAITS
 
     @cached_property
     def effects(self) -> list[tuple[str, str, str]]:

@@ -121,6 +121,9 @@ class Traits:
         )
 
 
+NO_TRAITS = Traits()
+
+
 def categories(column: pd.Series) -> np.ndarray:
     """A column as text, with "" where it is empty. The number 3.0 is "3"."""
     text = column.astype("str").fillna("")

@@ -3,7 +3,6 @@
 import json
 import os
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -26,16 +25,13 @@ def save(idata: xr.DataTree, path: PathLike) -> None:
     require_type("idata", idata, xr.DataTree, "a result")
     sealed = idata.copy()
     sealed.attrs = idata.attrs | {"checksums": json.dumps(_checksums(idata))}
-    # Rendered in memory, because HDF5 can crash the process when a disk fills under it; and on
-    # another thread, because h5py's callbacks swallow Ctrl-C.
-    with ThreadPoolExecutor(1) as thread:
-        try:
-            contents = thread.submit(lambda: bytes(sealed.to_netcdf(engine="h5netcdf"))).result()
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                f"Cannot write {path}: netCDF cannot hold part of it ({error})."
-            ) from None
     with replacing(path) as scratch:
+        # Rendered in memory, because HDF5 can crash the process when a disk fills under it; and
+        # copied, because the view that xarray returns crashes it too if an error keeps it alive.
+        try:
+            contents = bytes(sealed.to_netcdf(engine="h5netcdf"))
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Cannot write {path}: netCDF cannot hold part of it ({error}).") from None
         scratch.write_bytes(contents)
 
 

@@ -46,7 +46,7 @@ class Players(Term):
     `given` changes the prior of the players that it lists, and `otherwise` of all the rest.
     """
 
-    name: str
+    name: str = field()
     forward: Forward
     entry_variance: Variance
     drift_variance: Variance | None = None

@@ -1,4 +1,4 @@
-"""Authors' code, which a result cannot hold. It holds a token that finds the code in this process."""
+"""A result cannot hold an author's code. It holds a token that finds the code in this process."""
 
 import uuid
 from typing import Any

@@ -82,6 +82,58 @@ def ridge(stints, penalty, relative=1.0, prior_mean=0.0):
     )
 
 
+class Features:
+    """The forward model's default features, as the manual's table has them."""
+
+    def __init__(self, stints, used=True):
+        frame, self.used = stints.frame.assign(w=stints.weight), used
+        frame["year"] = frame.season.str[:4].astype(int)
+        on_court = frame.melt(
+            ["year", "game_id", "w"], list(frame.filter(regex=r"_\d$")), value_name="id"
+        )
+        self.played, self.share = {}, {}
+        for year, rows in on_court.groupby("year"):
+            self.played[year] = rows.groupby("id").w.sum()
+            pace = frame[frame.year == year].groupby("game_id").w.sum().mean()
+            self.share[year] = self.played[year] / (
+                pace * rows.groupby("id").game_id.nunique().max()
+            )
+        self.debut, self.first, self.players = (
+            on_court.groupby("id").year.min(),
+            frame.year.min(),
+            stints.players,
+        )
+        self.midseason = frame[frame.year == self.first].drop_duplicates("game_id").date.median()
+        league = np.array(
+            [self.raw(player, self.first) for player in self.played[self.first].index]
+        )
+        self.centre, self.sd = np.average(league, 0, self.played[self.first]), league.std(0)
+        # Level: age, its square, draft, playing time. Entry: constant, age, draft.
+        # Drift: constant, second season, age, its square, playing time.
+        self.possessions = np.repeat([7e3, 7e3, 1e5], [4, 3, 5])[: 12 * used]
+
+    def raw(self, player, year):
+        born, pick = self.players.loc[player, ["birth_date", "draft_pick"]]
+        age = (self.midseason - born) / pd.Timedelta(days=365.2425) + year - self.first
+        share = self.share[max(known for known in self.share if known <= year)].get(player, 0)
+        return [age, (age - 27) ** 2, np.log(70 if pd.isna(pick) else pick), share]
+
+    def entry(self, player, year):
+        x = (self.raw(player, year) - self.centre) / self.sd
+        features = (
+            np.r_[x, np.zeros(8)]
+            if year == self.first
+            else np.r_[np.zeros(4), 1, x[[0, 2]], np.zeros(5)]
+        )
+        return features[: 12 * self.used]
+
+    def drift(self, player, year):
+        """Of the step into `year`."""
+        x = (self.raw(player, year - 1) - self.centre) / self.sd
+        rookie = self.debut[player] == year - 1 > self.first
+        return np.r_[np.zeros(7), 1, rookie, x[[0, 1, 3]]][: 12 * self.used]
+
+
 def by_id(idata, **options):
     return br.ratings(idata, **options).sort_index()
 

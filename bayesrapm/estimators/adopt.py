@@ -77,8 +77,8 @@ def as_result(
     ----------
     trace
         From `pm.sample`, or an approximation's `sample`. The model may come from `build`, or have
-        called `add_likelihood`. Any other needs a variable `rating`, or `offense` and `defense`, with
-        an entry for each player.
+        called `add_likelihood`. Any other needs a variable `rating`, or `offense` and `defense`,
+        with an entry for each player.
     model
         For a trace of `build` that was made in another process, the estimator that built it. For a
         likelihood of your own, the `pm.Model`, so that `loo` has each stint's density.
@@ -170,8 +170,10 @@ def _with_coefficients(space: StateSpace, posterior: xr.Dataset) -> xr.Dataset:
             draws[:, period.index.span(name)] = values[:, places] if (places >= 0).all() else values
         elif name in space.model.sides:
             raise InputError(
-                f"as_result needs a variable rating, or offense and defense, with an entry for each "
-                f"of the {len(labels):,} players in stints.player_ids; or a model from build, or one "
+                "as_result needs a variable rating, or offense and defense, with an entry for "
+                "each "
+                f"of the {len(labels):,} players in stints.player_ids; or a model from build, or "
+                "one "
                 "that called add_likelihood."
             )
         else:
@@ -215,7 +217,7 @@ def _by_stint(
     if not densities:
         return {}
     total, of = sum(totals[1:], totals[0]), "other"
-    seen = np.concatenate([np.ravel(trace["observed_data"][name]) for name in densities])
+    seen = np.concatenate([np.ravel(trace["observed_data"][str(name)]) for name in densities])
     if seen.shape == (len(stints),) and seen.dtype.kind == "f":
         for per_100 in (np.ones(len(stints)), 100 / measure.exposure(stints)):
             if np.allclose(seen * per_100, 100 * measure.margin(stints) / measure.exposure(stints)):

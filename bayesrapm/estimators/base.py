@@ -48,8 +48,8 @@ class RAPM(Settings, ABC):
     covariates
         Stint covariates, by name or as `Covariate`.
     player_covariates
-        What informs a player's prior mean: "age", "draft", "playing_time", or columns of the players
-        table, whether numbers or categories. Their effects are learned from the stints.
+        What informs a player's prior mean: "age", "draft", "playing_time", or columns of the
+        players table, whether numbers or categories. Their effects are learned from the stints.
     entry_sd_by
         Player covariates on which the prior sd of a first season depends.
     box_scores
@@ -103,9 +103,9 @@ class RAPM(Settings, ABC):
     def build(self, stints: Stints, *, by_stint: bool = False) -> "pm.Model":
         """The PyMC model that `fit(engine="pymc")` samples, to inspect, extend or fit another way.
 
-        `as_result` turns its trace into a result. The stints are one observed variable, whose density
-        comes from their statistics. With `by_stint` it has an entry for every stint instead. The
-        density is the same, and sampling is far slower.
+        `as_result` turns its trace into a result. The stints are one observed variable, whose
+        density comes from their statistics. With `by_stint` it has an entry for every stint
+        instead. The density is the same, and sampling is far slower.
         """
         from bayesrapm.sampling.custom import mark
 

@@ -35,7 +35,7 @@ from bayesrapm.model.traits import Traits, available
 
 @dataclass(frozen=True)
 class Draft:
-    """A model in the making. `seasons` are the stints of each step, and its scaling is the first's."""
+    """A model in the making. `seasons` are each step's stints, and the first sets its scaling."""
 
     settings: Settings
     stints: Stints

@@ -146,7 +146,7 @@ def _drawn(seasons: Sequence[Season], options: FitOptions) -> list[Season]:
 
 
 def _typical(space: StateSpace, posterior: xr.Dataset) -> dict[str, float]:
-    """Every scale, with a learned one at its mean. For a penalty, that of the variance it implies."""
+    """Every scale, with a learned one at its mean; a penalty, at that of its variance."""
     values = space.model.values
     for scale in space.model.learned:
         draws = (

@@ -39,7 +39,7 @@ class Replay:
     choices: list[Choice] = field(default_factory=list)
 
     def resume(self, result: Result) -> None:
-        """Take up from before the result's latest season, if it holds that state and the same past."""
+        """Take up from before the result's latest season, if it holds a state that fits."""
         group, earlier = result.idata.children["replay"], len(result.labels) - 1
         same_ids = result.stints.player_ids.dtype == self.draft.stints.player_ids.dtype
         same_scaling = result.model.forward == self.model.forward

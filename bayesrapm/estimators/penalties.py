@@ -19,7 +19,7 @@ from bayesrapm.results.fit import Fit
 # The penalty on raw possession weights that leagues choose, a prior sd of 2.6 points; the range of
 # those that need no further evidence; and the scale and degrees of freedom of a prior on its log.
 USUAL_RAW_PENALTY, USUAL_RANGE = 4000.0, (2200.0, 7000.0)
-USUAL_SPREAD, USUAL_DF = 0.3, 12
+USUAL_SPREAD, USUAL_DF = 0.3, 4
 # With this many games, validation is trusted wherever it lands.
 ENOUGH_GAMES = 1000
 # No season of any league is rated with a λ this large.
@@ -40,8 +40,10 @@ def warn_if_erasing(penalty: object, stints: Stints) -> None:
         largest = np.max(np.asarray(penalty, float))
         if largest > ERASING:
             warn(
-                f"A penalty of {largest:g} shrinks every rating to nothing, since it is multiplied by the "
-                f"possessions. For {largest:g} on raw possessions, give {largest / stints.weight.sum():.3g}.",
+                f"A penalty of {largest:g} shrinks every rating to nothing, since it is multiplied "
+                "by the "
+                f"possessions. For {largest:g} on raw possessions, give "
+                f"{largest / stints.weight.sum():.3g}.",
                 DataWarning,
             )
 
@@ -99,7 +101,7 @@ def penalty_keys(space: StateSpace) -> list[str]:
 
 
 def with_penalty_findings(fit: Fit, space: StateSpace) -> Fit:
-    """The fit with λ, the same penalty on raw possession weights, and the prior sd that they imply."""
+    """With λ, the same penalty on raw possession weights, and the prior sd that they imply."""
     penalty, period = np.array([fit.scales[key] for key in penalty_keys(space)]), space.periods[-1]
     factors = [players.otherwise.get("entry_factor", 1) for players in fit.model.players]
     sd = np.sqrt(fit.seasons[-1].noise_variance / (penalty * period.statistics.exposure) * factors)

@@ -111,7 +111,8 @@ class RidgeRAPM(RAPM):
         period = Period.of(
             model, stints, draft.records, draft.observation.mean_weight(stints), validate
         )
-        space, mode, groups = StateSpace.of(model, [period]), None, {}
+        space, mode = StateSpace.of(model, [period]), None
+        groups: dict[str, xr.Dataset] = {}
         if chosen:
             mode, groups = (
                 by_validation(space) if validate else (by_evidence(space, usual=not method), {})

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, ClassVar
 
+import numpy as np
+
 from bayesrapm.errors import InputError, require_choice, require_positive, require_type
 from bayesrapm.io.tables import Source
 from bayesrapm.model.box_scores import read_box_scores
@@ -43,6 +45,9 @@ class Settings:
     }
 
     def __post_init__(self) -> None:
+        for each in fields(self):  # such as a result's own findings
+            if isinstance(value := getattr(self, each.name), np.ndarray | np.generic):
+                self._set(each.name, value.tolist())
         if not isinstance(self.likelihood, Likelihood):
             require_choice("likelihood", self.likelihood, ("normal", *LIKELIHOODS))
         if not isinstance(self.target, Target):
@@ -113,7 +118,8 @@ class Settings:
 
     def _checked_terms(self) -> tuple[Term, ...]:
         terms, taken = [], _TAKEN | set(self._all_priors)
-        for term in [self.terms] if isinstance(self.terms, Term | str | type) else self.terms:
+        given: Any = self.terms
+        for term in given if isinstance(given, list | tuple) else [given]:
             require_type("Each of terms", term, Term, 'a term such as Effect("team")')
             terms.append(term.checked())
             if terms[-1].name in taken:

@@ -90,7 +90,8 @@ def backtest(
         raise InputError("Refitting during a season needs a date column.")
     if unknown := set(options) - set(_FIT_OPTIONS):
         raise InputError(
-            f"Neither backtest nor fit has an option {min(unknown)}. Those of fit are {', '.join(_FIT_OPTIONS)}."
+            f"Neither backtest nor fit has an option {min(unknown)}. Those of fit are "
+            f"{', '.join(_FIT_OPTIONS)}."
         )
     games = stints.games.assign(season=stints.games.get("season", ""))
     chosen = _targets(stints, seasons, test)
@@ -153,7 +154,8 @@ def _shared_measure(entrants: Mapping[str, Entrant], earlier: Stints) -> Measure
     for name, other in targets.items():
         if other != target:
             raise InputError(
-                f"{first} forecasts {target.name} and {name} {other.name}. Backtest each target apart."
+                f"{first} forecasts {target.name} and {name} {other.name}. Backtest each target "
+                "apart."
             )
     return Measure.of(target, earlier)
 

@@ -29,7 +29,7 @@ class Forecast:
 
 @dataclass(frozen=True)
 class Belief:
-    """A step's coefficients given the seasons up to it, with the `prior` that they had before it."""
+    """A step's coefficients given the seasons up to it, and their `prior` before it."""
 
     step: Step
     prior: Forecast

@@ -31,8 +31,8 @@ _STEP = 0.01
 class Carried:
     """The latest mean and variance of every coefficient so far, and the forward model.
 
-    The forward model's `effects` γ are known with `precision`, in possessions. A rating rests partly
-    on the priors that it was fitted under, and `slopes` are its derivatives in γ.
+    The forward model's `effects` γ are known with `precision`, in possessions. A rating rests
+    partly on the priors that it was fitted under, and `slopes` are its derivatives in γ.
     """
 
     mean: np.ndarray
@@ -134,7 +134,8 @@ class Stage:
         def step_at(values: Values) -> Step:
             return self.space(self.expected(carried, values), uniform).steps[0]
 
-        step, powers = step_at(scales), {}
+        step = step_at(scales)
+        powers: dict[str, np.ndarray] = {}
         base = step.motion.variance(scales)
         proper = np.isfinite(base)
         for key in priors:

@@ -61,7 +61,7 @@ class Response:
 
 
 def _means(filtered: Filtered) -> tuple[np.ndarray, np.ndarray]:
-    """The innovations' posterior means, and their prior sds with infinity for those that are fixed."""
+    """The innovations' posterior means, and their prior sds, infinite for those that are fixed."""
     offset = np.concatenate([belief.step.motion.offset for belief in filtered.beliefs])
     variance = np.concatenate([belief.prior.variance for belief in filtered.beliefs])
     means = _smoothed(filtered, [(b.prior.mean, b.mean) for b in filtered.beliefs])
@@ -81,7 +81,8 @@ def _innovations(filtered: Filtered, offsets: np.ndarray) -> np.ndarray:
 
 def _smoothed(filtered: Filtered, means: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     """From each step's prior and filtered means, what the smoothed states do not inherit."""
-    pull, states = np.zeros_like(means[-1][1]), []
+    pull = np.zeros_like(means[-1][1])
+    states: list[np.ndarray] = []
     for belief, (prior, mean) in zip(filtered.beliefs[::-1], means[::-1], strict=True):
         states.insert(0, mean + belief.covariance @ pull if states else mean)
         pull = belief.prior.transition.T @ (belief.prior.precision @ (states[0] - prior))

@@ -62,7 +62,8 @@ def most_probable(
     slope = np.abs(np.clip(found.x - found.jac, *bounds.T) - found.x)
     if not slope.max() < _STEEP:
         warn(
-            f"The search for {keys[slope.argmax()]} stopped short of its most probable value, after "
+            f"The search for {keys[slope.argmax()]} stopped short of its most probable value, "
+            "after "
             f'{found.nfev} passes. Fix it, give it a tighter prior, or use engine="pymc".',
             SamplingWarning,
         )

@@ -97,6 +97,8 @@ class Covariate:
         """The table's own column of this name, or else the ready-made covariate."""
         if self.name in READY_MADE and self.name not in stints.extra:
             return READY_MADE[self.name](stints)
+        if self.name in stints.games.select_dtypes(bool):  # such as neutral or playoffs
+            return stints.games[self.name].to_numpy(float)[stints.game]
         if self.name not in stints.extra:
             known = ", ".join([*READY_MADE, *map(str, stints.extra)])
             raise InputError(f"No covariate named {self.name!r}. These stints offer: {known}.")

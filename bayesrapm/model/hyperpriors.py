@@ -64,7 +64,8 @@ class Hyperprior:
         if len(model.free_RVs) > 1 or draws.min() <= 0 or (share and draws.max() >= 1):
             raise InputError(
                 f"The exact engine needs the prior on {name} to have numbers as its parameters, "
-                f"and only {'values between 0 and 1' if share else 'positive values'}; got {prior!r}."
+                f"and only {'values between 0 and 1' if share else 'positive values'}; got "
+                f"{prior!r}."
             )
         x = pt.dscalar()
         value = pt.sigmoid(x) if share else pt.exp(x)

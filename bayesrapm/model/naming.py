@@ -20,19 +20,18 @@ def column_name(side: str, quantity: str) -> str:
 def address(
     model: Model, term: str, season: str, labels: pd.Index
 ) -> tuple[str, dict[str, pd.Index]]:
-    """The posterior variable that holds a term's draws in a season, and its coordinates for them."""
-    if term in ("rating", *model.sides):
-        name, history, dims = term, rating_variable(term, history=True), ("player", "player_season")
-    else:
-        name, history, dims = term, f"season_{term}", (model[term].dim, f"{term}_season")
+    """The posterior variable that holds a term's draws in a season, and their coordinates."""
+    rated = term in ("rating", *model.sides)
+    dim = "player" if rated else model[term].dim
     if model.over_time and term in (HOME, COVARIATES):
         return "season_term", {"season": pd.Index([season]), "term": labels}
-    lasting = term == LEVELS or (
-        dims[0] != "player" and model.joint and model[term].over_time == "constant"
-    )
-    if model.over_time and not lasting:
-        return history, {str(dims[1]): pd.Index(season_labels({season: labels}))}
-    return name, {dims[0]: labels} if dims[0] else {}
+    lasting = term == LEVELS or (not rated and model.joint and model[term].over_time == "constant")
+    if lasting or not model.over_time:
+        return term, {dim: labels} if dim else {}
+    labels = pd.Index(season_labels({season: labels}))
+    if rated:
+        return rating_variable(term, history=True), {"player_season": labels}
+    return f"season_{term}", {f"{term}_season": labels}
 
 
 def derived(model: Model) -> set[str]:

@@ -27,9 +27,9 @@ def roster(stints: Stints) -> pd.DataFrame:
         side.ravel()[start + slot] = 1 + number // stints.lineups.shape[2]
     game, player = np.divmod(np.flatnonzero(side > 0), players)
     full_season = np.bincount(player).max() * weight.sum() / len(stints.games)
-    columns = _teams(stints, game, side[game, player] - 1, player)
-    columns |= {"possessions": possessions, "share": possessions / full_season}
-    return pd.DataFrame(columns, stints.player_ids)
+    teams = _teams(stints, game, side[game, player] - 1, player)
+    played = {"possessions": possessions, "share": possessions / full_season}
+    return pd.DataFrame(teams | played, stints.player_ids)
 
 
 def _teams(
@@ -61,7 +61,7 @@ class Records:
 
     @property
     def latest_roster(self) -> pd.DataFrame:
-        """This season's roster. Of a season that is not in the data, the one before is the guess."""
+        """This season's roster, or for a season that is not in the data the one before."""
         years = [year for year in self.rosters if year <= self.year]
         return self.rosters[max(years, default=min(self.rosters))]
 

@@ -88,7 +88,7 @@ class Observation:
             entries = stacked(_side_entries(blocks, stint, side), len(stint))
             count, weight = self.measure.target.counts(stints)[stint, side], chances[stint, side]
         else:
-            stint, side = np.arange(len(stints)), np.zeros(len(stints))
+            stint, side = np.arange(len(stints)), np.zeros(len(stints), int)
             entries = margin_entries(blocks, len(stints))
             count, weight = self.measure.margin(stints), (chances[:, 0] + chances[:, 1]) / 2
         target = 100 * count / np.where(weight > 0, weight, 1)

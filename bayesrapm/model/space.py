@@ -138,7 +138,7 @@ class Step:
 
 @dataclass(frozen=True)
 class StateSpace:
-    """`noise` is about σ. It turns variances in points² into the multiples of σ² that are conjugate.
+    """`noise` is about σ. It turns variances in points² into the conjugate multiples of σ².
 
     The steps that were played are those of `periods`. Their statistics also observe each of
     `averages` to be zero, with weight `average_weight`.
@@ -170,7 +170,7 @@ class StateSpace:
 
 
 def calibrated(model: Model, periods: Sequence[Period]) -> tuple[Model, float]:
-    """The model with its priors settled, and about σ: the players explain little of any one stint."""
+    """The model with its priors settled, and nearly σ: players explain little of one stint."""
     seasons = [(period.index, period.statistics) for period in periods]
     calibration = Calibration(np.nan, periods[0].mean_weight, seasons)
     first, *later = calibration.statistics(*CONTEXT)
@@ -211,4 +211,4 @@ def _away(
     labels = before.labels[term.name]
     labels = labels[~labels.isin(own.get(year, {}).get(term.name, NO_LABELS))]
     later = [labels.isin(each.get(term.name, NO_LABELS)) for y, each in own.items() if y > year]
-    return labels[np.any(later, axis=0)].sort_values() if later else NO_LABELS
+    return labels[np.any(later, axis=0)] if later else NO_LABELS

@@ -173,7 +173,8 @@ def _tally(stints: Stints, name: str) -> np.ndarray:
         row, side = np.argwhere(~np.isfinite(values))[0]
         raise InputError(
             f"{columns[side]} must be a number in every stint; got "
-            f"{stints.extra[columns[side]].iloc[row]!r} in game {stints.games.index[stints.game[row]]}."
+            f"{stints.extra[columns[side]].iloc[row]!r} in game "
+            f"{stints.games.index[stints.game[row]]}."
         )
     return values
 

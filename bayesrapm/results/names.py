@@ -53,8 +53,7 @@ def _by_name(name: str, ids: pd.Index, written: list[str], folded: np.ndarray, w
     if len(matches):
         both = " and ".join(f"{written[match]} (id {ids[match]})" for match in matches)
         raise InputError(f"{len(matches)} players are named {name!r}: {both}. Give the id.")
-    near = [written[row] for row in np.flatnonzero(np.char.find(folded, fold(name)) >= 0)][:3]
-    near = near or difflib.get_close_matches(name, written, cutoff=0.7)
+    near = resembling(name, written)
     hint = f" Did you mean {' or '.join(near)}?" if near else ""
     raise InputError(f"There is no player {name!r} in {where}.{hint}")
 
@@ -62,3 +61,9 @@ def _by_name(name: str, ids: pd.Index, written: list[str], folded: np.ndarray, w
 def fold(name: str) -> str:
     letters = unicodedata.normalize("NFKD", name.strip().casefold())
     return "".join(letter for letter in letters if not unicodedata.combining(letter))
+
+
+def resembling(name: str, written: list[str]) -> list[str]:
+    """Up to three of the names that hold this one, or else that are spelled nearly like it."""
+    near = [each for each in written if fold(name) in fold(each)][:3]
+    return near or difflib.get_close_matches(name, written, cutoff=0.7)

@@ -85,11 +85,11 @@ class Observations:
         numbered = enumerate(self.seasons)
         return np.concatenate(
             [np.bincount(s.group, self._shares(n) * s.rows.target) for n, s in numbered]
-        )
+        ).round(10)
 
     @property
     def scored(self) -> str:
-        """What the likelihood gives: a "density" of the target, the chance of its "counts", or "other"."""
+        """What is scored: the "density" of the target, the chance of its "counts", or "other"."""
         if "stint_log_likelihood" in self.result.idata.children:
             return str(self.result.idata["stint_log_likelihood"].attrs["of"])
         likelihood = self.likelihood(-1)
@@ -134,7 +134,7 @@ class Observations:
     def _batches(
         self, number: int, rng: np.random.Generator | None
     ) -> Iterator[tuple[slice, np.ndarray]]:
-        """Whole observations' rows, with their log densities or, given an `rng`, their replicates."""
+        """Whole observations' rows, with their log densities or, given an `rng`, replicates."""
         every, group = self.seasons[number].rows, self.seasons[number].group
         evaluate = self._evaluator(number, rng)
         size = max(_BATCH_VALUES // len(self.result.flat("sigma")), 1)
@@ -187,7 +187,8 @@ def _adopted(
     """A model of one's own gives each stint's density, which its rows share."""
     if rng or "stint_log_likelihood" not in result.idata.children:
         raise InputError(
-            "This model has a likelihood of its own. For replicates, use pm.sample_posterior_predictive. "
+            "This model has a likelihood of its own. For replicates, use "
+            "pm.sample_posterior_predictive. "
             "For LOO, give as_result the PyMC model, or a trace that has been through "
             "pm.compute_log_likelihood, with the stints along one axis of each observed variable."
         )

@@ -76,7 +76,8 @@ def project_ratings(
     model = result.model
     levels = {term.name: term.loadings(ids, records) for term in model.terms}
     index = CoefficientIndex(
-        dict.fromkeys(model.sides, ids), {name: each.columns for name, each in levels.items() if each is not None}
+        dict.fromkeys(model.sides, ids),
+        {name: each.columns for name, each in levels.items() if each is not None},
     )
     belief = project(result, index, records)
     across = model.ratings(belief.covariance, index, records)

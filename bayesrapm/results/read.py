@@ -34,7 +34,7 @@ def current(idata: xr.DataTree, name: str = "This result") -> xr.DataTree:
 
 
 class Result:
-    """A view of a result's groups, which are read by label. Each part is built when it is needed."""
+    """A view of a result's groups, read by label. Each part is built when it is first needed."""
 
     def __init__(self, idata: xr.DataTree) -> None:
         if not isinstance(idata, xr.DataTree) or "structure" not in idata.attrs:
@@ -172,7 +172,8 @@ class Result:
             if (places < 0).any():
                 raise InputError(
                     f"This needs the draws of every {dim} once, and {labels[places.argmin()]} has "
-                    "been selected away or repeated. Ask the whole result, and select from the answer."
+                    "been selected away or repeated. Ask the whole result, and select from the "
+                    "answer."
                 )
             in_a_run = (np.diff(places) == 1).all()
             values = values[
@@ -181,7 +182,7 @@ class Result:
         return values.reshape(values.shape[0] * values.shape[1], *values.shape[2:])
 
     def term_draws(self, number: int, term: str, labels: pd.Index | None = None) -> np.ndarray:
-        """A season's draws of a term, by label. Those of a side, or of "rating", are whole ratings."""
+        """A season's draws of a term, by label. A side's, or "rating"'s, are whole ratings."""
         if labels is None:
             labels = self.indexes[number].labels[self.model.sides[0] if term == "rating" else term]
         values = self.flat(*address(self.model, term, self.labels[number], labels))

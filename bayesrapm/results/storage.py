@@ -31,7 +31,9 @@ def save(idata: xr.DataTree, path: PathLike) -> None:
         try:
             contents = bytes(sealed.to_netcdf(engine="h5netcdf"))
         except (TypeError, ValueError) as error:
-            raise InputError(f"Cannot write {path}: netCDF cannot hold part of it ({error}).") from None
+            raise InputError(
+                f"Cannot write {path}: netCDF cannot hold part of it ({error})."
+            ) from None
         scratch.write_bytes(contents)
 
 

@@ -10,7 +10,7 @@ from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.model.index import locate, pick
 from bayesrapm.model.roster import roster
 from bayesrapm.results.margins import calendar_years
-from bayesrapm.results.names import find, fold, names
+from bayesrapm.results.names import find, fold, names, resembling
 from bayesrapm.results.read import Result
 
 # Of any lineups in a league, most of the minutes go to players who have played before.
@@ -31,9 +31,12 @@ def _with_ids(result: Result, stints: Stints) -> Stints:
     wordy = [row for row in unknown if any(letter.isalpha() for letter in str(ids[row]))]
     if not wordy:
         return stints
-    if known.dtype != "int64":  # a word may then be a newcomer's id
-        written = set(map(fold, names(result.players, known)))
-        wordy = [row for row in wordy if fold(ids[row]) in written]
+    written = names(result.players, known)
+    if known.dtype == "int64":
+        wordy = [row for row in wordy if resembling(ids[row], written)]
+    else:  # a word that is nearly a name may then be a newcomer's id
+        folded = set(map(fold, written))
+        wordy = [row for row in wordy if fold(ids[row]) in folded]
     meant = ids.to_numpy(object, copy=True)
     meant[wordy] = [str(known[find(result.players, known, ids[row])[0]]) for row in wordy]
     codes, merged = pd.factorize(pd.Index(meant, dtype="str"), sort=True)

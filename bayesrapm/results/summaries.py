@@ -68,8 +68,8 @@ def contrast(
 ) -> pd.Series:
     """The summed rating of `these` players minus that of `those`, with the full covariance.
 
-    Each is a player or a list of players, by id or by name. A dict, or a Series of floats, gives each player a
-    weight, such as a share of the minutes.
+    Each is a player or a list of players, by id or by name. A dict, or a Series of floats, gives
+    each player a weight, such as a share of the minutes.
 
     Returns
     -------

@@ -1,5 +1,7 @@
 """The PyMC side of models that authors write or sample themselves."""
 
+from typing import Any
+
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
@@ -50,7 +52,7 @@ def observe_ratings(space: StateSpace, ratings: tuple[Tensor, ...], choices: Cho
     return pm.modelcontext(None)
 
 
-def log_likelihoods(trace: xr.DataTree, model: object) -> xr.Dataset | None:
+def log_likelihoods(trace: xr.DataTree, model: Any) -> xr.Dataset | None:
     """The trace's pointwise log likelihood, computed from the model if need be."""
     if "log_likelihood" in trace.children:
         return trace["log_likelihood"].to_dataset()

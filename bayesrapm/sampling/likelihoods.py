@@ -16,8 +16,9 @@ class Expectation:
     """What a model expects of its rows, as PyMC tensors with an entry for each.
 
     `mean` is the sum of the terms and `sd` the normal noise, both per 100 `chances`. A count cannot
-    fall below zero, so `rate` and `probability` bend the mean, per chance, through a log and a logit
-    link. Each has slope 1 at the league's `level`, which keeps coefficients in the target's units.
+    fall below zero, so `rate` and `probability` bend the mean, per chance, through a log and a
+    logit link. Each has slope 1 at the league's `level`, which keeps coefficients in the target's
+    units.
     """
 
     mean: Any

@@ -14,8 +14,8 @@ def compiled(
 ) -> Callable[..., np.ndarray]:
     """A function that gives log densities by (row, draw), or replicates if there is an `rng`.
 
-    It takes the mean and sd by (row, draw), the chances and observed values by row, and the draws of
-    each of the likelihood's parameters.
+    It takes the mean and sd by (row, draw), the chances and observed values by row, and the draws
+    of each of the likelihood's parameters.
     """
     mean, sd, chances, value = pt.dmatrix(), pt.dmatrix(), pt.dvector(), pt.dvector()
     parameters = {name: pt.dvector() for name in likelihood.priors}

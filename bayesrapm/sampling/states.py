@@ -57,7 +57,7 @@ class StateVector:
         self.pieces.append((rows, values))
 
     def __getitem__(self, wanted: np.ndarray) -> Tensor:
-        """Only the pieces that are wanted enter the graph, and they are reordered only if need be."""
+        """Only the pieces that are wanted enter the graph, and are reordered only if need be."""
         pieces = sorted(
             (p for p in self.pieces if np.isin(p[0], wanted).any()), key=lambda p: p[0][0]
         )

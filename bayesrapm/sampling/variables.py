@@ -12,13 +12,16 @@ import pytensor.tensor as pt
 from bayesrapm.model.priors import Conjugate, PriorLike, Priors
 from bayesrapm.model.scales import Scale
 from bayesrapm.model.space import StateSpace
+from bayesrapm.model.terms.standard import HOME, LEVELS
 from bayesrapm.sampling.likelihoods import Likelihood
 
 type Tensor = pt.TensorVariable
 
-# A flat prior cannot be drawn from. In its place goes a normal whose sd is this share of σ, about
-# 30 points per 100, and log σ gets this sd about the residuals'. Neither moves a posterior.
-WIDE, SIGMA_SPREAD = 0.3, 0.5
+# A flat prior cannot be drawn from. In its place goes a normal whose sd is this multiple of σ,
+# which is about 95 points per 100; and log σ gets an sd about the residuals'. None moves a
+# posterior.
+WIDE = {HOME: 0.3, LEVELS: 3.0}
+SIGMA_SPREAD = 0.5
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ def variable(name: str, prior: PriorLike, dim: str | None = None) -> Tensor:
 
 def scale_variables(scales: Sequence[Scale]) -> dict[str, Tensor]:
     """A variable for each name among the scales, and by key the entry of it that each one is."""
-    entries = {}
+    entries: dict[str, Tensor] = {}
     for name in dict.fromkeys(scale.name for scale in scales):
         alike = [scale for scale in scales if scale.name == name]
         prior, dim = alike[0].prior, alike[0].dim if alike[0].label else None
@@ -91,7 +94,10 @@ def scale_variables(scales: Sequence[Scale]) -> dict[str, Tensor]:
 def with_proper_priors(space: StateSpace) -> StateSpace:
     steps = []
     for step in space.steps:
-        base = np.where(np.isinf(step.motion.base), (WIDE * space.noise) ** 2, step.motion.base)
+        base = step.motion.base.copy()
+        for term, sd in WIDE.items():
+            places = step.index.of(term)
+            base[places[np.isinf(base[places])]] = (sd * space.noise) ** 2
         steps.append(replace(step, motion=replace(step.motion, base=base)))
     return replace(space, steps=steps)
 

@@ -58,10 +58,12 @@ def test_labels_that_cannot_count_seasons_are_refused(seasons, labels, fault):
 def test_tables_whose_seasons_are_spelt_otherwise_are_refused(seasons):
     table = pd.DataFrame({"season": 2003, "player_id": seasons.player_ids, "value": 1.0})
     with pytest.raises(
-        br.InputError, match="outside ratings and the stints have no season in common"
+        br.InputError, match="outside ratings have seasons like 2003.*Label seasons alike"
     ):
         br.backtest({"theirs": table}, seasons)
-    with pytest.raises(br.InputError, match="box scores and the stints have no season in common"):
+    with pytest.raises(
+        br.InputError, match="box scores have seasons like 2003.*Label seasons alike"
+    ):
         br.NailRAPM(box_scores=table).fit(seasons)
 
 

@@ -23,7 +23,8 @@ NORMAL = br.Prior("Normal", mu=0, sigma=1)
         ),
         (br.RidgeRAPM, {"priors": {"sigma": 3}}, "must be like Prior"),
         (br.RidgeRAPM, {"penalty": 1, "priors": {"penalty": NORMAL}}, 'needs penalty="learn"'),
-        (br.RidgeRAPM, {"likelihood": "poisson"}, "one of 'normal', 'student_t'"),
+        (br.RidgeRAPM, {"likelihood": "cauchy"}, "one of 'normal', 'student_t'"),
+        (br.RidgeRAPM, {"likelihood": "poisson"}, "needs offense_defense=True"),
         (br.RidgeRAPM, {"half_life": 0}, "half_life must be a positive number"),
         (br.RidgeRAPM, {"covariates": ["period", br.Covariate("period")]}, "must not repeat"),
         (br.NailRAPM, {"penalty": "evidence"}, "penalty must be a positive number"),
@@ -49,9 +50,9 @@ def test_a_bad_setting_is_refused_at_once(model, settings, message):
             'prior on rating is not conjugate. Use engine="pymc"',
         ),
         (
-            br.RidgeRAPM(priors={"penalty": br.Prior("HalfNormal", sigma=1)}),
+            br.RidgeRAPM(priors={"penalty": br.Prior("HalfNormal", sigma=NORMAL)}),
             {},
-            'needs a LogNormal prior.*engine="pymc"',
+            'prior on penalty has priors of its own.*engine="pymc"',
         ),
         (
             br.RidgeRAPM(priors={"sigma": br.Prior("Nromal")}),
@@ -77,11 +78,58 @@ def test_a_fit_that_cannot_be_done_says_why(season, model, options, message):
         model.fit(season, **options)
 
 
-def test_too_few_games_to_validate(season):
-    with pytest.raises(
-        br.InputError, match="Too few games to choose the penalty.*got 5 on . dates. Give a penalty"
-    ):
-        br.RidgeRAPM().fit(season.select(games=season.games.index[:5]))
+def test_with_too_few_games_to_validate_the_usual_prior_decides(season):
+    idata = br.RidgeRAPM().fit(season.select(games=season.games.index[:5]), draws=0)
+    assert idata.attrs["raw_penalty"] == pytest.approx(4000, rel=0.1)
+
+
+def test_the_default_prior_is_sane_from_the_first_weeks_of_real_seasons(nba):
+    for label in nba.seasons:
+        season = nba.select(season=label)
+        for games in (40, 60, 100, 200, 400, 700):
+            idata = br.RidgeRAPM().fit(season.select(games=season.games.index[:games]), draws=0)
+            assert 1.8 < idata.attrs["prior_sd"] < 4, (label, games)
+        assert br.RidgeRAPM().fit(season, draws=0).attrs["penalty"] == 0.03
+
+
+def test_enough_games_overrule_the_usual_prior():
+    league = br.simulate(teams=12, games=50, entry_sd=7, random_seed=1)
+    assert br.RidgeRAPM().fit(league.stints, draws=0).attrs["prior_sd"] == pytest.approx(
+        7, rel=0.15
+    )
+
+
+@pytest.mark.parametrize("model", [br.RidgeRAPM, br.NailRAPM, br.RandomWalkRAPM])
+def test_a_penalty_that_erases_every_rating_warns(season, model):
+    meant = 3000 / season.weight.sum()
+    with pytest.warns(br.DataWarning, match=f"For 3000 on raw possessions, give {meant:.3g}"):
+        model(penalty=3000).fit(season, draws=0)
+
+
+@pytest.mark.parametrize("model", [br.RidgeRAPM, br.NailRAPM])
+def test_a_fitted_pair_of_penalties_can_be_given_back(season, model):
+    first = br.RidgeRAPM(offense_defense=True).fit(season, draws=0)
+    again = model(first.attrs["penalty"], offense_defense=True)
+    assert "penalty=" in repr(again)
+    columns = ["offense", "defense", "sd"]
+    np.testing.assert_allclose(br.ratings(again.fit(season))[columns], br.ratings(first)[columns])
+
+
+def test_a_generator_is_as_good_as_a_seed():
+    leagues = [br.simulate(teams=4, games=4, random_seed=np.random.default_rng(1)) for _ in "ab"]
+    assert leagues[0].stints.digest == leagues[1].stints.digest
+    fits = [
+        br.RidgeRAPM().fit(leagues[0].stints, random_seed=np.random.default_rng(1)) for _ in "ab"
+    ]
+    assert fits[0].posterior.equals(fits[1].posterior)
+
+
+@pytest.mark.parametrize("model", [br.RidgeRAPM("evidence"), br.RandomWalkRAPM()], ids=repr)
+def test_a_search_that_stops_short_says_so(model, monkeypatch):
+    stints = br.simulate(teams=8, games=40, seasons=2, entry_sd=9, random_seed=1).stints
+    monkeypatch.setattr("bayesrapm.exact.tuning.MOST_PASSES", 1)
+    with pytest.warns(br.SamplingWarning, match="stopped short of its most probable value"):
+        model.fit(stints, draws=0)
 
 
 def test_a_frame_or_a_table_without_points_cannot_be_fitted(season):

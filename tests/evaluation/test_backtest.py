@@ -100,7 +100,7 @@ def test_verdicts(league, entrants):
     verdicts = (
         br.backtest(models, league.stints).comparisons["verdict"].xs("pooled", level="season")
     )
-    assert verdicts[["truth", "twin", "wild"]].tolist() == ["better", "no harm", "neither"]
+    assert verdicts[["truth", "twin", "wild"]].tolist() == ["better", "no harm", "worse"]
 
 
 def test_outside_ratings_use_the_given_scale_and_newcomer_level(league, entrants):

@@ -132,7 +132,8 @@ def test_extreme_penalties_reach_their_limits(season):
     rows = np.sqrt(weight)[:, None] * np.column_stack([np.ones(len(target)), lineups])
     least_squares = np.linalg.lstsq(rows, np.sqrt(weight) * target)[0][1:]
     assert_allclose(summary(br.RidgeRAPM(1e-8), season)["mean"], least_squares, atol=1e-3)
-    idata = br.RidgeRAPM(1e6).fit(season, draws=0)
+    with pytest.warns(br.DataWarning, match="shrinks every rating to nothing"):
+        idata = br.RidgeRAPM(1e6).fit(season, draws=0)
     assert br.ratings(idata)["mean"].abs().max() < 1e-4
     assert_allclose(br.ratings(idata)["sd"], idata.attrs["prior_sd"], rtol=1e-5)
 

@@ -142,7 +142,7 @@ def test_update_refuses_what_would_not_match_a_replay(seasons):
     idata = br.NailRAPM().fit(seasons.select(season=["2000-01", "2002-03"]), draws=0)
     with pytest.raises(br.InputError, match="is given twice"):
         br.NailRAPM().update(idata, seasons.select(season="2002-03"))
-    with pytest.raises(br.InputError, match="adds whole seasons after 2002-03"):
+    with pytest.raises(br.InputError, match="adds later games, and game G0000061 is before"):
         br.NailRAPM().update(idata, seasons.select(season="2001-02"))
     with pytest.raises(br.InputError, match="fitted with penalty=None"):
         br.NailRAPM(0.1).update(idata, seasons.select(season="2003-04"))

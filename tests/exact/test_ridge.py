@@ -76,7 +76,11 @@ def test_validation_equals_refitting_every_fold(season):
             missed.append(target[cut:end] - peer.predict(lineups[cut:end]))
         errors.append(np.average(np.concatenate(missed) ** 2, weights=weight[ends[0] : ends[-1]]))
     assert_allclose(idata["validation"].mse, errors, rtol=1e-8)
-    assert idata.attrs["penalty"] == idata["validation"].penalty[np.argmin(errors)]
+
+
+def test_validation_decides_when_its_winner_is_a_usual_one():
+    idata = br.RidgeRAPM().fit(br.simulate(teams=16, random_seed=0).stints, draws=0)
+    assert idata.attrs["penalty"] == idata["validation"].mse.to_series().idxmin() == 0.1
 
 
 def evidence(stints, penalty, **settings):

@@ -6,8 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm.results.read import Result
-from tests.textbook import Solution, by_id, net_rows
+from tests.textbook import Features, Solution, by_id, net_rows
 
 PURE = {"covariates": (), "player_covariates": ()}
 SCALES = {"entry_sd": 2.5, "drift_sd": 1.1, "persistence": 0.85, "home_drift_sd": 0.7}
@@ -17,8 +16,8 @@ class Joint:
     """Every state of the walk in one dense Gaussian: innovations = B θ, each with its variance."""
 
     def __init__(self, stints, idata, last_year, observed_until=None):
-        result, frame = Result(idata), stints.frame
-        forward, year = result.forward, frame.season.str[:4].astype(int).to_numpy()
+        frame, forward = stints.frame, Features(stints, "player_effect" in idata.posterior)
+        year = frame.season.str[:4].astype(int).to_numpy()
         lineups, target, weight = net_rows(stints)
         noise = np.sqrt(
             np.mean(weight * (target - np.average(target, weights=weight)) ** 2) / weight.mean()
@@ -28,30 +27,29 @@ class Joint:
         }
         states = [(p, t) for p, start in first.items() for t in range(start, last_year + 1)]
         self.place = {state: n for n, state in enumerate(states)}
-        effects = len(forward.effects)
+        effects = len(forward.possessions)
         size = len(states) + effects
 
         links, precision = np.eye(size), np.zeros(size)
-        precision[len(states) :] = forward.prior_possessions(1) / weight.mean()
+        precision[len(states) :] = forward.possessions / weight.mean()
         for (player, t), row in self.place.items():
-            new, ids = t == first[player], pd.Index([player])
+            new = t == first[player]
             if player == "home":
                 precision[row] = 0 if new else (noise / SCALES["home_drift_sd"]) ** 2
                 links[row, row - 1] -= not new
                 continue
             precision[row] = (noise / SCALES["entry_sd" if new else "drift_sd"]) ** 2
             links[row, row - 1] -= SCALES["persistence"] * (not new)
-            stage = forward.entry if new else forward.drift
-            links[row, len(states) :] = -stage(stints.players, ids, t - (not new), result.rosters)
+            links[row, len(states) :] = -(forward.entry if new else forward.drift)(player, t)
 
         rows = np.zeros((len(target), size))
         for stint, player in zip(*np.nonzero(lineups), strict=True):
             rows[stint, self.place[stints.player_ids[player], year[stint]]] = lineups[stint, player]
         rows[np.arange(len(year)), [self.place["home", t] for t in year]] = 1
         weights = weight / weight.mean()
-        for t, roster in result.rosters.items() if effects else ():
+        for t, played in forward.played.items() if effects else ():
             average = np.zeros(size)
-            average[self.places(roster.index, t)] = roster.possessions / roster.possessions.sum()
+            average[self.places(played.index, t)] = played / played.sum()
             rows, target, year = (
                 np.vstack([rows, average]),
                 np.append(target, 0),

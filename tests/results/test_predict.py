@@ -78,7 +78,8 @@ def test_a_text_id_among_the_new_players_does_not_hide_the_known_ones(halves):
     texts = edited(
         test, lambda f: f.assign(home_1=f.home_1.astype(str).mask(f.index == 0, "guest"))
     )
-    assert_allclose(br.predict(idata, texts).iloc[1:], br.predict(idata, test).iloc[1:])
+    with pytest.warns(br.DataWarning, match="neither the fit nor a players table: guest"):
+        assert_allclose(br.predict(idata, texts).iloc[1:], br.predict(idata, test).iloc[1:])
 
 
 def with_shrinking_leads(stints, margin):

@@ -108,7 +108,8 @@ def test_players_are_found_by_name_and_namesakes_stay_apart(season):
 def test_the_same_seed_gives_the_same_result_and_nothing_is_mutated(model, seasons):
     digest, players = seasons.digest, seasons.players.copy()
     first = model.fit(seasons, draws=20)
-    assert model.fit(seasons, draws=20, random_seed=first.attrs["random_seed"]).identical(first)
+    again = model.fit(seasons, draws=20, random_seed=first.attrs["random_seed"])
+    assert again.equals(first) and again.attrs == first.attrs
     assert not model.fit(seasons, draws=20).posterior.equals(first.posterior)
     assert seasons.digest == digest == first.attrs["stints_digest"] and seasons.players.equals(
         players

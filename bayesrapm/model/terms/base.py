@@ -4,7 +4,8 @@ import copy
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from numbers import Real
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -155,8 +156,12 @@ class Term:
         scales = []
         for setting, (given, usual) in settings.items():
             given = Prior("Exponential", scale=usual * unit) if given is None else given
-            value, prior = (None, given) if is_prior(given) else (given, None)
-            scales.append(Scale(f"{self.name}_{setting}", value, prior))
+            name = f"{self.name}_{setting}"
+            scales.append(
+                Scale(name, float(given))
+                if isinstance(given, Real)
+                else Scale(name, None, cast(PriorLike, given))
+            )
         return scales
 
     def entry(self, labels: pd.Index, records: Records) -> Motion:
@@ -194,7 +199,7 @@ def _as_columns(name: str, given: Matrix, stints: Stints) -> Columns:
     given = given.to_frame(given.name or name) if isinstance(given, pd.Series) else given
     try:
         labels, values = (
-            (given.columns, given.to_numpy(float)) if hasattr(given, "columns") else given
+            (given.columns, given.to_numpy(float)) if isinstance(given, pd.DataFrame) else given
         )
         labels, matrix = (
             pd.Index(list(map(str, labels)), dtype="str"),

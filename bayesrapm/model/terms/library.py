@@ -45,7 +45,8 @@ class Effect(_ReadyMade):
     def __init__(self, column: str, **settings: Any) -> None:
         require_type("column", column, str, "a column's name")
         self.column = column
-        super().__init__(**{"name": column} | settings)
+        settings.setdefault("name", column)
+        super().__init__(**settings)
 
     def reads(self, stints: Stints) -> list[str]:
         """The home and away columns, or the single one."""
@@ -101,8 +102,8 @@ class Pairs(_ReadyMade):
 
     def bound(self, stints: Stints, sides: Sequence[str], over_time: bool) -> list[Term]:
         year = stints.games.get("year", pd.Series(0, stints.games.index)).to_numpy()[stints.game]
-        pairs, since = _pairs(stints), {}
-        together = pd.Series(dtype=float)
+        pairs, together = _pairs(stints), pd.Series(dtype=float)
+        since: dict[str, int] = {}
         for each in np.unique(year) if over_time else [year[-1]]:
             rows = year == each if over_time else slice(None)
             codes, found = pd.factorize(pairs[rows].ravel())
@@ -160,7 +161,8 @@ class Group(_ReadyMade):
     def __init__(self, column: str, **settings: Any) -> None:
         require_type("column", column, str, "a column's name")
         self.column = column
-        super().__init__(**{"name": column} | settings)
+        settings.setdefault("name", column)
+        super().__init__(**settings)
 
     def bound(self, stints: Stints, sides: Sequence[str], over_time: bool) -> list[Term]:
         if self.column not in stints.players and (
@@ -168,7 +170,8 @@ class Group(_ReadyMade):
         ):
             known = ", ".join(map(str, stints.players)) or "no columns"
             raise InputError(
-                f"The group {self.name} needs a column {self.column} in the players table, which has "
+                f"The group {self.name} needs a column {self.column} in the players table, which "
+                "has "
                 f"{known}{', or stints that name their teams' * (self.column == 'team')}."
             )
         if len(sides) == 1:

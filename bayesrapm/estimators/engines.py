@@ -20,6 +20,7 @@ from bayesrapm.model.motion import Values
 from bayesrapm.model.naming import derived
 from bayesrapm.model.scales import by_name
 from bayesrapm.model.space import StateSpace
+from bayesrapm.model.terms.standard import HOME
 from bayesrapm.progress import progress
 from bayesrapm.results.fit import NORMAL, OWN, Fit, Season
 from bayesrapm.sampling.likelihoods import LIKELIHOODS
@@ -186,7 +187,7 @@ def _fit(
         scales,
         factor,
         [*earlier, *seasons],
-        findings=by_name(scales),
+        findings={name: v for name, v in by_name(scales).items() if not name.startswith(HOME)},
         groups=plan.groups,
     )
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.data.appearances import Appearances
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.exact.posterior import Posterior
@@ -55,6 +56,10 @@ class Result:
         if any(isinstance(term, SavedTerm) for term in self.model.terms):
             return stints.assign(**{TRAINING_ROW: np.arange(len(stints))})
         return stints
+
+    @cached_property
+    def appearances(self) -> Appearances:
+        return Appearances.of(self.stints)
 
     @cached_property
     def players(self) -> pd.DataFrame:

@@ -81,9 +81,9 @@ def _checksums(idata: xr.DataTree) -> dict[str, str]:
         for name, variable in group.to_dataset(inherit=False).variables.items():
             values, checksum = variable.to_numpy(), xxhash.xxh3_64()
             if values.dtype.kind in "OUT":
-                checksum.update(
-                    "\0".join(map(str, values.ravel().tolist())).encode(errors="replace")
-                )
+                # A file gives missing text back as "".
+                texts = [each if isinstance(each, str) else "" for each in values.ravel().tolist()]
+                checksum.update("\0".join(texts).encode(errors="replace"))
             else:
                 values = (
                     values.astype("datetime64[s]").view(np.int64)

@@ -34,7 +34,6 @@ def nail_models(stints):
             covariates=CONTEXT,
             prior_mean={1: 4.0, int(stints.player_ids[-1]): -3.0},
             prior_variance={2: 2.0, int(stints.player_ids[-1]): 20.0},
-            box_scores=box_scores(stints),
         ),
     }
 

@@ -1,0 +1,116 @@
+"""Who played in each game, and how much."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.data.fading import DAYS, day_numbers
+from bayesrapm.data.stints import Stints
+from bayesrapm.errors import InputError
+
+# A stint that begins further apart than this says little about a player's role.
+CLOSE_LEAD = 15
+MOST_MISSED = 10
+# In days: the longest break within a season, and a time before any game.
+_LONGEST_BREAK, _LONG_AGO = 90, -(2**18)
+
+
+@dataclass(frozen=True, eq=False)
+class Appearances:
+    """A row for each player in each game, in time order.
+
+    `player` is a position in `player_ids`, `game` one in `games`, and `side` is 0 at home. `share`
+    is the part of the game's close possessions that the player was on court for.
+    """
+
+    player_ids: pd.Index
+    games: pd.DataFrame
+    player: np.ndarray
+    game: np.ndarray
+    side: np.ndarray
+    share: np.ndarray
+    started: np.ndarray
+
+    @classmethod
+    def of(cls, stints: Stints) -> Self:
+        if "date" not in stints.games:
+            raise InputError("Recent playing time needs stints with a date column.")
+        seat, game, side, player = seats(stints)
+        weight = stints.weight
+        if stints.lead is not None:
+            close = weight * (np.abs(stints.lead) <= CLOSE_LEAD)
+            weight = np.where(np.bincount(stints.game, close)[stints.game] > 0, close, weight)
+        played = np.bincount(seat.ravel(), weight.repeat(seat[0].size))
+        started = np.zeros(len(played), bool)
+        started[seat[np.diff(stints.game, prepend=-1) > 0]] = True
+        share = played / np.bincount(stints.game, weight)[game]
+        return cls(stints.player_ids, stints.games, player, game, side, share, started)
+
+    @cached_property
+    def day(self) -> np.ndarray:
+        return day_numbers(self.games["date"])[self.game]
+
+    def last_day(self, player: np.ndarray, day: np.ndarray) -> np.ndarray:
+        """The last day before each `day` on which each player played, or a day long ago."""
+        own = player.astype(np.int64) * DAYS
+        last = np.searchsorted(self._moments, own + day) - 1
+        return np.where(last >= 0, self._moments[last] - own, _LONG_AGO).clip(_LONG_AGO)
+
+    def games_missed(
+        self, player: np.ndarray, games: pd.DataFrame, game: np.ndarray, side: np.ndarray
+    ) -> np.ndarray:
+        """For players on a side of some of `games`, which may be yet to come, how many of that
+        team's earlier games in the season have passed since they last played for anyone."""
+        columns = ["home_team", "away_team"]
+        if not set(columns) <= set(self.games) & set(games):
+            return np.zeros(len(player), int)
+        teams = pd.Index(pd.unique(self.games[columns].to_numpy().ravel())).dropna()
+        ours, theirs = (
+            np.column_stack([teams.get_indexer(t[c]) for c in columns]) for t in (self.games, games)
+        )
+        days, asked = day_numbers(self.games["date"]), day_numbers(games["date"])
+        calendar = np.sort((ours * DAYS + days[:, None])[ours >= 0])
+        since = np.maximum(
+            self.last_day(player, asked[game]), self._season_starts(games, asked)[game] - 1
+        )
+        team = theirs[game, side] * DAYS
+        missed = np.searchsorted(calendar, team + asked[game]) - np.searchsorted(
+            calendar, team + since + 1
+        )
+        return missed.clip(0, MOST_MISSED)
+
+    def _season_starts(self, games: pd.DataFrame, asked: np.ndarray) -> np.ndarray:
+        """The first day of each game's season. A game that names none is in the latest to have
+        begun, unless that has been over for months."""
+        days = pd.Series(day_numbers(self.games["date"]))
+        seasons = days.groupby(
+            self.games["season"].to_numpy() if "season" in self.games else 0 * days
+        )
+        if "season" in games and "season" in self.games:
+            return (
+                games["season"]
+                .map(seasons.min())
+                .fillna(pd.Series(asked, games.index))
+                .to_numpy(int)
+            )
+        starts, ends = np.sort(seasons.min()), np.sort(seasons.max())
+        begun = (np.searchsorted(starts, asked, side="right") - 1).clip(0)
+        return np.where(asked - ends[begun] > _LONGEST_BREAK, asked, starts[begun])
+
+    @cached_property
+    def _moments(self) -> np.ndarray:
+        return np.sort(self.player.astype(np.int64) * DAYS + self.day)
+
+
+def seats(stints: Stints) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Numbers for the players of each side of each game: that of every place in `stints.lineups`,
+    and then each number's game, side and player."""
+    players = len(stints.player_ids)
+    sides = 2 * stints.game.astype(np.int64)[:, None] + np.arange(2)
+    seat, keys = pd.factorize((sides[:, :, None] * players + stints.lineups).ravel())
+    side, player = np.divmod(keys, players)
+    parts = (side // 2).astype(np.int32), (side % 2).astype(np.int8), player.astype(np.int32)
+    return seat.reshape(stints.lineups.shape), *parts

@@ -1,0 +1,38 @@
+"""Sums over earlier days, in which older days count for less."""
+
+import numpy as np
+import pandas as pd
+
+# Keys and days are sorted together as one number. No two days are this far apart.
+DAYS = 2**20
+
+
+def day_numbers(dates: pd.Series | pd.Index | np.ndarray) -> np.ndarray:
+    """Days since 1970."""
+    return np.asarray(dates).astype("datetime64[D]").astype(np.int64)
+
+
+class FadedSums:
+    """Each key's running sums of rows of `values`, which halve every `half_life` days."""
+
+    def __init__(
+        self, key: np.ndarray, day: np.ndarray, values: np.ndarray, half_life: float = np.inf
+    ) -> None:
+        moments = key.astype(np.int64) * DAYS + day
+        order = np.argsort(moments, kind="stable")
+        self.moments, self.key, self.half_life = moments[order], key[order], half_life
+        # Rather than fade the past, later rows are made to grow. Starting tiny leaves room to.
+        self.origin = day[order][np.searchsorted(self.key, self.key)] + 800 * min(half_life, 20)
+        grown = values[order] * np.exp2((day[order] - self.origin) / half_life)[:, None]
+        self.sums = (
+            pd.DataFrame(grown, copy=False).groupby(self.key, sort=False).cumsum().to_numpy()
+        )
+
+    def before(self, key: np.ndarray, day: np.ndarray) -> np.ndarray:
+        """For each key and day, the sums as they stood that morning. A key of -1 has none."""
+        if not len(self.key):
+            return np.zeros((len(key), self.sums.shape[1]))
+        last = np.searchsorted(self.moments, key.astype(np.int64) * DAYS + day) - 1
+        seen = (last >= 0) & (self.key[last] == key)
+        fade = np.exp2(np.where(seen, (self.origin[last] - day) / self.half_life, -np.inf))
+        return self.sums[last] * fade[:, None]

@@ -53,10 +53,11 @@ def concat(parts: Iterable[Stints], *, names: Sequence[str] | None = None) -> St
         extra=pd.concat([part.extra for part in parts], ignore_index=True),
         players=merge_players([part.players for part in parts], player_ids),
         has_home=parts[0].has_home,
-        left_out=dict(sum((Counter(part.left_out) for part in parts), Counter())),
+        left_out=_left_out(parts),
         lead=np.concatenate(leads) if len(leads) == len(parts) else None,
         importance=np.concatenate(importance) if weighted else None,
         has_games=parts[0].has_games,
+        sources=tuple(dict.fromkeys(name for part in parts for name in part.sources)),
     )
     return in_time_order(joined)
 
@@ -95,6 +96,15 @@ def _require_different_games(parts: list[Stints], names: Sequence[str]) -> None:
             f"Game {ids[first]} is given twice: in {owners[first]} and in {owners[second]}. "
             "Give each game once, under a game_id of its own."
         )
+
+
+def _left_out(parts: list[Stints]) -> dict[str, int]:
+    """Parts that were selected from one reading each carry its counts, which must count once."""
+    readings = {
+        (part.sources or number, *part.left_out.items()): Counter(part.left_out)
+        for number, part in enumerate(parts)
+    }
+    return dict(sum(readings.values(), Counter()))
 
 
 def _shared_players(parts: list[Stints]) -> tuple[pd.Index, np.ndarray]:

@@ -57,6 +57,8 @@ class Stints:
     has_games
         False when the table has no game ids. Each row of `games` then stands in for all the
         stints that agree on its columns.
+    sources
+        The names of the files that were read, without their folders.
     """
 
     player_ids: pd.Index
@@ -72,6 +74,7 @@ class Stints:
     lead: np.ndarray | None = None
     importance: np.ndarray | None = None
     has_games: bool = True
+    sources: tuple[str, ...] = ()
 
     @staticmethod
     def from_frame(frame: "ArrowFrame", **options: Any) -> "Stints":

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import cast
 
 from bayesrapm.data.combine import concat
@@ -70,6 +71,8 @@ def read_stints(
         with opened(source, "stint") as table:
             own = {k: v for k, v in columns.items() if k not in of_schedule or has_column(table, v)}
             part = build_stints(table, name, own, games, strict, pace)
+        if isinstance(source, str | os.PathLike):
+            part = replace(part, sources=(Path(source).name,))
         embedded = embedded_players(source) if players is None else None
         parts.append(_with_players(part, embedded))
     stints = concat(parts, names=names)

@@ -1,5 +1,6 @@
 """Tables and stints as groups of a result, in types that netCDF can hold."""
 
+import json
 from collections.abc import Collection
 from urllib.parse import quote, unquote
 
@@ -51,7 +52,12 @@ def pack_stints(stints: Stints, read: Collection[str]) -> dict[str, xr.Dataset]:
             "game": ("stint", stints.game),
         }
         | {name: ("stint", values) for name, values in optional.items() if values is not None},
-        attrs={"has_home": int(stints.has_home), "has_games": int(stints.has_games)},
+        attrs={
+            "has_home": int(stints.has_home),
+            "has_games": int(stints.has_games),
+            "sources": json.dumps(stints.sources),
+            "left_out": json.dumps(dict(stints.left_out)),
+        },
     )
     return {
         "stints": arrays,
@@ -67,6 +73,7 @@ def unpack_players(idata: xr.DataTree) -> pd.DataFrame:
 
 def unpack_stints(idata: xr.DataTree) -> Stints:
     arrays = {str(name): values.to_numpy() for name, values in idata["stints"].variables.items()}
+    attrs = idata["stints"].attrs
     return Stints(
         player_ids=pd.Index(arrays["player_id"], name="player_id"),
         lineups=arrays["lineups"],
@@ -76,8 +83,10 @@ def unpack_stints(idata: xr.DataTree) -> Stints:
         games=as_frame(idata.children["games"]).set_index("game_id"),
         extra=as_frame(idata.children["stint_columns"]),
         players=unpack_players(idata),
-        has_home=bool(idata["stints"].attrs["has_home"]),
+        has_home=bool(attrs["has_home"]),
         lead=arrays.get("lead"),
         importance=arrays.get("importance"),
-        has_games=bool(idata["stints"].attrs["has_games"]),
+        has_games=bool(attrs["has_games"]),
+        sources=tuple(json.loads(attrs.get("sources", "[]"))),
+        left_out=json.loads(attrs.get("left_out", "{}")),
     )

@@ -15,6 +15,7 @@ from .evaluation.bootstrap import bootstrap as bootstrap
 from .evaluation.coverage import coverage as coverage
 from .evaluation.loo import compare as compare
 from .evaluation.loo import loo as loo
+from .evaluation.outside import OutsideForecasts as OutsideForecasts
 from .evaluation.outside import OutsideRatings as OutsideRatings
 from .io.download import download as download
 from .io.read import read_stints as read_stints

@@ -2,29 +2,27 @@
 
 import itertools
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 from joblib import Parallel, delayed
 
+from bayesrapm.data.appearances import Appearances
 from bayesrapm.data.selection import in_seasons, latest
 from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.errors import InputError, require_choice, require_positive, require_type
 from bayesrapm.estimators.base import RAPM
-from bayesrapm.evaluation.outside import OutsideRatings, home_forecast
+from bayesrapm.evaluation.outside import OutsideForecasts, OutsideRatings, outside_entrant
 from bayesrapm.evaluation.scores import HOME_ONLY, Backtest, score
+from bayesrapm.evaluation.trial import Entrant, Fitter, Trial
+from bayesrapm.forecasting.expected import expected_stints
+from bayesrapm.forecasting.known import known_rosters
 from bayesrapm.io.tables import ArrowFrame, Source
 from bayesrapm.model.targets import POINTS, Measure
 from bayesrapm.progress import progress
-from bayesrapm.results.marginals import StudentT, tails
-from bayesrapm.results.predict import observed, predictive
-from bayesrapm.results.read import Result
-
-type Fitter = Callable[[Stints], xr.DataTree]
-type Entrant = RAPM | Fitter | OutsideRatings | None
+from bayesrapm.results.marginals import tails
 
 # The share of a lone season that is forecast.
 USUAL_TEST = 0.3
@@ -32,13 +30,14 @@ _FIT_OPTIONS = ("engine", "draws", "chains", "tune", "cores", "target_accept")
 
 
 def backtest(
-    models: Mapping[str, RAPM | Fitter | OutsideRatings | Source],
+    models: Mapping[str, RAPM | Fitter | OutsideRatings | OutsideForecasts | Source],
     stints: Stints,
     *,
     seasons: Sequence[str | int] | str | int | None = None,
     test: float | None = None,
     baseline: str | None = None,
     refit: bool | int = False,
+    rosters: Source | None = None,
     ci_prob: float = 0.9,
     resamples: int = 2000,
     n_jobs: int | None = None,
@@ -49,13 +48,14 @@ def backtest(
     """Score each model's forecasts of game margins in the target seasons.
 
     A model sees the earlier seasons. Of a target game it sees lineups, possessions per side, the
-    schedule and biographies, but no points and no split of possessions.
+    schedule and biographies, but no points and no split of possessions. With `rosters` it sees
+    no lineups or possessions either. Everyone is scored on the games that all entrants cover.
 
     Parameters
     ----------
     models
-        Models by name. A table of ratings, or its path, enters as `OutsideRatings`. A function
-        from stints to a result also enters, such as one that ends in `as_result`.
+        Models by name. A table, or its path, enters as `OutsideRatings` or `OutsideForecasts`. A
+        function from stints to a result also enters, such as one that ends in `as_result`.
     seasons
         The targets; by default the last three, and never the first.
     test
@@ -65,10 +65,23 @@ def backtest(
         The model that the others are compared with; by default the first.
     refit
         Refit through a target season on the games played so far: weekly, or every so many days.
+    rosters
+        Who could play, as for `forecast`. Minutes and pace are then predicted from the games
+        before each refit. With `refit=1` this tests forecasts made on the morning of each game.
     n_jobs
         As in joblib, so `joblib.parallel_config(backend="dask")` sends the fits to a cluster.
     options
         Passed to each model's `fit`, such as `engine` and `draws`.
+
+    Returns
+    -------
+    Backtest
+        The leaderboard, paired comparisons with the baseline, and every forecast.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, seasons=3).stints
+    >>> scores = br.backtest({"ridge": br.RidgeRAPM(), "walk": br.RandomWalkRAPM()}, stints)
     """
     require_stints(stints)
     require_games(stints, "A backtest")
@@ -96,31 +109,33 @@ def backtest(
     games = stints.games.assign(season=stints.games.get("season", ""))
     chosen = _targets(stints, seasons, test)
     measure = _shared_measure(entrants, stints.take_games(np.arange(len(games)) < chosen.argmax()))
-    parts = [
-        np.flatnonzero(chosen & (games["season"] == s)) for s in games["season"][chosen].unique()
-    ]
+    if rosters is not None and not measure.target.is_points:
+        raise InputError(f"Forecasts from rosters are of points, and not of {measure.target.name}.")
 
-    jobs = list(itertools.product(entrants, parts))
+    jobs = list(itertools.product(entrants, _trials(stints, chosen, every, rosters, measure)))
     options = {"random_seed": random_seed, "progressbar": False} | options
     tables = Parallel(n_jobs, return_as="generator")(
-        delayed(_season)(entrants[name], stints, part, every, measure, ci_prob, options)
-        for name, part in jobs
+        delayed(trial.table)(entrants[name], ci_prob, options) for name, trial in jobs
     )
     done = list(progress(tables, "Backtesting", progressbar, total=len(jobs), unit=" seasons"))
     forecasts = pd.concat(done, keys=[name for name, _ in jobs], names=["model"])
-    return score(forecasts, games[chosen], baseline, ci_prob, resamples, random_seed)
+    covered = _covered(forecasts).to_numpy()
+    forecasts = forecasts[np.tile(covered, len(entrants))]
+    return score(forecasts, games[chosen][covered], baseline, ci_prob, resamples, random_seed)
 
 
 def _entrant(name: str, model: object, stints: Stints) -> Entrant:
     if isinstance(model, RAPM):
         return model.for_stints(stints)
-    if isinstance(model, OutsideRatings) or (callable(model) and not isinstance(model, type)):
+    if isinstance(model, OutsideRatings | OutsideForecasts) or (
+        callable(model) and not isinstance(model, type)
+    ):
         return model
     if isinstance(model, str | os.PathLike | ArrowFrame):
-        return OutsideRatings(model)
+        return outside_entrant(model)
     raise InputError(
         f"models[{name!r}] must be a model such as RidgeRAPM(), a function that fits stints, or a "
-        f"table of ratings; got {type(model).__name__}."
+        f"table of ratings or forecasts; got {type(model).__name__}."
     )
 
 
@@ -160,63 +175,47 @@ def _shared_measure(entrants: Mapping[str, Entrant], earlier: Stints) -> Measure
     return Measure.of(target, earlier)
 
 
-def _season(
-    model: Entrant,
+def _trials(
     stints: Stints,
-    games: np.ndarray,
+    chosen: np.ndarray,
     every: int | None,
+    rosters: Source | None,
     measure: Measure,
-    ci_prob: float,
-    options: dict[str, Any],
-) -> pd.DataFrame:
-    """One entrant's forecasts of some games of a season. In time order, the past is a prefix."""
-    position, period = np.arange(len(stints.games)), np.zeros(len(games), int)
-    season = stints.games["season"].iloc[games[0]] if stints.seasons else ""
+) -> Iterator[Trial]:
+    """The chosen games, a season at a time."""
+    games, targets = np.flatnonzero(chosen), stints.take_games(chosen)
+    season = pd.factorize(targets.games.get("season", 0 * games))[0]
+    period = np.zeros(len(games), int)
     if every:
-        dates = stints.games["date"].iloc[games]
-        period = ((dates - dates.iloc[0]).dt.days // every).to_numpy()
-    if (
-        isinstance(model, RAPM)
-        and stints.seasons
-        and stints.games["season"].iloc[games[0] - 1] == season
-    ):
-        model = model.withholding(season)
-
-    tables = []
-    for number in np.unique(period):
-        ahead = games[period == number]
-        train, test = (
-            stints.take_games(position < ahead[0]),
-            stints.take_games(np.isin(position, ahead)),
-        )
-        if model is None:
-            forecast = home_forecast(train, test.blind(), observed(train, "game", measure))
-        elif isinstance(model, OutsideRatings):
-            forecast = model.forecast(train, test.blind())
-        else:
-            idata = _fitted(model, train, options)
-            forecast = predictive(Result(idata), test.blind(), "game", trusted=True)
-            if isinstance(model, RAPM) and every and not number:
-                model = model.withholding(season).for_refits(idata, season)
-        tables.append(
-            _table(forecast, test, observed(test, "game", measure), ci_prob).assign(season=season)
-        )
-    return pd.concat(tables)
-
-
-def _fitted(model: RAPM | Fitter, train: Stints, options: dict[str, Any]) -> xr.DataTree:
-    if not isinstance(model, RAPM):
-        return model(train)
-    engine = options.get("engine", "pymc" if model.why_not_exact else "exact")
-    draws = 1000 * (engine != "exact" or model.needs_draws)
-    return model.fit(train, **{"engine": engine, "draws": draws} | options)
-
-
-def _table(forecast: StudentT, test: Stints, margin: np.ndarray, ci_prob: float) -> pd.DataFrame:
-    return pd.DataFrame({"season": ""}, test.games.index).assign(
-        margin=margin,
-        possessions=test.game_weight,
-        **forecast.interval(ci_prob),
-        p_home_win=1 - forecast.cdf(0),
-        log_score=forecast.log_density(margin),
+        dates = targets.games["date"]
+        period = ((dates - dates.groupby(season).transform("first")).dt.days // every).to_numpy()
+    known = pd.Series(games).groupby([season, period]).transform("first").to_numpy()
+    shown = (
+        targets.blind() if rosters is None else _before_the_game(stints, targets, rosters, known)
     )
+    for own in season == np.unique(season)[:, None]:
+        yield Trial(stints, games[own], shown.take_games(own), known[own], every, measure)
+
+
+def _before_the_game(stints: Stints, targets: Stints, source: Source, known: np.ndarray) -> Stints:
+    """What was expected of the target games once the first `known` games had been played."""
+    # A column that never changes within a game, such as its coaches, is part of the schedule.
+    by_game = targets.extra.groupby(targets.game)
+    fixed = by_game.first().loc[:, (by_game.nunique() <= 1).all()].set_axis(targets.games.index)
+    games = targets.games.join(fixed.drop(columns=targets.games.columns, errors="ignore"))
+    rosters = known_rosters(source, games, stints)
+    mornings = stints.games["date"].to_numpy()[known]
+    return expected_stints(Appearances.of(stints), games, rosters, stints, mornings=mornings)
+
+
+def _covered(forecasts: pd.DataFrame) -> pd.Series:
+    """By game, whether every entrant forecast it."""
+    missed = forecasts["mean"].isna()
+    covered = ~missed.groupby("game_id", sort=False).any()
+    if not covered.any():
+        worst = missed.groupby("model").sum().idxmax()
+        raise InputError(
+            f"No target game has a forecast from every entrant, and {worst} misses the most. "
+            f"The stints' game ids look like {covered.index[0]}."
+        )
+    return covered

@@ -1,19 +1,20 @@
-"""Forecasters that are not fitted models: someone else's ratings, or home advantage alone."""
+"""Forecasters that are not fitted models: others' ratings or forecasts, or home advantage."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.games import start_year
+from bayesrapm.data.games import game_keys, start_year
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.io.by_season import aligned, read_by_season
+from bayesrapm.io.game_forecasts import is_by_game, read_game_forecasts
 from bayesrapm.io.tables import Source, describe
 from bayesrapm.model.index import locate, pick
 from bayesrapm.model.seasons import each_season, last_season
 from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.predict import RECENT_GAMES, observed
+from bayesrapm.results.predict import PRIOR_GAMES, RECENT_GAMES, observed
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +58,11 @@ class OutsideRatings:
         effects = effects * (1.0 if self.scale is None else self.scale)
         free = np.array([self.scale is None, self.newcomer is None])
         if rated.any():
-            columns = np.column_stack([features[:, free], _hundreds(train)])[rated]
+            columns = np.column_stack([features[:, free], train.game_weight / 100])[rated]
             effects[free] += np.linalg.lstsq(columns, (margin - features @ effects)[rated])[0][:-1]
-        rest = home_forecast(train, test, margin - features @ effects)
+        rest = home_forecast(
+            margin - features @ effects, train.game_weight, test.game_weight, train.has_home
+        )
         return StudentT(rest.mean + target @ effects, rest.variance, rest.df)
 
     def _features(self, ratings: pd.DataFrame, stints: Stints) -> np.ndarray:
@@ -75,16 +78,67 @@ class OutsideRatings:
         return np.column_stack(columns)
 
 
-def home_forecast(train: Stints, test: Stints, margin: np.ndarray) -> StudentT:
-    """Forecast games from the recent mean and variance of `margin`, and nothing else."""
-    weight, margin = _hundreds(train)[-RECENT_GAMES:], margin[-RECENT_GAMES:]
-    advantage = train.has_home * margin.sum() / weight.sum()
-    variance = np.sum((margin - advantage * weight) ** 2) / weight.sum()
-    return StudentT(advantage * _hundreds(test), variance * _hundreds(test), len(margin) + 2)
+@dataclass(frozen=True, eq=False)
+class OutsideForecasts:
+    """A table of expected home margins by game_id, such as betting lines, as a `backtest` entrant.
+
+    The sd of its forecasts is that of its errors in earlier games.
+
+    Parameters
+    ----------
+    table
+        A file or frame. It need not cover every game.
+    column
+        The margin, if the table has several columns besides those of a schedule.
+
+    Examples
+    --------
+    >>> line = OutsideForecasts(pd.DataFrame({"game_id": [1, 2], "closing": [3.5, -6.0]}))
+    """
+
+    table: Source
+    column: str | None = None
+    _margins: pd.Series = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "_margins", read_game_forecasts(self.table, self.column))
+
+    def forecast(
+        self, game_ids: pd.Index, margin: np.ndarray, games: np.ndarray, known: np.ndarray
+    ) -> StudentT:
+        """Some `games` among all those with these ids and margins, each given the first `known`."""
+        mean = self._margins.reindex(game_keys(game_ids)).to_numpy()
+        agreement = pd.Series(mean * margin)
+        if agreement.mean() < -3 * agreement.sem():
+            raise InputError(
+                f"{describe(self.table, 'forecasts')}: these favour the losers, as point spreads "
+                "do. Change their sign, so that a home favourite's margin is positive."
+            )
+        errors, squares = (
+            pd.Series(values**2).rolling(RECENT_GAMES, min_periods=0)
+            for values in (margin - mean, margin)
+        )
+        # Until it has a record, it is taken to miss by as much as a forecast of zero does.
+        count = errors.count() + PRIOR_GAMES
+        variance = (errors.sum() + PRIOR_GAMES * squares.mean()) / count
+        return StudentT(mean[games], variance.to_numpy()[known - 1], count.to_numpy()[known - 1])
 
 
-def _hundreds(stints: Stints) -> np.ndarray:
-    return stints.game_weight / 100
+def outside_entrant(table: Source, column: str | None = None) -> OutsideRatings | OutsideForecasts:
+    return (OutsideForecasts if is_by_game(table) else OutsideRatings)(table, column)
+
+
+def home_forecast(
+    margin: np.ndarray, played: np.ndarray, ahead: np.ndarray, has_home: bool
+) -> StudentT:
+    """Forecast games from the recent mean and variance of `margin`, and nothing else.
+
+    `played` and `ahead` are the possessions of the earlier games, and of those to forecast.
+    """
+    played, margin = played[-RECENT_GAMES:], margin[-RECENT_GAMES:]
+    advantage = has_home * margin.sum() / played.sum()
+    variance = np.sum((margin - advantage * played) ** 2) / played.sum()
+    return StudentT(advantage * ahead, variance * ahead, len(margin) + 2)
 
 
 def _read(source: Source, column: str | None) -> pd.DataFrame:

@@ -22,7 +22,8 @@ class Backtest:
     ----------
     leaderboard
         By model, best first: game rmse; skill, 1 − MSE over that of home advantage alone; winner
-        accuracy; log_score; coverage of the intervals; team_rmse of net ratings per 100.
+        accuracy; log_loss of the win probabilities; log_score of the margins; coverage of the
+        intervals; team_rmse of net ratings per 100.
     comparisons
         By model and season, and "pooled": rmse, its difference from the baseline's, that
         difference's paired interval, and a verdict of "better", "no harm", "worse" or "neither".
@@ -86,10 +87,12 @@ def _metrics(
     rows: pd.DataFrame, mse: float, home_mse: float, games: pd.DataFrame
 ) -> dict[str, float]:
     decided = rows[rows["margin"] != 0]
+    winners = decided["p_home_win"].where(decided["margin"] > 0, 1 - decided["p_home_win"])
     return {
         "rmse": np.sqrt(mse),
         "skill": 1 - mse / home_mse,
         "accuracy": ((decided["mean"] > 0) == (decided["margin"] > 0)).mean(),
+        "log_loss": -np.log(winners.clip(1e-15)).mean(),
         "log_score": rows["log_score"].mean(),
         "coverage": rows["margin"].between(rows["lower"], rows["upper"]).mean(),
         "team_rmse": _team_rmse(rows, games),

@@ -9,10 +9,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayesrapm.plots.labels import fonts
+from bayesrapm.plots.labels import fonts, literal
+from bayesrapm.results.read import Result
 
-BLUE, ORANGE, GREY, FAINT = "#1f5fa8", "#d9661f", "#6b7480", "#e6e9ed"
-UNITS = "points per 100 possessions"
+BLUE, ORANGE, RED, GREY, FAINT = "#1f5fa8", "#d9661f", "#a31530", "#6b7480", "#e6e9ed"
 WIDTH = 6.4
 
 
@@ -27,7 +27,7 @@ class Plot(Figure):
 
 def blank(title: str, height: float = 4.2, width: float = WIDTH) -> Figure:
     figure = Plot(figsize=(width, height), layout="constrained")
-    figure.suptitle(title, x=0.012, ha="left", fontweight="bold", fontfamily=fonts())
+    figure.suptitle(title, x=0.012, ha="left", fontweight="bold", fontfamily=fonts(), wrap=True)
     return figure
 
 
@@ -38,6 +38,8 @@ def panel(figure: Figure, *position: int, **options: Any) -> Axes:
     axes.tick_params(color=GREY, labelsize=9)
     axes.grid(color=FAINT)
     axes.set_axisbelow(True)
+    for label in (axes.xaxis.label, axes.yaxis.label):
+        label.set(wrap=True, fontfamily=fonts())
     return axes
 
 
@@ -55,6 +57,9 @@ def height_for(rows: int) -> float:
 def name_rows(axes: Axes, labels: Sequence[str]) -> None:
     """Label rows 0, 1, 2... from the top down."""
     axes.set_yticks(range(len(labels)), labels, fontfamily=fonts())
+    for label in axes.get_yticklabels():  # no name may take more than half the figure
+        excess = 2 * label.get_window_extent().width / axes.figure.bbox.width
+        label.set_fontsize(float(label.get_fontsize()) / max(excess, 1))
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid(False, axis="y")
@@ -72,6 +77,12 @@ def intervals(
     rows = np.arange(len(table)) + shift
     axes.hlines(rows, table["lower"], table["upper"], colors=colour, linewidth=2, alpha=0.5)
     axes.scatter(table["mean"], rows, s=24, color=colour, zorder=3, label=label)
+
+
+def units(result: Result) -> str:
+    """What the ratings measure, to begin a label with."""
+    name = literal(result.model.observation.measure.target.name)
+    return name[0].upper() + name[1:]
 
 
 def percent(probability: float) -> str:

@@ -15,7 +15,7 @@ from bayesrapm.results.read import Result
 LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
-def penalty_path(idata: xr.DataTree) -> Figure:
+def penalty_path(idata: xr.DataTree, *, width: float = canvas.WIDTH) -> Figure:
     """The validation error of each penalty that was tried, with the chosen one marked."""
     result = Result(idata)
     if "validation" not in idata:
@@ -26,7 +26,7 @@ def penalty_path(idata: xr.DataTree) -> Figure:
     penalty = (
         "Penalty λ" + " (geometric mean of both sides)" * result.model.observation.offense_defense
     )
-    figure = canvas.blank("Validation error by penalty")
+    figure = canvas.blank("Validation error by penalty", width=width)
     axes = canvas.panel(figure, xscale="log", xlabel=penalty, ylabel="Weighted mean squared error")
     axes.plot(error.index, error, "o-", color=canvas.BLUE, markersize=4)
     chosen = float(np.exp(np.mean(np.log(idata.attrs["penalty"]))))

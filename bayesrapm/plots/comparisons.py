@@ -10,7 +10,12 @@ from bayesrapm.plots.choosing import choose
 from bayesrapm.plots.labels import fonts, literal
 from bayesrapm.results.names import Players
 
-_VERDICTS = {"better": canvas.BLUE, "no harm": canvas.GREY, "neither": canvas.ORANGE}
+_VERDICTS = {
+    "better": canvas.BLUE,
+    "no harm": canvas.GREY,
+    "neither": canvas.ORANGE,
+    "worse": canvas.RED,
+}
 
 
 def bootstrap(table: pd.DataFrame, *, top: int = 20, players: Players | None = None) -> Figure:
@@ -23,7 +28,7 @@ def bootstrap(table: pd.DataFrame, *, top: int = 20, players: Players | None = N
     )
     height = max(canvas.height_for(len(shown) + 4), 4)
     figure = canvas.blank("Posterior against bootstrap", height, 9.6)
-    left = canvas.panel(figure, 1, 2, 1, xlabel=canvas.UNITS.capitalize())
+    left = canvas.panel(figure, 1, 2, 1, xlabel="Rating")
     right = canvas.panel(figure, 1, 2, 2, xlabel="Possessions", ylabel="Standard deviation")
     left.axvline(0, color=canvas.GREY, linewidth=1)
     for label, rows, colour, shift in (
@@ -55,9 +60,7 @@ def backtest(scores: Backtest) -> Figure:
         canvas.name_rows(axes, [literal(season) for _, season in rows.index])
         axes.set_title(literal(str(model)), loc="left", fontsize=10, fontfamily=fonts())
         axes.tick_params(labelbottom=number == len(models))
-    axes.set_xlabel(
-        f"Difference in points, with paired {scores.ci_prob:.0%} interval. Lower is better."
-    )
+    axes.set_xlabel(f"Difference, with paired {scores.ci_prob:.0%} interval. Lower is better.")
     for verdict, colour in _VERDICTS.items():
         axes.plot([], [], "o", color=colour, markersize=5, label=verdict.capitalize())
     canvas.legend(figure, axes)

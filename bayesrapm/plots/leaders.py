@@ -29,15 +29,17 @@ def ratings(
     players: Players | None = None,
     season: str | int | None = None,
     ci_prob: float = 0.9,
+    width: float = canvas.WIDTH,
 ) -> Figure:
     """The mean and interval of the `top` ratings, or of `players`, given by id or by name."""
     shown = choose(summaries.ratings(idata, season=season, ci_prob=ci_prob), top, players)
-    figure = canvas.blank(titled("Ratings", Result(idata), season), canvas.height_for(len(shown)))
+    result = Result(idata)
+    figure = canvas.blank(titled("Ratings", result, season), canvas.height_for(len(shown)), width)
     axes = canvas.panel(figure)
     axes.axvline(0, color=canvas.GREY, linewidth=1)
     canvas.intervals(axes, shown)
     canvas.name_rows(axes, shown["label"].tolist())
-    axes.set_xlabel(f"{canvas.UNITS.capitalize()}, with {canvas.percent(ci_prob)} interval")
+    axes.set_xlabel(f"{canvas.units(result)}, with {canvas.percent(ci_prob)} interval")
     return figure
 
 
@@ -48,21 +50,22 @@ def ranks(
     players: Players | None = None,
     season: str | int | None = None,
     min_possessions: float = MIN_POSSESSIONS,
+    width: float = canvas.WIDTH,
 ) -> Figure:
     """Each player's chance of ranking first, 2nd to 5th, 6th to 10th and so on."""
     table = rank_summary(idata, season=season, min_possessions=min_possessions, top=BANDS)
     where = f"the ranks, which take {min_possessions:g} possessions (min_possessions)"
     title = titled("Ranks", Result(idata), season)
-    return rank_bands(choose(table, top, players, where), len(table), title)
+    return rank_bands(choose(table, top, players, where), len(table), title, width)
 
 
-def rank_bands(shown: pd.DataFrame, eligible: int, title: str) -> Figure:
+def rank_bands(shown: pd.DataFrame, eligible: int, title: str, width: float) -> Figure:
     """Draw rows of `ranks(top=BANDS)`, out of `eligible` players."""
     ends = [end for end in BANDS if end < eligible]
     at_most = [np.zeros(len(shown)), *(shown[f"p_top_{end}"] for end in ends), np.ones(len(shown))]
     colours = colormaps["YlGnBu"](np.linspace(0.97, 0.1, len(ends) + 1))
 
-    figure = canvas.blank(title, canvas.height_for(len(shown) + 2))
+    figure = canvas.blank(title, canvas.height_for(len(shown) + 2), width)
     axes = canvas.panel(figure, xlim=(0, 1), xlabel=f"Chance of each rank, of {eligible:,} players")
     for (before, last), (left, right), colour in zip(
         pairwise([0, *ends, eligible]), pairwise(at_most), colours, strict=True
@@ -71,5 +74,6 @@ def rank_bands(shown: pd.DataFrame, eligible: int, title: str) -> Figure:
         axes.barh(range(len(shown)), right - left, 0.75, left, color=colour, label=label)
     canvas.name_rows(axes, shown["label"].tolist())
     axes.xaxis.set_major_formatter(PercentFormatter(1))
-    canvas.legend(figure, axes, handlelength=1, handletextpad=0.4, columnspacing=1.2)
+    spacing = {"handlelength": 1, "handletextpad": 0.4, "columnspacing": 1.2}
+    canvas.legend(figure, axes, ncols=min(len(colours), int(1.2 * width) or 1), **spacing)
     return figure

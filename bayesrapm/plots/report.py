@@ -1,97 +1,94 @@
 """A result as one HTML page that needs no other file and no network."""
 
-import base64
-import io
 import json
-from collections.abc import Iterator
-from dataclasses import dataclass
+import math
+from datetime import UTC, datetime
+from typing import Any
 
 import jinja2
 import pandas as pd
 import xarray as xr
-from matplotlib.figure import Figure
 
+from bayesrapm.data.cells import FORMULA_START
 from bayesrapm.evaluation.coverage import coverage_table
 from bayesrapm.files import PathLike, replacing
-from bayesrapm.plots import checks, leaders, seasons, sides
-from bayesrapm.plots.choosing import choose, period, titled
-from bayesrapm.plots.report_table import player_columns
-from bayesrapm.results.description import describe
+from bayesrapm.plots.choosing import period
+from bayesrapm.plots.leaders import BANDS
+from bayesrapm.plots.page import players
+from bayesrapm.plots.page.differences import differences
+from bayesrapm.plots.page.pictures import pictures
+from bayesrapm.results.description import MOMENT, describe, provenance
+from bayesrapm.results.effects import effects, term_names
 from bayesrapm.results.predict import UNITS
 from bayesrapm.results.ranks import MIN_POSSESSIONS, ranks
 from bayesrapm.results.read import Result
-from bayesrapm.results.summaries import ratings
 
-CAREERS = 6
-
-
-@dataclass(frozen=True)
-class Picture:
-    figure: Figure
-    caption: str
-
-    @property
-    def source(self) -> str:
-        image = io.BytesIO()
-        self.figure.savefig(image, format="svg", metadata={"Date": None})
-        return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+CI_PROB = 0.9
 
 
 def report(idata: xr.DataTree, path: PathLike) -> None:
-    """Write a page with a table of the players, the plots, the settings and the diagnostics."""
-    result, rated = Result(idata), ratings(idata)
-    anyone_ranked = rated["possessions"].max() >= MIN_POSSESSIONS
-    ranked = ranks(idata, top=leaders.BANDS) if anyone_ranked else None
-    table = rated if ranked is None else rated.join(ranked.drop(columns="name"))
-    fitted, _ = result.training(result.number(None))
-    summary = describe(idata)
+    """Write a page on which to look up players, compare them, and see each team.
+
+    Parameters
+    ----------
+    idata
+        Any result. The page has the parts that it can answer.
+    path
+        The HTML file to write. A failed write leaves an earlier file whole.
+    """
+    result = Result(idata)
+    anyone_ranked = result.rosters[result.years[-1]]["possessions"].max() >= MIN_POSSESSIONS
+    ranked = ranks(idata, top=BANDS, ci_prob=CI_PROB) if anyone_ranked else None
     page = _template().render(
+        data=_data(result, ranked),
+        model=result.model,
         period=period(result),
-        over_seasons=len(result.labels) > 1,
-        summary=summary,
-        players=len(table),
-        columns=player_columns(table),
+        level=f"{CI_PROB:.0%}",
         min_possessions=MIN_POSSESSIONS if anyone_ranked else None,
-        pictures=list(_pictures(result, rated, ranked)),
-        coverage={
-            by: coverage_table(result, fitted, by)["coverage"]
-            for by in UNITS
-            if fitted.has_games or by != "game"
-        },
+        recent_seasons=players.RECENT_SEASONS,
+        pictures=list(pictures(result, ranked)),
+        sources=provenance(result) | {"Page written": format(datetime.now(UTC), MOMENT)},
+        summary=describe(idata),
         settings=_settings(idata),
+        coverage=_coverage(result),
         attrs=idata.attrs,
         versions=json.loads(idata.attrs["versions"]),
     )
     with replacing(path) as scratch:
-        scratch.write_text(page, encoding="utf-8")
+        scratch.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _pictures(
-    result: Result, rated: pd.DataFrame, ranked: pd.DataFrame | None
-) -> Iterator[Picture]:
-    idata = result.idata
-    yield Picture(leaders.ratings(idata), "The highest ratings, each with its interval.")
-    if ranked is not None:
-        shown, title = choose(ranked, leaders.TOP, None), titled("Ranks", result, None)
-        yield Picture(
-            leaders.rank_bands(shown, len(ranked), title),
-            "Where the leaders may truly rank. The darker the bar, the higher the rank.",
-        )
-    if result.model.observation.offense_defense:
-        yield Picture(
-            sides.offense_defense(idata), "A rating is offense plus defense. Top right is best."
-        )
-    if len(result.labels) > 1:
-        yield Picture(
-            seasons.careers(idata, rated.index[:CAREERS]), "The leaders, season by season."
-        )
-    if result.model.over_time and "age" in result.model.forward.traits.names:
-        yield Picture(seasons.aging(idata), "Players improve at the ages where this is above zero.")
-    if "validation" in idata:
-        yield Picture(
-            checks.penalty_path(idata),
-            "How well each penalty predicted later games from earlier ones.",
-        )
+def _data(result: Result, ranked: pd.DataFrame | None) -> dict[str, Any]:
+    """What the page's scripts read."""
+    latest = players.latest(result, ranked, CI_PROB)
+    # Two decimals suit points. A rarer count needs more, to tell its players apart.
+    digits = max(2, 2 - math.floor(math.log10((latest["upper"] - latest["lower"]).median())))
+    tables = {
+        "people": players.people(result),
+        "latest": latest,
+        "earlier": players.earlier(result, CI_PROB),
+        "projected": players.projected(result, CI_PROB),
+    }
+    terms = {name: effects(result.idata, name, ci_prob=CI_PROB) for name in term_names(result)}
+    return {name: _columns(table, digits) for name, table in tables.items()} | {
+        "effects": [[name, _columns(each.reset_index(), digits)] for name, each in terms.items()],
+        "seasons": dict(zip(result.years, result.labels, strict=True)),
+        "differences": differences(result, CI_PROB),
+        "digits": digits,
+        "formula": FORMULA_START,
+    }
+
+
+def _columns(table: pd.DataFrame, digits: int) -> dict[str, list[Any]]:
+    """A table as JSON holds it most briefly: by column, and rounded as it is shown."""
+    rounded = table.round(dict.fromkeys(table, digits) | {"p_positive": 3})
+    return rounded.astype(object).where(table.notna(), None).to_dict("list")
+
+
+def _coverage(result: Result) -> pd.DataFrame:
+    fitted, _ = result.training(result.number(None))
+    units = [by for by in UNITS if fitted.has_games or by != "game"]
+    return pd.DataFrame({by: coverage_table(result, fitted, by)["coverage"] for by in units})
 
 
 def _settings(idata: xr.DataTree) -> dict[str, str]:
@@ -101,11 +98,15 @@ def _settings(idata: xr.DataTree) -> dict[str, str]:
 
 
 def _template() -> jinja2.Template:
+    loader = jinja2.PackageLoader("bayesrapm.plots.page")
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("bayesrapm.plots"),
+        loader=loader,
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    # Scripts and styles are not templates: a brace in them must stay a brace.
+    environment.globals["verbatim"] = lambda name: loader.get_source(environment, name)[0]
     return environment.get_template("report.html")

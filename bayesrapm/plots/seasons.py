@@ -15,6 +15,7 @@ from bayesrapm.plots.choosing import positions
 from bayesrapm.plots.labels import fonts, literal, player_labels
 from bayesrapm.results.careers import aging_curve, over_time
 from bayesrapm.results.names import Players
+from bayesrapm.results.read import Result
 from bayesrapm.results.summaries import season_table
 
 _MOST_TICKS = 4
@@ -36,7 +37,7 @@ def careers(idata: xr.DataTree, players: Players, *, ci_prob: float = 0.9) -> Fi
     columns = min(len(labels), 2)
     rows = math.ceil(len(labels) / columns)
     figure = canvas.blank("Careers", 1.6 + 1.7 * rows)
-    figure.supylabel(canvas.UNITS.capitalize(), fontsize="medium")
+    figure.supylabel(canvas.units(result), fontsize="medium", fontfamily=fonts())
     for number, (player, label) in enumerate(labels.items(), 1):
         first = next(iter(figure.axes), None)
         axes = canvas.panel(figure, rows, columns, number, sharex=first, sharey=first)
@@ -64,11 +65,11 @@ def _career(axes: Axes, career: pd.DataFrame, ci_prob: float) -> None:
         axes.plot(years, career["filtered_mean"], "x", color=canvas.ORANGE, ms=5, label=label)
 
 
-def aging(idata: xr.DataTree, *, ci_prob: float = 0.9) -> Figure:
+def aging(idata: xr.DataTree, *, ci_prob: float = 0.9, width: float = canvas.WIDTH) -> Figure:
     """By age, the expected change in rating over the next year."""
     curve = aging_curve(idata, ci_prob=ci_prob)
-    figure = canvas.blank("Aging: expected change over the next year")
-    axes = canvas.panel(figure, xlabel="Age", ylabel=canvas.UNITS.capitalize())
+    figure = canvas.blank("Aging: the change in a year", width=width)
+    axes = canvas.panel(figure, xlabel="Age", ylabel=canvas.units(Result(idata)))
     axes.axhline(0, color=canvas.GREY, linewidth=1)
     axes.plot(curve.index, curve["mean"], color=canvas.BLUE, label="Mean")
     if curve["sd"].any():

@@ -32,6 +32,7 @@ def offense_defense(
     top: int = 10,
     players: Players | None = None,
     season: str | int | None = None,
+    width: float = canvas.WIDTH,
 ) -> Figure:
     """Every player's offense and defense.
 
@@ -46,11 +47,12 @@ def offense_defense(
         notable = {*named.index, *table[SIDES].idxmax(), *table[SIDES].idxmin()}
         named = choose(table, top, notable)
 
-    figure = canvas.blank(titled("Offense and defense", result, season), canvas.WIDTH)
+    figure = canvas.blank(titled("Offense and defense", result, season), max(width, 5), width)
+    wanted, units = result.model.observation.measure.target.higher_is_better, canvas.units(result)
     axes = canvas.panel(
         figure,
-        xlabel=f"Offense: {canvas.UNITS} added",
-        ylabel=f"Defense: {canvas.UNITS} saved",
+        xlabel=f"{units} {'added' if wanted else 'avoided'} on offense",
+        ylabel=f"{units} {'saved' if wanted else 'forced'} on defense",
     )
     axes.axhline(0, color=canvas.GREY, linewidth=1)
     axes.axvline(0, color=canvas.GREY, linewidth=1)

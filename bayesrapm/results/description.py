@@ -1,11 +1,14 @@
 """A result in a few lines of words."""
 
+from datetime import datetime
+
 import numpy as np
 import xarray as xr
 
 from bayesrapm.model.terms.standard import HOME
 from bayesrapm.results.read import Result
 
+MOMENT = "%Y-%m-%d %H:%M %Z"
 _SCALES = ("_sd", "_ratio", "process_variance", "persistence")
 
 
@@ -49,6 +52,24 @@ def describe(idata: xr.DataTree) -> dict[str, str]:
     lines["Ratings"] = result.model.observation.measure.target.name + (
         f", in {season.label}" if len(result.labels) > 1 else ""
     )
+    return lines
+
+
+def provenance(result: Result) -> dict[str, str]:
+    """Where the stints came from, what was left out of them, and when they were fitted."""
+    stints, idata = result.stints, result.idata
+    causes = [f"{rows:,} for {cause}" for cause, rows in stints.left_out.items() if rows]
+    lines = {
+        "Files read": ", ".join(stints.sources) or "None: the stints were not read from a file",
+        "Rows left out": "; ".join(causes) or "None",
+    }
+    if "sources" not in idata["stints"].attrs:
+        lines = dict.fromkeys(lines, "Not recorded by the release that made this fit")
+    if "date" in stints.games:
+        dates = stints.games["date"]
+        lines["Games used"] = f"{dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}"
+    if fitted := idata["constant_data"].attrs.get("created_at"):
+        lines["Fitted"] = format(datetime.fromisoformat(fitted), MOMENT)
     return lines
 
 

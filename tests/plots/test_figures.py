@@ -74,6 +74,18 @@ def test_a_plot_that_cannot_be_drawn_says_why(ridge, draw, message):
         draw(ridge)
 
 
+def test_plots_are_in_the_targets_own_units(turnovers):
+    plots = br.plots
+    for figure in (plots.ratings(turnovers), plots.careers(turnovers, [1]), plots.aging(turnovers)):
+        assert "Slips per 100 trips" in drawn_text(figure)
+        assert "oints" not in drawn_text(figure)
+    assert "trips avoided on offense" in drawn_text(plots.offense_defense(turnovers))
+
+
+def drawn_text(figure):
+    return "|".join(text.get_text() for text in figure.findobj(mpl.text.Text))
+
+
 def test_a_penalty_that_was_given_has_no_path(awkward):
     with pytest.raises(br.InputError, match="not chosen by validation"):
         br.plots.penalty_path(awkward)

@@ -4,6 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
+from matplotlib.colors import same_color
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
@@ -139,3 +140,8 @@ def test_backtest_draws_each_models_paired_differences(stints):
     ):
         assert row_names(axes) == rows.index.get_level_values("season").tolist()
         assert_allclose(drawn_intervals(axes), rows[["lower", "difference", "upper"]])
+
+    scores.comparisons["verdict"] = "worse"
+    axes = br.plots.backtest(scores).axes[-1]
+    (key,) = (each for each in axes.lines if each.get_label() == "Worse")
+    assert same_color(axes.collections[1].get_facecolor()[0], key.get_color())

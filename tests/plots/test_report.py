@@ -1,104 +1,93 @@
+"""Writing the report, for every kind of result."""
+
 import re
-from html.parser import HTMLParser
+from itertools import combinations
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
-import xarray as xr
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
+from bayesrapm import live
+from bayesrapm.plots.page import differences
+from bayesrapm.results.read import Result
+from tests.plots.reader import written
+
+FORMAT_1 = Path(__file__).parents[1] / "results" / "format_1"
 
 
-class Page(HTMLParser):
-    """A report's elements, and the texts of its table of players by heading."""
-
-    def __init__(self, idata, folder):
-        super().__init__()
-        br.report(idata, folder / "report.html")
-        self.source = (folder / "report.html").read_text(encoding="utf-8")
-        self.elements = []
-        self.feed(self.source)
-
-    def handle_starttag(self, tag, attrs):
-        self.elements.append({"tag": tag, "text": ""} | dict(attrs))
-
-    def handle_data(self, data):
-        if self.elements:
-            self.elements[-1]["text"] += data.strip()
-
-    def all(self, tag):
-        return [element for element in self.elements if element["tag"] == tag]
-
-    @property
-    def columns(self):
-        headings = [button["text"] for button in self.all("button")]
-        cells = [cell["text"] for cell in self.all("td") if "data-value" in cell]
-        return {name: cells[number :: len(headings)] for number, name in enumerate(headings)}
-
-    @property
-    def pictures(self):
-        return [re.split("[,:]", image["alt"])[0] for image in self.all("img")]
+def assert_shows_its_leader(reader, idata):
+    assert reader.text("#card-name") == br.ratings(idata)["name"].iloc[0]
+    assert not re.search(r"NaN|undefined|\bnull\b", reader.text("body"))
 
 
-@pytest.fixture(scope="module")
-def page(awkward, tmp_path_factory):
-    return Page(awkward, tmp_path_factory.mktemp("report"))
+@pytest.mark.parametrize("name", ["nail_sides", "ridge_pooled_sides", "walk_pymc", "own_model"])
+def test_a_format_1_result_has_a_report(name, visit, tmp_path):
+    idata = br.load(FORMAT_1 / f"{name}.nc")
+    reader = visit(written(idata, tmp_path))
+    assert_shows_its_leader(reader, idata)
+    assert "Files read Not recorded" in reader.text("#sources")
+    assert ("R-hat up to" in reader.text("#about")) == (name == "walk_pymc")
 
 
-def test_the_table_holds_every_players_numbers(page, awkward):
-    table = br.ratings(awkward).join(br.ranks(awkward)["rank_median"])
-    shown = {"Rating": "mean", "Offense": "offense", "Defense": "defense", "Rank": "rank_median"}
-    for heading, column in shown.items():
-        numbers = [float(text.replace("−", "-") or "nan") for text in page.columns[heading]]
-        assert_allclose(numbers, table[column], atol=0.005)
+def test_stints_with_no_names_teams_dates_or_games_have_a_report(season, visit, tmp_path):
+    bare = br.Stints.from_frame(season.frame.filter(regex=r"_\d$|_points|_possessions").head(40))
+    idata = br.RidgeRAPM(penalty=1).fit(bare, draws=0)
+    reader = visit(written(idata, tmp_path))
+    assert_shows_its_leader(reader, idata)
+    assert not {"Team", "Likely rank", "Offense"} & set(reader.copy("ratings"))
+    assert "not read from a file" in reader.text("#sources")
 
 
-def test_names_stay_text_and_namesakes_stay_apart(page):
-    names = page.columns["Player"]
-    assert {"<script>alert(1)</script>", "=1+1", "姚明"} <= set(names)
-    assert len(set(names)) == len(names)
-    assert len(page.all("script")) == 1
+def test_a_term_whose_code_is_absent_is_still_shown(stints, visit, tmp_path, monkeypatch):
+    class Quarter(br.Term):
+        def columns(self, stints):
+            return pd.get_dummies(stints.extra["period"])
+
+    idata = br.RandomWalkRAPM(terms=[Quarter(sd=1)]).fit(stints, draws=0, progressbar=False)
+    monkeypatch.setattr(live, "find", lambda token: None)
+    reader = visit(written(idata, tmp_path))
+    assert_shows_its_leader(reader, idata)
+    assert_allclose(
+        reader.save("effect-0")["Effect"], br.effects(idata, "quarter")["mean"], 0, 0.01
+    )
 
 
-def test_the_page_refers_to_nothing_outside_itself(page):
-    targets = [each[key] for each in page.elements for key in ("src", "href") if key in each]
-    assert all(target.startswith("data:") for target in targets)
-    assert not re.search(r"https?:|url\(|@import", page.source)
-    assert [link["rel"] for link in page.all("link")] == ["icon"]
-
-
-def test_coverage_is_shown_and_called_in_sample(page, awkward, season):
-    assert "In-sample coverage" in page.source
-    for share in br.coverage(awkward, season, by="game")["coverage"]:
-        assert f">{share:.1%}<" in page.source
-
-
-@pytest.mark.parametrize(
-    ("fit", "further"),
-    [
-        ("sides", ["Offense and defense", "Validation error by penalty"]),
-        ("walk", ["Careers", "Aging"]),
-    ],
-)
-def test_the_page_has_the_plots_that_apply(fit, further, request, tmp_path):
-    assert Page(request.getfixturevalue(fit), tmp_path).pictures == ["Ratings", "Ranks", *further]
-
-
-def test_one_game_with_no_names_teams_or_dates_has_a_report(season, tmp_path):
+def test_the_page_says_where_its_numbers_came_from(season, visit, tmp_path):
     frame = season.frame
-    game = frame[frame["game_id"] == frame["game_id"].iloc[0]]
-    bare = br.Stints.from_frame(game.filter(regex=r"game_id|_\d$|_points|_possessions"))
-    page = Page(br.RidgeRAPM(penalty=1).fit(bare, draws=0), tmp_path)
-    assert list(page.columns) == ["Player", "Rating", "Interval", "Above zero", "Possessions"]
-    assert sorted(page.columns["Player"]) == sorted(bare.player_ids.astype(str))
-    assert page.pictures == ["Ratings"]
+    frame.loc[:2, frame.filter(regex="_possessions|_points").columns] = 0
+    frame.to_csv(tmp_path / "<i>games.csv", index=False)
+    stints = br.read_stints(tmp_path / "<i>games.csv")
+    idata = br.RidgeRAPM().fit(stints, draws=0)
+    reader, dates = visit(written(idata, tmp_path)), stints.games["date"].dt.date
+    assert re.match(
+        rf"Files read <i>games.csv Rows left out 3 for no possessions Games used {dates.min()} to "
+        rf"{dates.max()} Fitted [-\d :]+ UTC Page written [-\d :]+ UTC",
+        reader.text("#sources"),
+    )
+    assert str(tmp_path) not in reader.page.content()
+    for share in br.coverage(idata, stints, by="game")["coverage"]:
+        assert f"{share:.1%}" in reader.text("#coverage")
+    assert "Penalty" in reader.text("#glossary") and "orange point" in reader.text("#plots")
 
 
-def test_a_sampled_fit_shows_its_samplers_figures(awkward, tmp_path):
-    sampled = awkward.copy()
-    figures = {"max_r_hat": 1.004, "min_ess_bulk": 1234.0, "divergences": 2}
-    sampled["sample_stats"] = xr.Dataset(attrs=figures)
-    assert "R-hat up to 1.004" in Page(sampled, tmp_path).source
+@pytest.mark.parametrize("most_pairs", [differences.MOST_PAIRS, 10])
+def test_every_differences_sd_is_within_the_error_that_the_page_states(
+    season, most_pairs, monkeypatch
+):
+    model = br.RidgeRAPM(0.02, offense_defense=True, player_covariates=["age"])
+    idata = model.fit(season, draws=0)
+    monkeypatch.setattr(differences, "MOST_PAIRS", most_pairs)
+    kept = differences.differences(Result(idata), 0.9)
+    shared = dict(zip(np.cumsum(kept["gaps"]), np.divide(kept["shared"], 1000), strict=True))
+    assert len(shared) <= most_pairs and (kept["error"] < 0.011) == (most_pairs > 10)
+    for j, i in combinations(range(0, len(season.player_ids), 3), 2):
+        variance = kept["variance"][i] + kept["variance"][j]
+        sd = np.sqrt(variance * (1 - shared.get(i * (i - 1) // 2 + j, 0)))
+        exact = br.contrast(idata, *season.player_ids[[i, j]])["sd"]
+        assert sd == pytest.approx(exact, rel=kept["error"])
 
 
 def test_a_failed_write_leaves_the_earlier_report_whole(ridge, tmp_path, monkeypatch):

@@ -17,6 +17,9 @@ from .evaluation.loo import compare as compare
 from .evaluation.loo import loo as loo
 from .evaluation.outside import OutsideForecasts as OutsideForecasts
 from .evaluation.outside import OutsideRatings as OutsideRatings
+from .forecasting.games import expected_minutes as expected_minutes
+from .forecasting.games import forecast as forecast
+from .forecasting.lineups import lineups as lineups
 from .io.download import download as download
 from .io.read import read_stints as read_stints
 from .io.write import write_stints as write_stints

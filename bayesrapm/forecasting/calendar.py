@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.fading import DAYS, day_numbers
-from bayesrapm.data.games import TEAMS
+from bayesrapm.data.games import TEAMS, start_year
 from bayesrapm.errors import InputError
+from bayesrapm.results.margins import years_by_date
+
+_REMEDY = "Add what is missing, or read the stints with schedule=."
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Calendar:
     @classmethod
     def of(cls, games: pd.DataFrame) -> Self:
         team, teams = pd.factorize(teams_by_side(games))
-        day = day_numbers(games["date"]).repeat(2)
+        day = game_days(games).repeat(2)
         side = np.lexsort([day, team])
         side = side[team[side] >= 0]
         return cls(pd.Index(teams), side, team[side], day[side])
@@ -43,13 +46,37 @@ class Calendar:
 
 
 def teams_by_side(games: pd.DataFrame) -> np.ndarray:
-    require_teams(games)
+    if not set(TEAMS) <= set(games):
+        raise InputError(f"This needs stints with the columns home_team and away_team. {_REMEDY}")
     return games[list(TEAMS)].to_numpy(object).ravel()
 
 
-def require_teams(games: pd.DataFrame) -> None:
-    if missing := [name for name in ("date", *TEAMS) if name not in games]:
-        raise InputError(
-            "Working from rosters needs stints with the columns date, home_team and away_team; "
-            f"these have no {missing[0]}. Add it, or read them with schedule=."
-        )
+def game_days(games: pd.DataFrame) -> np.ndarray:
+    if "date" not in games:
+        raise InputError(f"This needs stints with a date column. {_REMEDY}")
+    return day_numbers(games["date"])
+
+
+def season_names(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
+    """The year in which each game's season starts, as text; or its label, if that has no year."""
+    if "season" in games:
+        return season_keys(games["season"])
+    years = years_by_date(games, played)
+    known = (
+        dict(zip(played["year"], season_keys(played["season"]), strict=True))
+        if "year" in played
+        else {}
+    )
+    return np.array([known.get(year, str(year)) for year in years], object)
+
+
+def season_keys(labels: pd.Series) -> np.ndarray:
+    codes, distinct = pd.factorize(labels)
+    return np.array([*(str(start_year(each) or each) for each in distinct), None], object)[codes]
+
+
+def in_latest_season(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
+    """Whether each game is in the last season of those played."""
+    if "season" not in played:
+        games = games[["date"]]
+    return season_names(games, played) == season_names(played[-1:], played)[0]

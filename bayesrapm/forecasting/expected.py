@@ -10,7 +10,7 @@ from bayesrapm.data.fading import day_numbers
 from bayesrapm.data.games import FACTS, REST
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
-from bayesrapm.forecasting.calendar import Calendar, teams_by_side
+from bayesrapm.forecasting.calendar import Calendar, season_names, teams_by_side
 from bayesrapm.forecasting.pace import expected_pace
 from bayesrapm.forecasting.rosters import has_a_team, listed, recent_players
 from bayesrapm.forecasting.shares import fill_the_floor, rotations, usual_shares
@@ -50,12 +50,13 @@ def expected_stints(
     calendar, size = Calendar.of(played.games), played.lineups.shape[2]
     team, day = calendar.teams.get_indexer(teams_by_side(games)), day_numbers(asked["date"])
 
-    table = listed(rosters, games)
+    dated = games.assign(season=season_names(games, played.games))
+    table = listed(rosters, dated)
     if len(unlisted := np.setdiff1d(np.arange(len(team)), table["side"])):
         rows, player = recent_players(appearances, calendar, team[unlisted], day[unlisted // 2])
         side, ids = unlisted[rows], appearances.player_ids[player]
         recent = pd.DataFrame({"side": side, "player_id": ids})
-        table = pd.concat([table, recent[~has_a_team(rosters, games, side, ids)]])
+        table = pd.concat([table, recent[~has_a_team(rosters, dated, side, ids)]])
     table = table[~table["player_id"].isin(out) & (table["minutes"] != 0)]
     _require_enough(table["side"].to_numpy(), games, size)
     side, (code, ids) = table["side"].to_numpy(), pd.factorize(table["player_id"], sort=True)

@@ -5,14 +5,42 @@ from collections.abc import Collection
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.stints import Stints
+from bayesrapm.data.games import TEAMS
+from bayesrapm.data.selection import listed
+from bayesrapm.data.stints import Stints, require_games
 from bayesrapm.errors import DataWarning, InputError, warn
-from bayesrapm.forecasting.calendar import teams_by_side
+from bayesrapm.forecasting.calendar import game_days, in_latest_season, season_names, teams_by_side
 from bayesrapm.forecasting.rosters import applying
+from bayesrapm.io.fixtures import read_fixtures
 from bayesrapm.io.rosters import NO_ROSTERS, read_rosters
 from bayesrapm.io.tables import Source, describe
 from bayesrapm.model.index import locate
-from bayesrapm.results.names import find, fold, resembling
+from bayesrapm.results.names import Players, find, fold, resembling
+from bayesrapm.results.read import Result
+
+
+def known_games(schedule: Source, rosters: Source | None, played: Stints) -> pd.DataFrame:
+    """A schedule's games, with teams as `played` has them. In a new season, rosters may add one."""
+    require_games(played, "Forecasting by game")
+    games, new = read_fixtures(schedule), []
+    if rosters is not None and not in_latest_season(games, played.games).any():
+        new = read_rosters(rosters)["team"].unique()
+    try:
+        return games.assign(**{side: known_teams(games[side], played, new) for side in TEAMS})
+    except InputError as error:
+        raise InputError(f"{describe(schedule, 'schedule')}: {error}") from None
+
+
+def already_played(games: pd.DataFrame, played: Stints) -> np.ndarray:
+    """Whether each game is among those played. Ids may differ between sources, so none is read."""
+
+    def meetings(table: pd.DataFrame) -> pd.MultiIndex:
+        teams = np.sort(teams_by_side(table).astype(str).reshape(-1, 2))
+        return pd.MultiIndex.from_arrays([game_days(table), *teams.T])
+
+    return meetings(games).isin(
+        meetings(played.games[game_days(played.games) >= game_days(games).min()])
+    )
 
 
 def known_rosters(source: Source | None, games: pd.DataFrame, played: Stints) -> pd.DataFrame:
@@ -21,7 +49,7 @@ def known_rosters(source: Source | None, games: pd.DataFrame, played: Stints) ->
         return NO_ROSTERS.astype({"player_id": played.player_ids.dtype})
     rosters = read_rosters(source)
     try:
-        rosters = applying(rosters, games)
+        rosters = applying(rosters, games.assign(season=season_names(games, played.games)))
         rosters = rosters.assign(
             team=known_teams(rosters["team"], played, new=set(teams_by_side(games))),
             player_id=known_players(rosters["player_id"], played, newcomers=True),
@@ -40,18 +68,29 @@ def known_teams(written: pd.Series, played: Stints, new: Collection[str] = ()) -
         if fold(team) not in spellings:
             near = resembling(team, teams) or [t for t in teams if fold(t) in fold(team)][:3]
             hint = f"Did you mean {' or '.join(near)}?" if near else f"Teams look like {teams[0]}."
-            raise InputError(f"There is no team {team!r} in this fit. {hint}")
+            where = played.seasons[0] if len(played.seasons) == 1 else "this fit"
+            raise InputError(f"There is no team {team!r} in {where}. {hint}")
     return written.map({team: spellings[fold(team)] for team in written.unique()})
 
 
-def known_players(written: pd.Series, played: Stints, newcomers: bool = False) -> pd.Index:
+def known_team(written: object, played: Stints) -> str:
+    return known_teams(pd.Series([str(written)]), played)[0]
+
+
+def require_points(result: Result, question: str) -> None:
+    target = result.model.observation.measure.target
+    if not target.is_points:
+        raise InputError(f"{question} needs a fit of points, and this one is of {target.name}.")
+
+
+def known_players(written: Players, played: Stints, newcomers: bool = False) -> pd.Index:
     """Ids for ids or names, of anyone who has played or is in the players table.
 
     If that table misses players who have played, it cannot tell a slip from one of the `newcomers`.
     """
     fitted, players = played.player_ids, played.players
     everyone = fitted.append(players.index.difference(fitted)).astype(fitted.dtype)
-    codes, labels = pd.factorize(written.astype("str"))
+    codes, labels = pd.factorize(pd.Index(listed(written), dtype="str"))
     ids, unknown = labels.to_numpy(object, copy=True), locate(everyone, labels) < 0
     if newcomers and (locate(players.index, fitted) < 0).any():
         like_an_id = labels.str.fullmatch(r"\d{1,18}" if fitted.dtype == "int64" else r"\S*\d\S*")

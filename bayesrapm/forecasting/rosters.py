@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.appearances import Appearances
-from bayesrapm.data.games import game_keys, start_year
+from bayesrapm.data.fading import DAYS
+from bayesrapm.data.games import game_keys
 from bayesrapm.errors import InputError
-from bayesrapm.forecasting.calendar import Calendar, teams_by_side
+from bayesrapm.forecasting.calendar import Calendar, season_keys, teams_by_side
 
 RECENT_GAMES = 10
 
@@ -18,7 +19,7 @@ def applying(rosters: pd.DataFrame, games: pd.DataFrame) -> pd.DataFrame:
     keep = _keys(rosters, "game_id").isin(sides["game_id"]).where(by_game, in_season)
     if len(rosters) and not keep.any():
         scope = "game_id" if rosters["game_id"].notna().any() else "season"
-        ours = games.reset_index().get(scope, ["none"])[0]
+        ours = sides[scope][0]
         raise InputError(
             f"No row of the rosters applies to these games: its {scope} is like "
             f"{rosters[scope].dropna().iloc[-1]}, and theirs like {ours}."
@@ -54,11 +55,10 @@ def recent_players(
 
     Returns positions in `team`, and in the appearances' player_ids.
     """
-    end = calendar.before(team, day)
-    first = np.asarray(np.searchsorted(calendar.team, team))
-    asked, place = _ranges(end - np.clip(end - first, 0, RECENT_GAMES), end)
+    first, end = calendar.before(team, -DAYS // 2), calendar.before(team, day)
+    asked, place = _ranges(first.clip(end - RECENT_GAMES), end)
     game, side = np.divmod(calendar.side[place], 2)
-    which, row = _ranges(np.searchsorted(past.game, game), np.searchsorted(past.game, game + 1))
+    which, row = _ranges(*past.game.searchsorted(np.array([game, game + 1])))
     own = past.side[row] == side[which]
     asked, row = asked[which[own]], row[own]
     last = past.day[row] == past.last_day(past.player[row], day[asked])
@@ -80,14 +80,14 @@ def _scoped(rosters: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _sides(games: pd.DataFrame) -> pd.DataFrame:
-    table = games.reset_index().reindex(columns=["game_id", "season"])
+    table = games.reset_index()[["game_id", "season"]]
     keys = {scope: _keys(table, scope).array.repeat(2) for scope in table}
     return pd.DataFrame({"side": np.arange(2 * len(games)), "team": teams_by_side(games)} | keys)
 
 
 def _keys(table: pd.DataFrame, scope: str) -> pd.Series:
     """Game ids without leading zeros, and seasons by their year however it is written."""
-    codes, labels = pd.factorize(table[scope].astype("str"))
     if scope == "season":
-        labels = pd.Index([str(start_year(label) or label) for label in labels], dtype="str")
-    return pd.Series(game_keys(labels).array.take(codes, allow_fill=True), table.index)
+        return pd.Series(season_keys(table[scope]), table.index, "str")
+    codes, ids = pd.factorize(table[scope])
+    return pd.Series(game_keys(ids).array.take(codes, allow_fill=True), table.index)

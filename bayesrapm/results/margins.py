@@ -47,6 +47,11 @@ def calendar_years(result: Result, stints: Stints) -> np.ndarray:
             return years
     if "date" not in games or "date" not in fitted:
         return np.full(len(games), result.years[-1])
+    return years_by_date(games, fitted)
+
+
+def years_by_date(games: pd.DataFrame, fitted: pd.DataFrame) -> np.ndarray:
+    """Each game's season on the calendar of the `fitted` games, which is 0 if they name none."""
     spans = fitted.groupby(fitted.get("year", np.zeros(len(fitted))))["date"].agg(["min", "max"])
     dates, (starts, ends) = (
         decimal_years(games["date"].to_numpy()),
@@ -55,7 +60,7 @@ def calendar_years(result: Result, stints: Stints) -> np.ndarray:
     begun = np.maximum(np.searchsorted(starts, dates, side="right") - 1, 0)
     # Past a fitted season's last game, a new one may start up to a quarter of a year early.
     later = np.where(dates > ends[begun], np.floor(dates - starts[begun] + 0.25), 0)
-    return np.take(result.years, begun) + later.astype(int)
+    return spans.index.to_numpy(int)[begun] + later.astype(int)
 
 
 def _one_year(

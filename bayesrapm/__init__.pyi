@@ -37,6 +37,7 @@ from .results.careers import career as career
 from .results.careers import improvement as improvement
 from .results.careers import projection as projection
 from .results.effects import effects as effects
+from .results.history import history as history
 from .results.pointwise import compute_log_likelihood as compute_log_likelihood
 from .results.pointwise import sample_posterior_predictive as sample_posterior_predictive
 from .results.predict import predict as predict

@@ -15,13 +15,16 @@ from bayesrapm.estimators.engines import Plan, sampled, solved
 from bayesrapm.estimators.options import FitOptions
 from bayesrapm.estimators.penalties import warn_if_erasing
 from bayesrapm.estimators.settings import Settings
+from bayesrapm.estimators.updating import extended, require_same_tables
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.io.by_season import aligned
+from bayesrapm.io.game_logs import GameLogs
 from bayesrapm.limits import require_coefficients, require_values
 from bayesrapm.model.naming import derived
 from bayesrapm.model.priors import CONJUGATE_PRIORS, Conjugate, is_prior
 from bayesrapm.model.seasons import season_index
 from bayesrapm.results.fit import Fit
+from bayesrapm.results.read import Result
 from bayesrapm.results.write import to_tree
 
 if TYPE_CHECKING:
@@ -49,11 +52,13 @@ class RAPM(Settings, ABC):
         Stint covariates, by name or as `Covariate`.
     player_covariates
         What informs a player's prior mean: "age", "draft", "playing_time", or columns of the
-        players table, whether numbers or categories. Their effects are learned from the stints.
+        players table, whether numbers or categories. "recent_minutes", "recent_starts" and
+        "games_missed" change game by game. Their effects are learned from the stints.
     entry_sd_by
         Player covariates on which the prior sd of a first season depends.
     box_scores
-        A file or frame of totals by season and player_id, whose rates join the player covariates.
+        A file or frame of game logs, with a row for each player and game, whose rates inform later
+        games; or of totals by season and player_id, which inform the next season.
     prior_mean
         Your own prior means by player_id, for each player's first season. For offense and defense,
         give a frame with those two columns, or each side gets half.
@@ -99,6 +104,36 @@ class RAPM(Settings, ABC):
             plan = self._planned(stints, options.size, progressbar)
             fit = solved(plan, options) if engine == "exact" else self._sample(plan, options)
             return self._result(fit, options)
+
+    def update(
+        self,
+        idata: xr.DataTree,
+        stints: Stints,
+        *,
+        draws: int | None = None,
+        chains: int = 4,
+        random_seed: int | None = None,
+    ) -> xr.DataTree:
+        """Add later games to an exact fit of this model, as if all had been fitted at once.
+
+        The random walk keeps the scales that the fit found. The model's tables may have grown.
+
+        Parameters
+        ----------
+        draws, chains, random_seed
+            As for `fit`. By default there are 1,000 draws a chain if the result has any.
+        """
+        result = Result(idata)
+        draws = 1000 * result.has_draws if draws is None else draws
+        options = FitOptions.of("exact", draws, chains, random_seed, progressbar=False)
+        if (idata.attrs["model"], idata.attrs["engine"]) != (type(self).__name__, "exact"):
+            raise InputError(f"update needs a result of {type(self).__name__} on the exact engine.")
+        self.require_same_settings(idata.attrs["settings"])
+        everything = self._checked(extended(result, stints), options.size)
+        with one_thread_pool():
+            plan = self.for_stints(everything)._resumed(result, everything)
+            require_same_tables(result, plan.space)
+            return self._result(solved(plan, options), options)
 
     def build(self, stints: Stints, *, by_stint: bool = False) -> "pm.Model":
         """The PyMC model that `fit(engine="pymc")` samples, to inspect, extend or fit another way.
@@ -154,25 +189,30 @@ class RAPM(Settings, ABC):
         return False
 
     def for_stints(self, stints: Stints) -> Self:
-        """The model with its box scores labelled by season as these stints are."""
-        if not isinstance(self.box_scores, pd.DataFrame):
+        """The model with its box scores dated, or labelled by season, as these stints are."""
+        if isinstance(self.box_scores, GameLogs):
+            return replace(self, box_scores=self.box_scores.dated_as(stints))
+        if self._totals is None:
             return self
-        table = aligned(self.box_scores, stints, "The box scores")
-        return self if table is self.box_scores else replace(self, box_scores=table)
+        return replace(self, box_scores=aligned(self._totals, stints, "The box scores"))
 
     def for_refits(self, frozen: xr.DataTree, season: str) -> Self:
         """The model to refit as `season` goes on, given its fit to the games before."""
         return self
 
     def withholding(self, season: str) -> Self:
-        """The model without a season's box scores, which cover games that it is to forecast."""
-        if not isinstance(self.box_scores, pd.DataFrame):
+        """The model without a season's totals, which cover games that it is to forecast."""
+        if self._totals is None:
             return self
-        earlier = self.box_scores.drop(season, level="season", errors="ignore")
+        earlier = self._totals.drop(season, level="season", errors="ignore")
         return replace(self, box_scores=earlier if len(earlier) else None)
 
     @abstractmethod
     def _plan(self, stints: Stints, progressbar: bool) -> Plan: ...
+
+    def _resumed(self, result: Result, stints: Stints) -> Plan:
+        """The plan for stints that begin with those of the result."""
+        return self._plan(stints, progressbar=False)
 
     def _planned(self, stints: Stints, draws: int = 0, progressbar: bool = False) -> Plan:
         stints = self._checked(stints, draws)

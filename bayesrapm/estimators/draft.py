@@ -9,18 +9,21 @@ import pandas as pd
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.estimators.settings import Settings
-from bayesrapm.model.box_scores import rate_names, with_rates
+from bayesrapm.io.game_logs import GameLogs
+from bayesrapm.model.box_scores import rate_names, with_earlier_rates, with_own_rates
 from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.forward import Forward
 from bayesrapm.model.given import given_priors
 from bayesrapm.model.model import Model
 from bayesrapm.model.priors import Conjugate, parameters_of
+from bayesrapm.model.recent_play import FORM_COVARIATES, RecentPlay
 from bayesrapm.model.roster import Records, roster, with_debuts
 from bayesrapm.model.rows import Observation
 from bayesrapm.model.scales import Scale, scale_key
 from bayesrapm.model.seasons import each_season, last_season
 from bayesrapm.model.targets import Measure
 from bayesrapm.model.terms.base import Term
+from bayesrapm.model.terms.form import Form
 from bayesrapm.model.terms.standard import (
     Covariates,
     Home,
@@ -30,7 +33,7 @@ from bayesrapm.model.terms.standard import (
     Stated,
     Variance,
 )
-from bayesrapm.model.traits import Traits, available
+from bayesrapm.model.traits import Trait, Traits, available
 
 
 @dataclass(frozen=True)
@@ -43,28 +46,33 @@ class Draft:
     records: Records
     observation: Observation
     forward: Forward
+    play: RecentPlay | None
 
     @classmethod
     def of(
-        cls, settings: Settings, stints: Stints, over_time: bool, half_life: float | None = None
+        cls,
+        settings: Settings,
+        stints: Stints,
+        over_time: bool,
+        half_life: float | None = None,
+        form: Sequence[str] = (),
     ) -> Self:
-        """Over time, the player covariates are by default all that the data allow."""
-        seasons, box_scores = (
-            list(each_season(stints)) if over_time else [stints],
-            settings.box_scores,
-        )
+        """Over time, the player covariates are by default all that the data allow, and `form`."""
+        seasons, totals = list(each_season(stints)) if over_time else [stints], settings._totals
         rosters: dict[int, pd.DataFrame] = {}
         for season in seasons:
-            own = (
-                with_rates(roster(season), box_scores, season)
-                if isinstance(box_scores, pd.DataFrame)
-                else roster(season)
-            )
+            own = roster(season)
+            if totals is not None:
+                own = (with_own_rates if over_time else with_earlier_rates)(own, totals, season)
             rosters[last_season(season)[1]] = with_debuts(own, rosters) if over_time else own
-        first, year = seasons[0], min(rosters)
-        names = settings.player_covariates
-        names = (available(first) if over_time else ()) if names is None else names
-        rates = rate_names(box_scores) if isinstance(box_scores, pd.DataFrame) else []
+        first, year, names = seasons[0], min(rosters), settings.player_covariates
+        if names is None:
+            names = [*available(first), *form] if over_time else []
+        kind = "totals" if over_time else "roster"
+        rates = [] if totals is None else [Trait(name, kind, name) for name in rate_names(totals)]
+        logs = settings.box_scores if isinstance(settings.box_scores, GameLogs) else None
+        recent = [name for name in names if name in FORM_COVARIATES]
+        play = RecentPlay.of(recent, stints, logs) if recent or logs else None
         spreads = (
             Traits.learn(getattr(settings, by, ()), first, rosters[year])
             for by in ("entry_sd_by", "drift_sd_by")
@@ -72,10 +80,18 @@ class Draft:
         observation = Observation(
             settings.offense_defense, half_life, Measure.of(settings._target, first)
         )
-        traits = Traits.learn(names, first, rosters[year], rates)
+        traits = Traits.learn(
+            [name for name in names if name not in recent], first, rosters[year], rates
+        )
         forward = Forward(traits, year, observation.sides, over_time, *spreads)
         return cls(
-            settings, stints, seasons, Records(stints.players, rosters, year), observation, forward
+            settings,
+            stints,
+            seasons,
+            Records(stints.players, rosters, year),
+            observation,
+            forward,
+            play,
         )
 
     @property
@@ -101,6 +117,7 @@ class Draft:
         effects move over time.
         """
         settings, forward = self.settings, self.forward
+        causal = bool(self.play) and forward.over_time and joint
         variances = getattr(settings, "prior_variance", None)
         given = given_priors(settings.prior_mean, variances, self.sides, self.stints)
         factors = {}
@@ -113,8 +130,10 @@ class Draft:
         covariates = covariates if settings.covariates is None else settings.covariates
         listed = [Covariate(each) if isinstance(each, str) else each for each in covariates]
         stated: list[Stated] = [Home(over_time=context[0])] * bool(self.stints.at_home.any())
-        stated += [Covariates(listed, over_time=context[1])] * bool(listed)
+        stated += [Covariates(listed, causal, over_time=context[1])] * bool(listed)
         stated += [ScoringLevels()] * settings.offense_defense + [PlayerEffects(forward, joint)]
+        if self.play:
+            stated += Form.for_sides(self.play, self.sides, self.observation.measure.unit)
         for term in stated:
             normal = normal_prior(settings, term.name)
             terms.append(term.changed(mean=normal[0], variance=normal[1] ** 2) if normal else term)
@@ -125,7 +144,12 @@ class Draft:
             for each in term.bound(self.stints, self.sides, forward.over_time)
         ]
         model = Model(
-            [*terms, *added], self.observation, forward, [*scales, *self._scales(added)], joint
+            [*terms, *added],
+            self.observation,
+            forward,
+            [*scales, *self._scales(added)],
+            joint,
+            causal,
         )
         if unknown := set(settings.scales) - set(keys := [scale.key for scale in model.scales]):
             raise InputError(f"No scale named {min(unknown)!r}. This model has {', '.join(keys)}.")

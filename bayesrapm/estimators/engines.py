@@ -11,6 +11,7 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.estimators.options import FitOptions
 from bayesrapm.exact.filter import Filtered, run_filter
+from bayesrapm.exact.game_noise import game_noise, seasons_misses
 from bayesrapm.exact.posterior import Posterior, expected_noise
 from bayesrapm.exact.quadrature import draw_given, quadrature
 from bayesrapm.exact.smoother import draw_seasons, season_posteriors
@@ -181,7 +182,7 @@ def _fit(
             for season in seasons
         ]
     factor = seasons[-1].noise_variance / space.noise**2
-    return Fit(
+    fit = Fit(
         plan.stints,
         space.model,
         scales,
@@ -189,6 +190,14 @@ def _fit(
         [*earlier, *seasons],
         findings={name: v for name, v in by_name(scales).items() if not name.startswith(HOME)},
         groups=plan.groups,
+    )
+    if not (filtered and space.model.causal):
+        return fit
+    fit = replace(fit, game_noise=game_noise(space, seasons_misses(space, filtered)))
+    if not seasons[-1].posterior:
+        return fit
+    return replace(
+        fit, state=replace(seasons[-1], index=space.steps[-1].index, posterior=filtered.latest)
     )
 
 

@@ -6,18 +6,14 @@ from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 import numpy as np
-import xarray as xr
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_choice, require_persistence, require_positive
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.draft import Draft, normal_prior
-from bayesrapm.estimators.engines import Plan, solved
+from bayesrapm.estimators.engines import Plan
 from bayesrapm.estimators.nail_replay import Replay
-from bayesrapm.estimators.options import FitOptions
 from bayesrapm.estimators.penalties import penalty_sides
-from bayesrapm.estimators.updating import extended, require_same_tables
-from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.model.given import GivenValues
 from bayesrapm.model.motion import PERSISTENCE
 from bayesrapm.model.priors import Priors, is_prior
@@ -87,29 +83,11 @@ class NailRAPM(RAPM):
         if self.process_variance is not None:
             require_positive("process_variance", self.process_variance, or_zero=True)
 
-    def update(
-        self,
-        idata: xr.DataTree,
-        stints: Stints,
-        *,
-        draws: int = 1000,
-        chains: int = 4,
-        random_seed: int | None = None,
-    ) -> xr.DataTree:
-        """Add later games to an exact fit of this model, as if all had been replayed at once.
-
-        The result carries the replay's state, so only its latest season is fitted again.
-        """
-        result, options = Result(idata), FitOptions.of("exact", draws, chains, random_seed, False)
-        if (idata.attrs["model"], idata.attrs["engine"]) != (type(self).__name__, "exact"):
-            raise InputError(f"update needs a result of {type(self).__name__} on the exact engine.")
-        self.require_same_settings(idata.attrs["settings"])
-        everything = self._checked(extended(result, stints), options.size)
-        with one_thread_pool():
-            replay = self.for_stints(everything)._replay(everything)
-            require_same_tables(result, replay.model, replay.draft.records)
-            replay.resume(result)
-            return self._result(solved(replay.run(progressbar=False), options), options)
+    def _resumed(self, result: Result, stints: Stints) -> Plan:
+        """The result carries the replay's state, so only its latest season is fitted again."""
+        replay = self._replay(stints)
+        replay.resume(result)
+        return replay.run(progressbar=False)
 
     def _plan(self, stints: Stints, progressbar: bool) -> Plan:
         return self._replay(stints).run(progressbar)

@@ -189,7 +189,7 @@ class Replay:
             seasons.append(replace(season, revision=revision, columns=exact.columns))
         # Level effects only revise the ratings carried out of the first season. Its prior has none.
         used = [stage != "level" for _, stage, _ in model.forward.effects]
-        effects = model[EFFECTS].changed(mean=state.reported.effects * used)
+        effects = model[EFFECTS].changed(mean=state.reported.effects * used, variance=0.0)
         return replace(
             fit,
             model=fit.model.replacing([effects]),

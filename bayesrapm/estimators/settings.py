@@ -6,10 +6,11 @@ from dataclasses import MISSING, dataclass, field, fields
 from typing import Any, ClassVar
 
 import numpy as np
+import pandas as pd
 
 from bayesrapm.errors import InputError, require_choice, require_positive, require_type
+from bayesrapm.io.game_logs import GameLogs, read_box_scores
 from bayesrapm.io.tables import Source
-from bayesrapm.model.box_scores import read_box_scores
 from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.given import GivenValues
 from bayesrapm.model.priors import CONJUGATE_PRIORS, Prior, Priors, merge_priors
@@ -20,7 +21,18 @@ from bayesrapm.sampling.likelihoods import LIKELIHOODS, Likelihood
 TABLES = {"box_scores", "prior_mean", "prior_variance"}
 # Names that a result already uses for something else.
 _TAKEN = {"offense", "defense", "career", "coefficients", "stints", "chain", "draw", "player"}
-_TAKEN |= {"season", "term", "side", "covariate", "effect", "entry", "drift", "prior", "deviation"}
+_TAKEN |= {
+    "season",
+    "term",
+    "side",
+    "covariate",
+    "effect",
+    "entry",
+    "drift",
+    "prior",
+    "deviation",
+    "form",
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -33,7 +45,7 @@ class Settings:
     covariates: Sequence[str | Covariate] | None = None
     player_covariates: Sequence[str] | None = None
     entry_sd_by: Sequence[str] = ()
-    box_scores: Source | None = None
+    box_scores: Source | GameLogs | None = None
     prior_mean: GivenValues | None = None
     priors: Priors = field(default_factory=dict)
     scales: Mapping[str, float] = field(default_factory=dict)
@@ -98,6 +110,11 @@ class Settings:
     @property
     def _recorded(self) -> str:
         return json.dumps(self.settings, default=repr)
+
+    @property
+    def _totals(self) -> pd.DataFrame | None:
+        """The box scores, if they are season totals."""
+        return self.box_scores if isinstance(self.box_scores, pd.DataFrame) else None
 
     @property
     def _target(self) -> Target:

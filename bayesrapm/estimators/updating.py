@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from bayesrapm.data.combine import concat
 from bayesrapm.data.games import with_rest_after
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
 from bayesrapm.model.model import Model
-from bayesrapm.model.roster import Records
+from bayesrapm.model.space import StateSpace
+from bayesrapm.model.terms.form import Form
 from bayesrapm.results.read import Result
 from bayesrapm.results.tables import unpack_stints
 
@@ -31,33 +31,38 @@ def extended(result: Result, stints: Stints) -> Stints:
     return everything
 
 
-def require_same_tables(result: Result, model: Model, records: Records) -> None:
+def require_same_tables(result: Result, space: StateSpace) -> None:
     """The model's tables may have grown, but must say the same of what was already fitted."""
-    fitted = result.stints.player_ids
+    fitted, before, after = result.stints.player_ids, result.model, space.model
+    given = [
+        (old.given_values(column, fitted), new.given_values(column, fitted))
+        for old, new in zip(before.players, after.players, strict=True)
+        for column in ("entry_mean", "entry_variance")
+    ]
+    if not all(np.allclose(old, new, equal_nan=True) for old, new in given):
+        raise InputError(
+            "The result was fitted with other prior means or variances than this model has."
+        )
 
-    def rates(its: Model, roster: pd.DataFrame) -> np.ndarray:
-        columns = [
-            trait.column
-            for trait in its.forward.traits.each
-            if trait.column not in ("share", *records.players)
-        ]
-        return roster.rename(index=str).sort_index().filter(columns).to_numpy(float)
-
+    names, rosters = _box_columns(after), space.periods[-1].records.rosters
     # The latest season's rates change as it goes on.
-    pairs = {
-        "prior means or variances": [
-            (old.given_values(column, fitted), new.given_values(column, fitted))
-            for old, new in zip(result.model.players, model.players, strict=True)
-            for column in ("entry_mean", "entry_variance")
-        ],
-        "box scores": [
-            (rates(result.model, result.rosters[year]), rates(model, records.rosters[year]))
-            for year in result.years[:-1]
-        ],
-    }
-    for name, tables in pairs.items():
-        if any(
-            old.shape != new.shape or not np.allclose(old, new, equal_nan=True)
-            for old, new in tables
-        ):
-            raise InputError(f"The result was fitted with other {name} than this model has.")
+    rates = [
+        [
+            roster.rename(index=str).sort_index().filter(names)
+            for roster in (result.rosters[year], rosters[year])
+        ]
+        for year in result.years[:-1]
+    ]
+    if _box_columns(before) != names or not all(
+        np.allclose(old, new, equal_nan=True) for old, new in rates
+    ):
+        raise InputError("The result was fitted with other box scores than this model has.")
+
+
+def _box_columns(model: Model) -> list[str]:
+    """What the model takes from box scores, whether totals or game logs."""
+    totals = [
+        t.name for t in model.forward.traits.each if t.is_seasonal and t.name != "playing_time"
+    ]
+    logs = [term.play.logs for term in model.terms if isinstance(term, Form)]
+    return [*totals, *(logs[0].names if logs and logs[0] else ())]

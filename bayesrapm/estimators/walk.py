@@ -16,6 +16,7 @@ from bayesrapm.estimators.penalties import penalty_sides
 from bayesrapm.model.covariates import Covariate, available
 from bayesrapm.model.motion import PERSISTENCE
 from bayesrapm.model.priors import Prior, Priors, parameters_of
+from bayesrapm.model.recent_play import FORM_COVARIATES
 from bayesrapm.model.scales import BySide, Scale, as_sides, side_scales
 from bayesrapm.model.space import Period, StateSpace
 from bayesrapm.model.terms.standard import HOME, Variance
@@ -84,6 +85,9 @@ class RandomWalkRAPM(RAPM):
         scales = Result(frozen).structure["scales"]
         return replace(self, penalty=None, scales=scales)
 
+    def _resumed(self, result: Result, stints: Stints) -> Plan:
+        return self.for_refits(result.idata, "")._plan(stints, progressbar=False)
+
     def _fixed_sd(self, name: str) -> np.ndarray | None:
         sides, given = 1 + self.offense_defense, getattr(self, name)
         if given is None:
@@ -100,7 +104,8 @@ class RandomWalkRAPM(RAPM):
         return Prior("LogNormal", mu=normal[0] + float(np.log(unit)), sigma=normal[1])
 
     def _plan(self, stints: Stints, progressbar: bool) -> Plan:
-        draft = Draft.of(self, stints, over_time=True)
+        dated = stints.has_games and {"date", "home_team", "away_team"} <= set(stints.games)
+        draft = Draft.of(self, stints, over_time=True, form=FORM_COVARIATES if dated else ())
         unit = draft.observation.measure.unit
         scales = [
             s
@@ -120,7 +125,7 @@ class RandomWalkRAPM(RAPM):
             ],
             context=("drift", "constant"),
         )
-        mean_weight = draft.observation.mean_weight(stints)
+        mean_weight = draft.observation.mean_weight(draft.seasons[0] if model.causal else stints)
         space = StateSpace.of(
             model, [Period.of(model, each, draft.records, mean_weight) for each in draft.seasons]
         )

@@ -26,6 +26,12 @@ class Forecast:
     precision: np.ndarray | sparse.coo_array
     log_determinant: float
 
+    @property
+    def dense_precision(self) -> np.ndarray:
+        return (
+            self.precision if isinstance(self.precision, np.ndarray) else self.precision.toarray()
+        )
+
 
 @dataclass(frozen=True)
 class Belief:

@@ -33,8 +33,7 @@ def smooth(filtered: Filtered) -> Iterator[Smoothed]:
     size = len(filtered.beliefs[-1].mean)
     later_pull, later = np.zeros(size), np.zeros((size, size))
     for belief in reversed(filtered.beliefs):
-        precision = belief.prior.precision
-        precision = precision if isinstance(precision, np.ndarray) else precision.toarray()
+        precision = belief.prior.dense_precision
         mean = belief.mean + belief.covariance @ later_pull
         pull = precision @ (mean - belief.prior.mean)
         gain = linalg.product(precision, belief.covariance)
@@ -80,13 +79,14 @@ def evidence_gradient(filtered: Filtered, scales: Values) -> dict[str, float]:
 
 def season_posteriors(filtered: Filtered) -> list[Posterior]:
     """For each season that was played, its own coefficients given every season."""
-    posteriors = [filtered.latest]
-    for now in smooth(filtered) if len(filtered.beliefs) > 1 else ():
-        if now.belief is not filtered.beliefs[-1] and now.belief.step.statistics:
-            own = slice(len(now.belief.step.statistics.moment))
-            precision = linalg.inverse(linalg.cholesky(now.covariance[own, own]))
+    if len(filtered.beliefs) == 1:
+        return [filtered.latest]
+    posteriors = []
+    for now in smooth(filtered):
+        if own := now.belief.step.own:
+            precision = linalg.inverse(linalg.cholesky(now.covariance[:own, :own]))
             factor = linalg.cholesky(precision, overwrite=True)
-            posteriors.append(Posterior(now.mean[own], factor, filtered.scale, filtered.df))
+            posteriors.append(Posterior(now.mean[:own], factor, filtered.scale, filtered.df))
     return posteriors[::-1]
 
 
@@ -101,7 +101,7 @@ def draw_seasons(
     if not len(sigma):
         return [np.empty((0, 0)) for belief in filtered.beliefs if belief.step.statistics]
     draws = filtered.latest.draw(sigma, rng)
-    seasons, later = [draws], filtered.beliefs[-1].prior
+    seasons, later = [draws[:, : filtered.beliefs[-1].step.own]], filtered.beliefs[-1].prior
     for belief in reversed(filtered.beliefs[:-1]):
         gap = draws - later.mean
         draws = correlated_noise(linalg.triangular_inverse(belief.precision_cholesky), sigma, rng)
@@ -116,5 +116,5 @@ def draw_seasons(
         draws += belief.mean
         later = belief.prior
         if belief.step.statistics:
-            seasons.append(draws[:, : len(belief.step.statistics.moment)])
+            seasons.append(draws[:, : belief.step.own])
     return seasons[::-1]

@@ -28,12 +28,17 @@ def running_lead(stints: Stints) -> np.ndarray:
 
 
 def surviving_share(stints: Stints, lead_effect: float) -> np.ndarray:
+    """`share_of_edge` for each stint's game."""
+    return share_of_edge(stints.game_weight, lead_effect)[stints.game]
+
+
+def share_of_edge(possessions: np.ndarray, lead_effect: float) -> np.ndarray:
     """How much of an edge in ratings reaches the final margin, given that leads shrink.
 
     The expected lead follows dL = (edge + lead_effect L) dw / 100. Over a game it grows to
     (eᵏ − 1)/k of what the edge alone would give, with k = lead_effect Σw / 100.
     """
-    return exprel(lead_effect * stints.game_weight / 100)[stints.game]
+    return exprel(lead_effect * possessions / 100)
 
 
 def back_to_back(stints: Stints) -> np.ndarray:
@@ -80,12 +85,17 @@ class Covariate:
     def __post_init__(self) -> None:
         object.__setattr__(self, "outcome", self.outcome or self.name in _NEED_THE_OUTCOME)
 
-    def values(self, stints: Stints) -> np.ndarray:
-        """One value per stint. An outcome is centred by season, so that 0 is its forecast."""
+    def values(self, stints: Stints, causal: bool = False) -> np.ndarray:
+        """One value per stint. An outcome is centred by season, so that 0 is its forecast.
+
+        A `causal` model leaves the ready-made ones as they are, since 0 is their value at tip-off.
+        """
         if not self.outcome:
             return self.raw(stints)
         if stints.points is None:
             return np.zeros(len(stints))
+        if causal and self.name in READY_MADE:
+            return self.raw(stints)
         values, season = self.raw(stints), season_index(stints)
         # What is taken out goes to the home advantage, so a neutral site keeps its own values.
         centred = stints.at_home[stints.game] | (not stints.at_home.any())

@@ -37,10 +37,10 @@ class Forward:
         """(side, stage, feature) for each entry of γ."""
         each = self.traits.each
         features = {
-            "level": self.traits.names,
+            "level": [t.name for t in each if t.kind != "totals"],
             "entry": [
                 "constant",
-                *(t.name for t in each if t.kind not in ("roster", "age squared")),
+                *(t.name for t in each if not t.is_seasonal and t.kind != "age squared"),
             ],
             "drift": ["constant", "second season", *(t.name for t in each if t.kind != "draft")],
         }

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.model.covariates import surviving_share
+from bayesrapm.model.covariates import READY_MADE, surviving_share
 from bayesrapm.model.forward import Forward
 from bayesrapm.model.index import CoefficientIndex, as_sparse
 from bayesrapm.model.motion import Values
@@ -17,7 +17,7 @@ from bayesrapm.model.roster import Records
 from bayesrapm.model.rows import BOTH_SIDES, Block, Observation, Rows, margin_entries
 from bayesrapm.model.scales import Scale
 from bayesrapm.model.terms.base import Term
-from bayesrapm.model.terms.standard import COVARIATES, Covariates, Players
+from bayesrapm.model.terms.standard import COVARIATES, HOME, Covariates, Players
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,10 @@ class Model:
 
     A model that is `joint` keeps the covariance between seasons. One that is not carries only each
     coefficient's mean and variance.
+
+    In a `causal` one, nothing about a stint's row or its prior depends on later games: the first
+    season sets the scaling, and the running lead is not centred. Its seasons can be replayed a day
+    at a time.
     """
 
     terms: Sequence[Term]
@@ -33,6 +37,7 @@ class Model:
     forward: Forward
     scales: Sequence[Scale] = ()
     joint: bool = True
+    causal: bool = False
 
     def __getitem__(self, name: str) -> Term:
         return {term.name: term for term in self.terms}[name]
@@ -58,6 +63,14 @@ class Model:
         """Whether each stint covariate is an outcome, by name."""
         terms = [term for term in self.terms if isinstance(term, Covariates)]
         return {each.name: each.outcome for term in terms for each in term.covariates}
+
+    @property
+    def is_additive(self) -> bool:
+        """Whether it is causal, with no outcome covariate of the user's, which is centred by
+        season."""
+        return self.causal and all(
+            n in READY_MADE for n, outcome in self.covariates.items() if outcome
+        )
 
     @property
     def values(self) -> dict[str, float]:
@@ -89,7 +102,8 @@ class Model:
         terms = [term for term in self.terms if term.side != BOTH_SIDES]
         index, blocks = _evaluate(terms, stints.blind(), records)
         matrix = as_sparse(*margin_entries(blocks, len(stints)), len(index))
-        steady = index.of(*(term.name for term in terms if not term.shrinks_with_lead))
+        # Where the lead is centred, the home advantage is already an average over the game.
+        steady = index.of(*[HOME] * (not self.causal))
         lead = index.find(COVARIATES, pd.Index(["running_lead"]))[0]
         return Margins(
             stints, index, matrix, steady, lead if self.observation.measure.target.is_points else -1

@@ -55,6 +55,8 @@ class Records:
     players: pd.DataFrame
     rosters: Rosters
     year: int
+    # A morning in that season, in days since 1970. None stands for its end.
+    day: int | None = None
 
     def at(self, year: int) -> Self:
         return replace(self, year=year)
@@ -65,11 +67,11 @@ class Records:
         years = [year for year in self.rosters if year <= self.year]
         return self.rosters[max(years, default=min(self.rosters))]
 
-    @property
-    def part_played(self) -> bool:
-        """Whether this season has had under half the possessions of the one before it."""
-        played = [r["possessions"].sum() for year, r in self.rosters.items() if year <= self.year]
-        return len(played) > 1 and played[-1] < played[-2] / 2
+    def part_played(self, possessions: np.ndarray | None = None) -> bool:
+        """Whether this season's players have had under half the possessions of the last one's."""
+        earlier = [roster for year, roster in self.rosters.items() if year < self.year]
+        own = self.latest_roster["possessions"] if possessions is None else possessions
+        return bool(earlier) and own.sum() < earlier[-1]["possessions"].sum() / 2
 
 
 def with_debuts(roster: pd.DataFrame, earlier: Rosters) -> pd.DataFrame:

@@ -15,18 +15,20 @@ from scipy import sparse
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.limits import require_coefficients
-from bayesrapm.model.index import NO_LABELS, CoefficientIndex, selecting
+from bayesrapm.model.index import NO_LABELS, CoefficientIndex, locate, selecting
 from bayesrapm.model.model import Model
 from bayesrapm.model.motion import PERSISTENCE, Motion, Values
 from bayesrapm.model.roster import Records
 from bayesrapm.model.rows import Rows
 from bayesrapm.model.seasons import last_season, validation_cuts
 from bayesrapm.model.statistics import Statistics
-from bayesrapm.model.terms.base import REFIT, Calibration, Term
+from bayesrapm.model.terms.base import Calibration, Term
 from bayesrapm.model.terms.standard import CONTEXT, EFFECTS
 
 # The league's average rating is held at zero as firmly as by this many possessions: to about 0.1.
 AVERAGE_POSSESSIONS = 2.5e6
+
+type Labels = Mapping[str, pd.Index]
 
 
 @dataclass(frozen=True)
@@ -69,16 +71,19 @@ class Period:
     def rows(self, model: Model) -> Rows:
         return model.rows(self.stints, self.records, self.mean_weight)[1]
 
-    def averages(self, model: Model) -> np.ndarray:
-        """For each side, a row that averages the season's ratings by possessions.
+    def averages(self, model: Model, possessions: np.ndarray | None = None) -> np.ndarray:
+        """For each side, a row that averages its coefficients by `possessions`, or the season's.
 
         Stints cannot see a shift common to every player, so as the forward model moves ratings the
         zero of the scale would wander unless these are held at zero. A part-played season has no
         such rows, since those who have played so far need not be average.
         """
-        held = model.over_time and model.forward.effects and not self.records.part_played
+        if possessions is None:
+            possessions = self.records.latest_roster["possessions"].to_numpy()
+        held = (
+            model.over_time and model.forward.effects and not self.records.part_played(possessions)
+        )
         rows = np.zeros((len(model.sides) if held else 0, len(self.index)))
-        possessions = self.records.latest_roster["possessions"].to_numpy()
         for row, side in zip(rows, model.sides, strict=False):
             row[self.index.span(side)] = possessions / possessions.sum()
         return rows
@@ -100,6 +105,11 @@ class Step:
     @classmethod
     def opening(cls, index: CoefficientIndex, motion: Motion, statistics: Statistics) -> Self:
         return cls(index, motion, np.full(len(index), -1), 0, statistics)
+
+    @property
+    def own(self) -> int:
+        """How many of the coefficients are the season's own. They come first."""
+        return len(self.statistics.moment) if self.statistics else 0
 
     @cached_property
     def persisting(self) -> sparse.csr_array:
@@ -151,15 +161,28 @@ class StateSpace:
     averages: Sequence[np.ndarray] = ()
 
     @classmethod
-    def of(cls, model: Model, periods: Sequence[Period]) -> Self:
-        model, noise = calibrated(model, periods)
+    def of(cls, model: Model, periods: Sequence[Period], kept: Labels | None = None) -> Self:
+        """The last state also holds the labels `kept`, though they may not have played in it.
+
+        A causal model keeps the season before's, who in a season's first days are most of the
+        league.
+        """
+        model, noise = calibrated(model, periods[:1] if model.causal else periods)
+        wanted = CoefficientIndex(kept or {})
+        if model.causal and len(periods) > 1:
+            lasting = {
+                t: labels for t, labels in periods[-2].index.labels.items() if model[t].is_carried
+            }
+            wanted = wanted.joined(CoefficientIndex(lasting))
         averages = [period.averages(model) for period in periods]
         weight = AVERAGE_POSSESSIONS / periods[0].mean_weight
         statistics = {
             period.year: period.statistics.with_zeros(rows, weight)
             for period, rows in zip(periods, averages, strict=True)
         }
-        return cls(model, periods, noise, list(_steps(model, periods, statistics)), averages)
+        return cls(
+            model, periods, noise, list(_steps(model, periods, statistics, wanted.labels)), averages
+        )
 
     @property
     def average_weight(self) -> float:
@@ -179,18 +202,25 @@ def calibrated(model: Model, periods: Sequence[Period]) -> tuple[Model, float]:
 
 
 def _steps(
-    model: Model, periods: Sequence[Period], statistics: Mapping[int, Statistics]
+    model: Model, periods: Sequence[Period], statistics: Mapping[int, Statistics], kept: Labels
 ) -> Iterator[Step]:
     own = {period.year: period.index.labels for period in periods}
-    before = CoefficientIndex()
-    for year in range(min(own), max(own) + 1):
-        away = {term.name: _away(term, before, own, year) for term in model.terms}
+    before, last = CoefficientIndex(), max(own)
+    for year in range(min(own), last + 1):
+        later = [labels for ahead, labels in own.items() if ahead > year] + [kept]
+        staying = (
+            kept if year == last else {t.name: _returning(t, before, later) for t in model.terms}
+        )
+        away = {
+            t: labels[locate(own.get(year, {}).get(t, NO_LABELS), labels) < 0]
+            for t, labels in staying.items()
+        }
         index, records = CoefficientIndex(own.get(year, {}), away), periods[0].records.at(year)
         require_coefficients([len(index)])
         parent, parts = np.full(len(index), -1), []
         for name, labels in index.labels.items():
             term, places = model[name], index.places[name]
-            if term.over_time not in ("fresh", REFIT):
+            if term.is_carried:
                 parent[places] = before.find(name, labels)
             new = parent[places] < 0
             for chosen, motion in ((new, term.entry), (~new, term.drift)):
@@ -202,13 +232,9 @@ def _steps(
         before = index
 
 
-def _away(
-    term: Term, before: CoefficientIndex, own: Mapping[int, Mapping[str, pd.Index]], year: int
-) -> pd.Index:
-    """The term's labels from the state before that miss this season, and are in a later one."""
-    if term.name not in before or term.over_time in ("fresh", REFIT):
+def _returning(term: Term, before: CoefficientIndex, later: Sequence[Labels]) -> pd.Index:
+    """The term's labels from the state before that are in a later season."""
+    if term.name not in before or not term.is_carried:
         return NO_LABELS
     labels = before.labels[term.name]
-    labels = labels[~labels.isin(own.get(year, {}).get(term.name, NO_LABELS))]
-    later = [labels.isin(each.get(term.name, NO_LABELS)) for y, each in own.items() if y > year]
-    return labels[np.any(later, axis=0)] if later else NO_LABELS
+    return labels[np.any([labels.isin(each.get(term.name, NO_LABELS)) for each in later], axis=0)]

@@ -7,7 +7,10 @@ from typing import Self
 
 import numpy as np
 
+from bayesrapm.model.index import as_sparse
 from bayesrapm.model.rows import Rows
+
+_FEW_DENSE = 2
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Statistics:
         for start, end in itertools.pairwise([0, *ends]):
             rows = every.take(slice(start, end))
             weight = rows.weight * rows.decay
-            _scatter(rows, weight, half.ravel(), moment)
+            _scatter(rows, weight, half, moment)
             terms = (
                 weight * rows.target**2,
                 rows.decay,
@@ -94,14 +97,24 @@ class Statistics:
 
 
 def _scatter(rows: Rows, weight: np.ndarray, half: np.ndarray, moment: np.ndarray) -> None:
-    """Add Z'Wy to `moment`, and each pair of a row's entries once to the flattened `half` of Z'WZ.
+    """Add Z'Wy to `moment`, and each pair of a row's entries once to `half` of Z'WZ.
 
-    One scatter per pair of entries is several times faster than a sparse product.
+    One scatter per pair of entries is several times faster than a sparse product. That does not
+    hold for many entries that are in the same column in every row, which are taken together.
     """
-    columns = rows.positions.astype(np.intp)
-    for entry, (column, value) in enumerate(zip(columns, rows.values, strict=True)):
-        weighted, start = weight * value, column * rows.width
-        np.add.at(moment, column, weighted * rows.target)
-        np.add.at(half, start + column, weighted * value / 2)
-        for other, other_value in zip(columns[:entry], rows.values, strict=False):
-            np.add.at(half, start + other, weighted * other_value)
+    dense = (rows.positions == rows.positions[:, :1]).all(1)
+    dense &= dense.sum() > _FEW_DENSE and len(rows) > 0
+    positions, flat = rows.positions[~dense].astype(np.intp), half.ravel()
+    values = rows.values[~dense] if dense.any() else rows.values
+    for entry, (position, value) in enumerate(zip(positions, values, strict=True)):
+        weighted, start = weight * value, position * rows.width
+        np.add.at(moment, position, weighted * rows.target)
+        np.add.at(flat, start + position, weighted * value / 2)
+        for other, other_value in zip(positions[:entry], values, strict=False):
+            np.add.at(flat, start + other, weighted * other_value)
+    if dense.any():
+        places, columns = rows.positions[dense, 0], rows.values[dense]
+        weighted = columns * weight
+        np.add.at(moment, places, weighted @ rows.target)
+        np.add.at(half, np.ix_(places, places), weighted @ columns.T / 2)
+        np.add.at(half, places, weighted @ as_sparse(positions, values, rows.width))

@@ -10,6 +10,7 @@ import pandas as pd
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.model.index import locate, pick
+from bayesrapm.model.recent_play import FORM_COVARIATES
 from bayesrapm.model.seasons import decimal_years, last_season
 
 UNDRAFTED_PICK = 70.0
@@ -30,7 +31,8 @@ class Trait:
 
     Its `kind` says how the raw value comes from `column`. These read the players table: "age",
     "age squared", "draft", "number", and "category", which is 1 for those in `category`. A "roster"
-    trait is known only once a season has been played.
+    trait is known only once a season has been played, and "totals" is one that may inform only the
+    next.
     """
 
     name: str
@@ -39,6 +41,10 @@ class Trait:
     category: str = ""
     centre: float = 0.0
     scale: float = 1.0
+
+    @property
+    def is_seasonal(self) -> bool:
+        return self.kind in ("roster", "totals")
 
     def raw(self, table: pd.DataFrame | None, rows: np.ndarray, when: float) -> np.ndarray:
         """From these rows of the table, with NaN for what is not known."""
@@ -71,16 +77,15 @@ class Traits:
 
     @classmethod
     def learn(
-        cls, names: Sequence[str], stints: Stints, roster: pd.DataFrame, rates: Sequence[str] = ()
+        cls, names: Sequence[str], stints: Stints, roster: pd.DataFrame, rates: Sequence[Trait] = ()
     ) -> Self:
         """Take the scaling from one season, so that later seasons cannot change it.
 
-        `rates` are further columns of the roster.
+        `rates` are further traits, which are already standardised.
         """
         each = [trait for name in names for trait in _named(name, stints)]
-        each += [Trait(rate, "roster", rate) for rate in rates]
         if not each:
-            return cls()
+            return cls(tuple(rates))
         year, phase = last_season(stints)[1], cls.phase
         if "date" in stints.games:
             dates = stints.games["date"].to_numpy()
@@ -92,7 +97,7 @@ class Traits:
             replace(t, centre=float(centre), scale=float(sd) if sd > 1e-9 and not t.category else 1)
             for t, centre, sd in zip(each, centres, np.ma.filled(raw.std(axis=0), 0), strict=True)
         ]
-        return cls(tuple(scaled), phase)
+        return cls((*scaled, *rates), phase)
 
     @property
     def names(self) -> list[str]:
@@ -116,9 +121,7 @@ class Traits:
         person = locate(players.index, ids)
         member = np.full(len(ids), -1) if roster is None else locate(roster.index, ids)
         sources = {True: (roster, member), False: (players, person)}
-        return np.transpose(
-            [t.raw(*sources[t.kind == "roster"], year + self.phase) for t in self.each]
-        )
+        return np.transpose([t.raw(*sources[t.is_seasonal], year + self.phase) for t in self.each])
 
 
 NO_TRAITS = Traits()
@@ -146,7 +149,7 @@ def _named(name: str, stints: Stints) -> list[Trait]:
         raise InputError(f"The covariate {name!r} needs a players table with {_READS[name]}{also}.")
     columns = stints.players.select_dtypes(exclude=["datetime"]).columns.drop("name", "ignore")
     if name not in columns:
-        valid = ", ".join([*available(stints), *columns])
+        valid = ", ".join([*available(stints), *FORM_COVARIATES, *columns])
         raise InputError(f"No player covariate named {name!r}. Available: {valid}.")
     found = sorted(set(categories(stints.players[name])) - {""})
     if len(found) > MOST_CATEGORIES:

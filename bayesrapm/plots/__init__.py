@@ -4,6 +4,7 @@ from bayesrapm.plots.checks import coverage, penalty_path, pit
 from bayesrapm.plots.comparisons import backtest, bootstrap
 from bayesrapm.plots.labels import labeller
 from bayesrapm.plots.leaders import ranks, ratings
+from bayesrapm.plots.paths import history
 from bayesrapm.plots.seasons import aging, careers
 from bayesrapm.plots.sides import offense_defense
 
@@ -13,6 +14,7 @@ __all__ = [
     "bootstrap",
     "careers",
     "coverage",
+    "history",
     "labeller",
     "offense_defense",
     "penalty_path",

@@ -73,7 +73,8 @@ class Fit:
     """`scales` are those that carry it forward, where variances are also times `variance_factor`.
 
     `variables` are further draws, `findings` become attributes, and `groups` further groups. `code`
-    is an author's own likelihood.
+    is an author's own likelihood. A causal model also has its `game_noise`, and the latest season's
+    whole `state`, with those who have yet to play in it.
     """
 
     stints: Stints
@@ -85,3 +86,5 @@ class Fit:
     findings: Mapping[str, float | np.ndarray] = field(default_factory=dict)
     groups: Mapping[str, xr.Dataset] = field(default_factory=dict)
     code: object = None
+    game_noise: tuple[float, float] | None = None
+    state: Season | None = None

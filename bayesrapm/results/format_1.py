@@ -36,6 +36,9 @@ def migrate(idata: xr.DataTree) -> xr.DataTree:
     )
     groups |= _given(as_frame(idata.children["players"]), sides)
     terms, scales = _terms(old, sides)
+    for name in {"entry_sd", "drift_sd"} & set(idata.attrs):
+        keys = [f"{name}[{side}]" for side in sides] if len(sides) > 1 else [name]
+        scales |= dict(zip(keys, np.atleast_1d(idata.attrs[name]).tolist(), strict=True))
     table = as_frame(idata.children["constant_data"])
     likelihood = "student_t" if "posterior" in idata and "nu" in idata["posterior"] else "normal"
 
@@ -81,6 +84,7 @@ def migrate(idata: xr.DataTree) -> xr.DataTree:
     structure = {
         "over_time": forward["over_time"],
         "joint": not dynamics["replayed"],
+        "causal": False,
         "offense_defense": layout["offense_defense"],
         "half_life": layout["half_life"],
         "target": {
@@ -98,6 +102,8 @@ def migrate(idata: xr.DataTree) -> xr.DataTree:
         "variance_factor": 1.0,
         "likelihood_token": None,
         "seasons": seasons,
+        "game_noise": None,
+        "away": None,
     }
     groups["/"].attrs |= {"format_version": 2, "structure": json.dumps(structure)}
     return xr.DataTree.from_dict(groups)
@@ -105,7 +111,7 @@ def migrate(idata: xr.DataTree) -> xr.DataTree:
 
 def _terms(old: Json, sides: list[str]) -> tuple[list[Json], dict[str, float]]:
     layout, dynamics, over_time = old["layout"], old["dynamics"], old["forward"]["over_time"]
-    scales = {"persistence": dynamics["persistence"], "one": 1.0}
+    scales = {"persistence": dynamics["persistence"]}
     scales["home_advantage_drift_sd"] = dynamics["home_drift_variance"] ** 0.5
     drifts = np.broadcast_to(dynamics["drift_variance"], len(sides)).tolist()
     refit = "refit" if dynamics["replayed"] else None
@@ -113,11 +119,12 @@ def _terms(old: Json, sides: list[str]) -> tuple[list[Json], dict[str, float]]:
     def term(kind: str, name: str, moves: str, side: str | None = None, **more: Any) -> Json:
         return {"kind": kind, "name": name, "over_time": moves, "side": side} | more
 
+    # A variance was a plain number, which is any scale to the power 0.
     terms = [
         term(
             "players", side, "drift" if over_time else "constant", side if len(sides) > 1 else None,
-            entry_variance=["one", 1, entry],
-            drift_variance=["one", 1, drift] if over_time else None,
+            entry_variance=["persistence", 0, entry],
+            drift_variance=["persistence", 0, drift] if over_time else None,
             otherwise={},
         )
         for side, entry, drift in zip(sides, dynamics["entry_variance"], drifts, strict=True)
@@ -130,7 +137,11 @@ def _terms(old: Json, sides: list[str]) -> tuple[list[Json], dict[str, float]]:
         )
     if len(sides) > 1:
         terms.append(term("scoring_levels", "scoring_level", "refit", "both"))
-    terms.append(term("player_effects", "player_effect", "constant", known=dynamics["effects"]))
+    known = dynamics["effects"]
+    effects = (
+        {"in_state": True} if known is None else {"in_state": False, "mean": known, "variance": 0}
+    )
+    terms.append(term("player_effects", "player_effect", "constant", **effects))
     return terms, scales
 
 

@@ -18,11 +18,11 @@ def tails(ci_prob: float) -> tuple[float, float]:
 
 @dataclass(frozen=True)
 class StudentT:
-    """Student-t distributions with a common `df`, given by their means and variances."""
+    """Student-t distributions, given by their means, variances and degrees of freedom."""
 
     mean: np.ndarray
     variance: np.ndarray
-    df: float
+    df: np.ndarray | float
 
     @property
     def scale(self) -> np.ndarray:

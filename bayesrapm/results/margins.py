@@ -36,8 +36,12 @@ def expected_margins(result: Result, stints: Stints, by: str) -> tuple[np.ndarra
 
 
 def calendar_years(result: Result, stints: Stints) -> np.ndarray:
+    return years_of(result, stints.games)
+
+
+def years_of(result: Result, games: pd.DataFrame) -> np.ndarray:
     """Each game's season on the fit's own calendar: by its label, or else by its date."""
-    games, fitted = stints.games, result.stints.games
+    fitted = result.stints.games
     if not result.model.over_time:
         return np.full(len(games), result.years[-1])
     if "year" in games and "year" in fitted:

@@ -6,6 +6,7 @@ import xarray as xr
 
 from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.errors import require_choice
+from bayesrapm.exact.game_noise import PRIOR_GAMES, RECENT_GAMES
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.model.targets import POINTS, Measure
 from bayesrapm.results.fit import NORMAL
@@ -15,10 +16,6 @@ from bayesrapm.results.read import Result
 from bayesrapm.results.strangers import recognised
 
 UNITS = ("game", "stint")
-# Noise is learned from the latest games, about an NBA season of them, since it drifts with the era.
-RECENT_GAMES = 1200
-# With few games to learn from, independent stints count as this many more.
-PRIOR_GAMES = 5
 
 
 def predict(
@@ -64,7 +61,7 @@ def predictive(result: Result, stints: Stints, by: str, trusted: bool = False) -
             result, stints if trusted else recognised(result, stints), by
         )
         if by == "game":
-            noise, df = _game_noise(result)
+            noise, df = result.structure["game_noise"] or _game_noise(result)
             return StudentT(mean, variance + noise * np.bincount(stints.game, exposure), df)
         noise, df = _stint_noise(result)
         return StudentT(mean, variance + noise / exposure, df)

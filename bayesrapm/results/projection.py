@@ -91,7 +91,8 @@ def _advanced(
     result: Result, term: Term, labels: pd.Index, records: Records, effects: Projection | None
 ) -> Projection:
     number = nearest_season(result, records.year)
-    seasons = dict(zip(result.years[: number + 1], result.indexes, strict=False))
+    seasons = dict(zip(result.years[:number], result.indexes, strict=False))
+    seasons[result.years[number]] = result.state(number).index
     last, scales = term.last_years(labels, seasons, records.year), result.structure["scales"]
     move = term.route(labels, last, records).move(
         scales, len(result.model.forward.labels), result.model.joint
@@ -113,12 +114,13 @@ def _last_values(
 
     Those of season `number` keep their whole covariance. A returner keeps only that with γ.
     """
-    now = result.season(number)
+    now = result.state(number)
     effects = now.index.of(EFFECTS)
     offset, noise, variance = np.zeros((3, len(labels)))
     links = np.zeros((len(labels), len(effects)))
     for year in np.unique(last[~np.isnan(last)]):
-        then, theirs = result.season(result.years.index(year)), np.flatnonzero(last == year)
+        then = now if year == now.year else result.season(result.years.index(year))
+        theirs = np.flatnonzero(last == year)
         places = then.index.find(term.name, labels[theirs])
         variance[theirs] = then.variance[places]
         if then.revision is not None:
@@ -133,7 +135,7 @@ def _last_values(
         effects, len(now.index)
     )
 
-    if term.over_time == REFIT and now.records.part_played:
+    if term.over_time == REFIT and now.records.part_played():
         # A few games cannot estimate such a term alone, so the season before joins them.
         before = result.season(number - 1)
         places = before.index.find(term.name, labels)

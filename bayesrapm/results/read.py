@@ -13,12 +13,15 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.exact.posterior import Posterior
 from bayesrapm.model.index import CoefficientIndex, locate
+from bayesrapm.model.model import Model
 from bayesrapm.model.naming import address
+from bayesrapm.model.recent_play import RecentPlay
 from bayesrapm.model.roster import Records
 from bayesrapm.model.rows import Rows
 from bayesrapm.results.fit import Season
 from bayesrapm.results.format_1 import migrate
 from bayesrapm.results.own_terms import TRAINING_ROW, SavedTerm
+from bayesrapm.results.saved_play import unpack_appearances, unpack_play
 from bayesrapm.results.schema import FORMAT_VERSION, decode
 from bayesrapm.results.tables import as_frame, unpack_players, unpack_stints
 
@@ -45,21 +48,33 @@ class Result:
             )
         self.idata = current(idata)
         self.structure = json.loads(self.idata.attrs["structure"])
-        self.model = decode(self.structure, self.idata)
         self.labels: list[str] = [season["label"] for season in self.structure["seasons"]]
         self.years: list[int] = [season["year"] for season in self.structure["seasons"]]
         self._seasons: dict[int, Season] = {}
 
     @cached_property
+    def model(self) -> Model:
+        return decode(self.structure, self.idata, lambda: self._play)
+
+    @cached_property
+    def _stints(self) -> Stints:
+        return unpack_stints(self.idata)
+
+    @cached_property
     def stints(self) -> Stints:
-        stints = unpack_stints(self.idata)
+        stints = self._stints
         if any(isinstance(term, SavedTerm) for term in self.model.terms):
             return stints.assign(**{TRAINING_ROW: np.arange(len(stints))})
         return stints
 
     @cached_property
     def appearances(self) -> Appearances:
-        return Appearances.of(self.stints)
+        return unpack_appearances(self.idata, self._stints)
+
+    @cached_property
+    def _play(self) -> RecentPlay:
+        form = next(term for term in self.structure["terms"] if term["kind"] == "form")
+        return unpack_play(self.idata, form["covariates"], self.appearances)
 
     @cached_property
     def players(self) -> pd.DataFrame:
@@ -132,7 +147,20 @@ class Result:
             )
         return season
 
-    def closed_form(self, number: int) -> Posterior | None:
+    def state(self, number: int) -> Season:
+        """The season, with those who have yet to play in it if the result holds them."""
+        return self._state if number == len(self.labels) - 1 else self.season(number)
+
+    @cached_property
+    def _state(self) -> Season:
+        if not (posterior := self.closed_form("state")):
+            return self.latest
+        away = {term: pd.Index(labels) for term, labels in self.structure["away"].items()}
+        return replace(
+            self.latest, index=CoefficientIndex(self.indexes[-1].labels, away), posterior=posterior
+        )
+
+    def closed_form(self, number: int | str) -> Posterior | None:
         if f"/exact/{number}" not in self.idata.groups:
             return None
         parts = {k: v.to_numpy() for k, v in self.idata[f"exact/{number}"].variables.items()}
@@ -143,11 +171,14 @@ class Result:
             float(parts["df"]),
         )
 
+    def season_stints(self, number: int) -> Stints:
+        return (
+            self.stints.select(season=self.labels[number]) if len(self.labels) > 1 else self.stints
+        )
+
     def training(self, number: int) -> tuple[Stints, Rows]:
         """The stints that a season's coefficients were fitted to, and their rows."""
-        stints, own = self.stints, self.indexes[number]
-        if len(self.labels) > 1:
-            stints = stints.select(season=self.labels[number])
+        stints, own = self.season_stints(number), self.indexes[number]
         mean_weight = self.structure["seasons"][number]["mean_weight"]
         index, rows = self.model.rows(stints, self.records(number), mean_weight)
         places = np.concatenate([own.find(term, labels) for term, labels in index.labels.items()])

@@ -3,6 +3,7 @@
 The keys are spelled out here, so that renaming a field in the code cannot change a file.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ from bayesrapm import live
 from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.forward import Forward
 from bayesrapm.model.model import Model
+from bayesrapm.model.recent_play import RecentPlay
 from bayesrapm.model.rows import Observation
 from bayesrapm.model.targets import Measure, Target
 from bayesrapm.model.terms.base import Term
+from bayesrapm.model.terms.form import Form
 from bayesrapm.model.terms.library import Effect, Group, Pairs
 from bayesrapm.model.terms.standard import (
     Covariates,
@@ -23,6 +26,7 @@ from bayesrapm.model.terms.standard import (
     PlayerEffects,
     Players,
     ScoringLevels,
+    Stated,
     Variance,
 )
 from bayesrapm.model.traits import Trait, Traits
@@ -36,6 +40,7 @@ KINDS: dict[type, str] = {
     Covariates: "covariates",
     ScoringLevels: "scoring_levels",
     PlayerEffects: "player_effects",
+    Form: "form",
     Effect: "effect",
     Pairs: "pairs",
     Group: "group",
@@ -50,6 +55,7 @@ def encode(model: Model) -> Json:
     return {
         "over_time": forward.over_time,
         "joint": model.joint,
+        "causal": model.causal,
         "offense_defense": observation.offense_defense,
         "half_life": observation.half_life,
         "target": {
@@ -70,7 +76,7 @@ def encode(model: Model) -> Json:
     }
 
 
-def decode(structure: Json, idata: xr.DataTree) -> Model:
+def decode(structure: Json, idata: xr.DataTree, play: Callable[[], RecentPlay]) -> Model:
     saved = structure["target"]
     target = Target(
         saved["count"],
@@ -89,12 +95,12 @@ def decode(structure: Json, idata: xr.DataTree) -> Model:
         traits, structure["first_year"], observation.sides, structure["over_time"], *spreads
     )
     terms = [
-        _decode_term(term, forward, idata).changed(
-            name=term["name"], over_time=term["over_time"], side=term["side"]
+        _decode_term(term, structure, forward, idata, play).changed(
+            name=term["name"], over_time=term["over_time"], side=term["side"], **_decode_prior(term)
         )
         for term in structure["terms"]
     ]
-    return Model(terms, observation, forward, joint=structure["joint"])
+    return Model(terms, observation, forward, joint=structure["joint"], causal=structure["causal"])
 
 
 def _encode_traits(traits: Traits) -> Json:
@@ -109,6 +115,13 @@ def _decode_traits(saved: Json) -> Traits:
 def _encode_term(term: Term) -> Json:
     kind = KINDS.get(type(term), "own")
     saved: Json = {"kind": kind, "name": term.name, "over_time": term.over_time, "side": term.side}
+    if isinstance(term, Stated):
+        variance = (
+            term.variance
+            if term.variance is not None and np.isfinite(term.variance).all()
+            else None
+        )
+        saved |= {"mean": np.asarray(term.mean).tolist(), "variance": np.asarray(variance).tolist()}
     match term:
         case SavedTerm():
             return saved | {"class": term.class_name, "token": term.token}
@@ -123,7 +136,9 @@ def _encode_term(term: Term) -> Json:
         case Covariates():
             return saved | {"covariates": [[each.name, each.outcome] for each in term.covariates]}
         case PlayerEffects():
-            return saved | {"known": None if term.in_state else np.asarray(term.mean).tolist()}
+            return saved | {"in_state": term.in_state}
+        case Form():
+            return saved | {"covariates": term.play.covariates}
         case Effect() | Group():
             return saved | {"column": term.column}
         case Pairs():
@@ -131,7 +146,18 @@ def _encode_term(term: Term) -> Json:
     return saved
 
 
-def _decode_term(saved: Json, forward: Forward, idata: xr.DataTree) -> Term:
+def _decode_prior(saved: Json) -> dict[str, np.ndarray]:
+    """What is null or absent is flat, or follows from the stints."""
+    return {key: np.array(saved[key]) for key in ("mean", "variance") if saved.get(key) is not None}
+
+
+def _decode_term(
+    saved: Json,
+    structure: Json,
+    forward: Forward,
+    idata: xr.DataTree,
+    play: Callable[[], RecentPlay],
+) -> Term:
     name = saved["name"]
     match saved["kind"]:
         case "players":
@@ -150,12 +176,15 @@ def _decode_term(saved: Json, forward: Forward, idata: xr.DataTree) -> Term:
         case "home":
             return Home()
         case "covariates":
-            return Covariates([Covariate(*each) for each in saved["covariates"]])
+            return Covariates(
+                [Covariate(*each) for each in saved["covariates"]], structure["causal"]
+            )
         case "scoring_levels":
             return ScoringLevels()
         case "player_effects":
-            known = saved["known"]
-            return PlayerEffects(forward, known is None, mean=np.array(known or 0.0), variance=0.0)
+            return PlayerEffects(forward, saved["in_state"])
+        case "form":
+            return Form(name, saved["side"], play())
         case "effect":
             return Effect(saved["column"])
         case "group":

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.data.selection import Day
 from bayesrapm.errors import InputError
 from bayesrapm.model.naming import column_name
+from bayesrapm.results.dated import on_date
 from bayesrapm.results.marginals import Columns, StudentT, summarise_draws
 from bayesrapm.results.names import Player, Players, find, names
 from bayesrapm.results.read import Result
@@ -17,9 +19,21 @@ _MODEL_COLUMNS = "prior_|relative_|posterior_|filtered_"
 
 
 def ratings(
-    idata: xr.DataTree, *, season: str | int | None = None, ci_prob: float = 0.9
+    idata: xr.DataTree,
+    *,
+    season: str | int | None = None,
+    date: Day | None = None,
+    ci_prob: float = 0.9,
 ) -> pd.DataFrame:
     """Each player's rating in points per 100 possessions, best first.
+
+    Parameters
+    ----------
+    season
+        For a model over time, the season to rate; by default the latest.
+    date
+        Rate players as of that morning, from earlier games alone. After the fit's last game, that
+        gives a current rating to everyone that it has seen.
 
     Returns
     -------
@@ -29,7 +43,16 @@ def ratings(
         priors and the random walk's filtered ratings add columns of their own.
     """
     result = Result(idata)
-    table = season_table(result, result.number(season), ci_prob)
+    if date is None:
+        table = season_table(result, result.number(season), ci_prob)
+    elif season is None:
+        table, sides = on_date(result, date)
+        table.insert(0, "name", names(result.players, table.index))
+        table = table.assign(
+            **side_columns({side: each.summary(ci_prob) for side, each in sides.items()})
+        )
+    else:
+        raise InputError("season and date both say when; give one of them.")
     return table.sort_values("mean", ascending=False, kind="stable")
 
 

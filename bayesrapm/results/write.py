@@ -16,8 +16,10 @@ from bayesrapm.model.model import Model
 from bayesrapm.model.naming import address, column_name
 from bayesrapm.model.roster import season_labels
 from bayesrapm.model.targets import tally_columns
+from bayesrapm.model.terms.form import Form
 from bayesrapm.results.fit import Fit, Season
 from bayesrapm.results.own_terms import evaluated
+from bayesrapm.results.saved_play import pack_play
 from bayesrapm.results.schema import FORMAT_VERSION, KINDS, encode
 from bayesrapm.results.tables import as_dataset, pack_stints
 from bayesrapm.version import __version__
@@ -73,6 +75,21 @@ def _structure(fit: Fit) -> dict[str, Any]:
         "variance_factor": fit.variance_factor,
         "likelihood_token": live.keep(fit.code) if fit.code else None,
         "seasons": seasons,
+        "game_noise": fit.game_noise,
+        "away": _away(fit.state, fit.seasons[-1]) if fit.state else None,
+    }
+
+
+def _away(state: Season, season: Season) -> dict[str, list[Any]]:
+    """The labels that follow the season's own in its state, in their order there."""
+    away = {
+        t: p[p >= len(season.index)]
+        for t, p in state.index.places.items()
+        if p[-1] >= len(season.index)
+    }
+    return {
+        t: state.index.labels[t][-len(away[t]) :].tolist()
+        for t in sorted(away, key=lambda t: away[t][0])
     }
 
 
@@ -83,6 +100,10 @@ def _model_groups(fit: Fit) -> Iterator[tuple[str, xr.Dataset]]:
     yield from pack_stints(
         stints, {*read, *tally_columns(model.observation.measure.target)}
     ).items()
+    for form in [term for term in model.terms if isinstance(term, Form)][:1]:
+        yield from pack_play(form.play).items()
+    if fit.state and fit.state.posterior:
+        yield "exact/state", _closed_form(fit.state.posterior)
     for players in model.players:
         if players.given.size:
             yield (

@@ -11,12 +11,12 @@ import bayesrapm as br
 from tests.textbook import by_id, edited, net_rows, ridge
 
 SLOTS = {side: [f"{side}_{slot}" for slot in range(1, 6)] for side in ("home", "away")}
-# A running lead depends on the order of a game's rows, as it should, so it is left out here.
+# The running lead and recent roles depend on the order of a game's rows, so they are left out.
 MODELS = [
     br.RidgeRAPM(),
     br.RidgeRAPM(0.05, offense_defense=True, covariates=["possession_imbalance"]),
     br.NailRAPM(0.05, process_variance=1, persistence=0.9),
-    br.RandomWalkRAPM(penalty=0.05, drift_sd=1, persistence=0.9, covariates=["back_to_back"]),
+    br.RandomWalkRAPM(penalty=0.05, drift_sd=1, persistence=0.9, covariates=["back_to_back"], player_covariates=["age", "playing_time"]),
 ]
 seeded = settings(max_examples=8, deadline=None, derandomize=True, database=None)
 leagues = st.integers(0, 10_000).map(

@@ -73,7 +73,6 @@ class Term:
 
     # The rest is for the package's own terms. With offense and defense, a term may rate one side.
     side: str | None = None
-    shrinks_with_lead = True
 
     def __init__(
         self,
@@ -126,6 +125,11 @@ class Term:
     def calibrated(self, calibration: Calibration) -> Self:
         """The term with whatever its prior takes from the statistics."""
         return self
+
+    @property
+    def is_carried(self) -> bool:
+        """Whether a coefficient's last season says anything of its next."""
+        return self.over_time not in ("fresh", REFIT)
 
     @property
     def dim(self) -> str | None:

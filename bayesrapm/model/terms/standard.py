@@ -66,7 +66,7 @@ class Players(Term):
 
     def calibrated(self, calibration: Calibration) -> Self:
         """Under a penalty λ, the variance is σ² / (λ Σw̃)."""
-        if self.entry_variance.power > 0:
+        if self.entry_variance.power >= 0:
             return self
         base = calibration.noise**2 / sum(each.exposure for _, each in calibration.seasons)
         return self.changed(entry_variance=self.entry_variance._replace(base=base))
@@ -130,8 +130,6 @@ class Stated(Term):
 
 class Home(Stated):
     name, dim = HOME, None
-    # The lead is centred, so the home advantage is already an average over the game.
-    shrinks_with_lead = False
 
     def evaluate(self, stints: Stints, records: Records) -> Columns:
         return Columns.dense(pd.Index([HOME]), stints.at_home[None, stints.game].astype(float))
@@ -145,13 +143,14 @@ class Home(Stated):
 @dataclass(eq=False, repr=False)
 class Covariates(Stated):
     covariates: Sequence[Covariate]
+    causal: bool = False
     name, dim = COVARIATES, "covariate"
 
     def reads(self, stints: Stints) -> list[str]:
         return [covariate.name for covariate in self.covariates]
 
     def evaluate(self, stints: Stints, records: Records) -> Columns:
-        values = np.array([covariate.values(stints) for covariate in self.covariates])
+        values = np.array([covariate.values(stints, self.causal) for covariate in self.covariates])
         return Columns.dense(pd.Index(self.reads(stints)), values)
 
     def _default(self, calibration: Calibration) -> dict[str, np.ndarray | float]:

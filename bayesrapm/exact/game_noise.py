@@ -1,0 +1,119 @@
+"""Games as rows, and the noise of a game's margin as the latest games show it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from bayesrapm.data.stints import Stints
+from bayesrapm.exact.filter import Filtered
+from bayesrapm.exact.posterior import expected_noise
+from bayesrapm.model.covariates import share_of_edge
+from bayesrapm.model.index import CoefficientIndex, selecting, summing
+from bayesrapm.model.model import Margins
+from bayesrapm.model.space import Period, StateSpace
+
+# Noise is learned from the latest games, about an NBA season of them, since it drifts with the era.
+RECENT_GAMES = 1200
+# With few games to learn from, independent stints count as this many more.
+PRIOR_GAMES = 5
+# The fit has seen its games, and misses them by less for it. This many of the latest say how much.
+_LATEST_GAMES = 30
+
+
+@dataclass(frozen=True)
+class GameRows:
+    """Games' margins as a function of a state, in a model whose every term shrinks with the
+    lead."""
+
+    even: sparse.csr_array
+    possessions: np.ndarray
+    exposure: np.ndarray
+    lead: int
+
+    @classmethod
+    def of(cls, space: StateSpace, margins: Margins, state: CoefficientIndex) -> Self:
+        stints = margins.stints
+        exposure = space.model.observation.measure.exposure(stints)
+        places = np.concatenate(
+            [state.find(term, each) for term, each in margins.index.labels.items()]
+        )
+        even = summing(stints.game, exposure / 100) @ margins.even @ selecting(places, len(state))
+        lead = places[margins.lead] if margins.lead >= 0 else -1
+        return cls(even, stints.game_weight, np.bincount(stints.game, exposure), lead)
+
+    def mean(self, coefficients: np.ndarray, games: slice = slice(None)) -> np.ndarray:
+        return (self.even @ coefficients)[games] * self._share(coefficients, games)
+
+    def variance(
+        self, coefficients: np.ndarray, covariance: np.ndarray, games: slice
+    ) -> np.ndarray:
+        rows = self.even[games]
+        return ((rows @ covariance) * rows.toarray()).sum(1) * self._share(coefficients, games) ** 2
+
+    def _share(self, coefficients: np.ndarray, games: slice) -> np.ndarray:
+        return share_of_edge(
+            self.possessions[games], coefficients[self.lead] if self.lead >= 0 else 0
+        )
+
+
+@dataclass(frozen=True)
+class Misses:
+    """How a fit missed a season's first games, and the variance of its latest fitted margins."""
+
+    squares: np.ndarray
+    exposure: np.ndarray
+    optimism: float
+
+
+@dataclass(frozen=True)
+class PlayedGames:
+    rows: GameRows
+    margin: np.ndarray
+
+    @classmethod
+    def of(cls, space: StateSpace, period: Period) -> Self:
+        stints: Stints = period.stints
+        state = space.steps[period.year - space.periods[0].year].index
+        rows = GameRows.of(space, space.model.margins(stints, period.records), state)
+        return cls(rows, np.bincount(stints.game, space.model.observation.measure.outcome(stints)))
+
+    def misses(
+        self, games: int, mean: np.ndarray, covariance: np.ndarray, noise_variance: float
+    ) -> Misses:
+        latest = slice(max(games - _LATEST_GAMES, 0), games)
+        variance = noise_variance * self.rows.variance(mean, covariance, latest).sum()
+        squares = (self.margin[:games] - self.rows.mean(mean, slice(games))) ** 2
+        return Misses(
+            squares, self.rows.exposure[:games], variance / self.rows.exposure[latest].sum()
+        )
+
+
+def seasons_misses(space: StateSpace, filtered: Filtered) -> list[Misses]:
+    """Those of the latest seasons that the filter has seen, each as it stood at that season's
+    end."""
+    misses: list[Misses] = []
+    noise_variance = expected_noise(filtered.scale, filtered.df)
+    for period in reversed(space.periods):
+        number = period.year - space.periods[0].year
+        if (
+            number < len(filtered.beliefs)
+            and sum(len(each.squares) for each in misses) < RECENT_GAMES
+        ):
+            belief, games = filtered.beliefs[number], PlayedGames.of(space, period)
+            misses.insert(
+                0, games.misses(len(games.margin), belief.mean, belief.covariance, noise_variance)
+            )
+    return misses
+
+
+def game_noise(space: StateSpace, misses: Sequence[Misses]) -> tuple[float, float]:
+    """The variance that each possession adds to a game's margin, and its degrees of freedom."""
+    squares = np.concatenate([each.squares for each in misses])[-RECENT_GAMES:]
+    exposure = np.concatenate([each.exposure for each in misses])[-RECENT_GAMES:]
+    independent = len(space.model.sides) * space.noise**2 * space.periods[0].mean_weight / 100**2
+    prior = PRIOR_GAMES * exposure.mean()
+    total = squares.sum() + misses[-1].optimism * exposure.sum() + prior * independent
+    return float(total / (exposure.sum() + prior)), float(len(squares) + PRIOR_GAMES)

@@ -154,3 +154,28 @@ def with_new_outcomes(stints, rows):
         return frame
 
     return edited(stints, change)
+
+
+def appearances(stints):
+    """A row for each player in each game, with the share of its close possessions."""
+    frame = stints.frame.assign(w=stints.weight, close=stints.weight * (np.abs(stints.lead) <= 15))
+    frame["opening"] = ~frame.game_id.duplicated()
+    rows = frame.melt(
+        ["game_id", "date", "season", "home_team", "away_team", "w", "close", "opening"],
+        list(frame.filter(regex=r"_\d$")),
+        value_name="player_id",
+    )
+    rows["team"] = rows.home_team.where(rows.variable.str.startswith("home"), rows.away_team)
+    keys = ["game_id", "date", "season", "team", "player_id"]
+    table = rows.groupby(keys)[["w", "close", "opening"]].sum().reset_index()
+    return table.assign(share=table.close / table.game_id.map(frame.groupby("game_id").close.sum()))
+
+
+def game_logs(stints):
+    """Made-up box scores of these games, in which players differ."""
+    rows, rng = appearances(stints), np.random.default_rng(0)
+    return rows[["game_id", "date", "player_id"]].assign(
+        minutes=rows.w / 2,
+        ast=rng.poisson(rows.w * (1 + rows.player_id % 5) / 50),
+        blk=rng.poisson(rows.w * (1 + rows.player_id % 3) / 100),
+    )

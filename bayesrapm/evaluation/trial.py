@@ -11,6 +11,7 @@ import xarray as xr
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.estimators.base import RAPM
+from bayesrapm.evaluation.daily import daily_forecasts
 from bayesrapm.evaluation.outside import OutsideForecasts, OutsideRatings, home_forecast
 from bayesrapm.model.targets import Measure
 from bayesrapm.results.marginals import StudentT
@@ -79,6 +80,11 @@ class Trial:
     def _refits(self, model: RAPM, options: dict[str, Any]) -> Iterator[StudentT]:
         if self.season and self.stints.games["season"].iloc[self.games[0] - 1] == self.season:
             model = model.withholding(self.season)
+        if self.every == 1 and (
+            daily := daily_forecasts(model, self.stints, self.games, self.shown, options)
+        ):
+            yield daily
+            return
         for number, (train, test) in enumerate(self._periods()):
             engine = options.get("engine", "pymc" if model.why_not_exact else "exact")
             draws = 1000 * (engine != "exact" or model.needs_draws)

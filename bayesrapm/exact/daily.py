@@ -90,7 +90,9 @@ def mornings(
     model, period, step = space.model, space.periods[-1], space.steps[-1]
     variance = step.motion.variance(scales) / space.noise**2
     flat = np.isinf(variance)
-    prior = advance(earlier.beliefs[-1] if earlier else None, step, np.where(flat, _FLAT, variance), scales)
+    prior = advance(
+        earlier.beliefs[-1] if earlier else None, step, np.where(flat, _FLAT, variance), scales
+    )
     covariance = linalg.inverse(linalg.cholesky(prior.dense_precision))
     squares, df = (earlier.scale**2 * earlier.df, earlier.df) if earlier else (0.0, 0.0)
     now = Morning(prior.mean, covariance, squares, df - flat.sum(), space.noise)
@@ -107,7 +109,7 @@ def mornings(
             lineups.ravel(), stints.weight[start:end].repeat(lineups.shape[1]), len(played)
         )
         morning, start = now, end
-        for row in period.averages(model, played) if played.any() else ():
+        for row in period.averages(model, played) if space.averages and played.any() else ():
             morning = morning.with_zero(row, space.average_weight)
         yield morning
 

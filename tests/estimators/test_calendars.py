@@ -1,5 +1,7 @@
 """Seasons as people label them, and seasons that are still being played."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -109,7 +111,12 @@ def test_a_seasons_first_game_barely_moves_the_forecast(model):
     )
     change = br.predict(opened, rest)["mean"] - br.predict(frozen, rest)["mean"]
     assert abs(change.mean()) < 0.2
-    # Those two teams need not be average, so their level must not be pulled to zero.
+    # Those two teams need not be average, so their level must not be pulled to zero. Recent play
+    # is left out, since one game rightly changes it.
+    plain = replace(model, player_covariates=["age", "draft", "playing_time"])
+    frozen, opened = (
+        plain.fit(stints.select(games=ids[:end]), draws=0) for end in (opener, opener + 1)
+    )
     table = br.ratings(opened)
     moved = table["mean"] - br.projection(frozen, table.index)["mean"]
     assert abs(np.average(moved[table.index], weights=table["possessions"])) < 0.05

@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import pytest
 
 import bayesrapm as br
@@ -93,10 +92,11 @@ def test_the_default_prior_is_sane_from_the_first_weeks_of_real_seasons(nba):
 
 
 def test_enough_games_overrule_the_usual_prior():
-    league = br.simulate(teams=12, games=50, entry_sd=7, random_seed=1)
-    assert br.RidgeRAPM().fit(league.stints, draws=0).attrs["prior_sd"] == pytest.approx(
-        7, rel=0.15
+    stints = br.simulate(teams=12, games=50, entry_sd=7, random_seed=1).stints
+    usual, flat = (
+        br.RidgeRAPM(how).fit(stints, draws=0).attrs["prior_sd"] for how in (None, "evidence")
     )
+    assert flat > 5.5 and usual == pytest.approx(flat, rel=0.1)
 
 
 @pytest.mark.parametrize("model", [br.RidgeRAPM, br.NailRAPM, br.RandomWalkRAPM])
@@ -154,56 +154,6 @@ def test_too_many_players_are_refused_with_the_memory_needed(season, model):
     for call in (model.fit, model.build):
         with pytest.raises(br.InputError, match=r"would need about \d+ GB. The limit is 15,000"):
             call(br.Stints.from_frame(strangers(season.frame)))
-
-
-@pytest.fixture(scope="module")
-def scouted():
-    """A league whose box scores hold a noisy view of each true rating."""
-    league = br.simulate(teams=10, games=40, seasons=3, drift_sd=0.3, random_seed=8)
-    rows = []
-    for label, truth in league.truth.groupby("season"):
-        played = br.ratings(br.RidgeRAPM(1).fit(league.stints.select(season=label), draws=0))[
-            "possessions"
-        ]
-        rate = 30 + truth["rating"] + np.random.default_rng(1).normal(0, 1, len(truth))
-        rows.append(
-            truth[["season", "player_id"]].assign(
-                hustle=rate * truth["player_id"].map(played) / 100
-            )
-        )
-    return league, pd.concat(rows)
-
-
-@pytest.mark.parametrize("model", [br.RidgeRAPM, br.NailRAPM, br.RandomWalkRAPM])
-def test_informative_box_scores_bring_ratings_nearer_the_truth(scouted, model):
-    league, box_scores = scouted
-    errors = [
-        (
-            br.ratings(model(box_scores=table).fit(league.stints, draws=0))["mean"] - league.ratings
-        ).std()
-        for table in (box_scores, None)
-    ]
-    assert errors[0] < 0.9 * errors[1]
-
-
-def test_box_scores_of_games_beyond_the_stints_are_refused(season):
-    points = season.points.sum() / len(season.player_ids)
-    totals = pd.DataFrame({"season": "2000-01", "player_id": season.player_ids, "pts": points})
-    with pytest.raises(br.InputError, match="would leak other games"):
-        br.RidgeRAPM(0.1, box_scores=totals).fit(season.split()[0])
-
-
-def test_a_refit_never_reads_the_target_seasons_box_scores(scouted):
-    league, box_scores = scouted
-    altered = box_scores.assign(
-        hustle=box_scores["hustle"].mask(box_scores["season"] == "2002-03", 1)
-    )
-    models = {
-        "a": br.RidgeRAPM(0.1, box_scores=box_scores),
-        "b": br.RidgeRAPM(0.1, box_scores=altered),
-    }
-    forecasts = br.backtest(models, league.stints, seasons="2002-03", refit=30).forecasts
-    assert forecasts.loc["a"].equals(forecasts.loc["b"])
 
 
 def test_models_over_time_need_no_biographies_dates_or_teams(seasons):

@@ -16,7 +16,13 @@ MODELS = [
     br.RidgeRAPM(),
     br.RidgeRAPM(0.05, offense_defense=True, covariates=["possession_imbalance"]),
     br.NailRAPM(0.05, process_variance=1, persistence=0.9),
-    br.RandomWalkRAPM(penalty=0.05, drift_sd=1, persistence=0.9, covariates=["back_to_back"], player_covariates=["age", "playing_time"]),
+    br.RandomWalkRAPM(
+        penalty=0.05,
+        drift_sd=1,
+        persistence=0.9,
+        covariates=["back_to_back"],
+        player_covariates=["age", "playing_time"],
+    ),
 ]
 seeded = settings(max_examples=8, deadline=None, derandomize=True, database=None)
 leagues = st.integers(0, 10_000).map(

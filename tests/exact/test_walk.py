@@ -81,7 +81,11 @@ def fitted(request, seasons):
         if "missing" in request.param
         else seasons
     )
-    settings = PURE if request.param == "pure" else {"covariates": (), "player_covariates": ["age", "draft", "playing_time"]}
+    settings = (
+        PURE
+        if request.param == "pure"
+        else {"covariates": (), "player_covariates": ["age", "draft", "playing_time"]}
+    )
     idata = br.RandomWalkRAPM(**SCALES, **settings).fit(stints, draws=5000, random_seed=1)
     return stints, idata, Joint(stints, idata, 2004)
 

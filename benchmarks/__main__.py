@@ -7,6 +7,7 @@ import sys
 SUITES = {
     "engines": "each engine beside its peers, on one season",
     "careers": "NAIL and the random walk on ten seasons",
+    "terms": "team, arena, position and pair effects on both engines",
     "product": "every public function and command, at five sizes",
     "threads": "one BLAS thread against two",
     "accuracy": "calibration, and agreement with published ratings (real data only)",

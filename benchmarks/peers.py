@@ -60,11 +60,11 @@ def sklearn_bootstrap(stints, penalty, resamples=200):
     return job
 
 
-def _sigma():
+def flat_sigma():
     return pm.Deterministic("sigma", pt.exp(pm.Flat("log_sigma", initval=np.log(100))))
 
 
-def _observe(stints, home_advantage, home, away, sigma):
+def observe(stints, home_advantage, home, away, sigma):
     mean = home_advantage + home.sum(1) - away.sum(1)
     sd = sigma * np.sqrt(stints.weight.mean() / stints.weight)
     pm.Normal("y", mean, sd, observed=stints.target)
@@ -73,7 +73,7 @@ def _observe(stints, home_advantage, home, away, sigma):
 def plain_ridge(stints, penalty):
     """Ridge as it is usually written. A penalty of None is learned, in non-centred form."""
     with pm.Model(coords={"player": stints.player_ids}) as model:
-        sigma = _sigma()
+        sigma = flat_sigma()
         if penalty is None:
             scale = sigma / pt.sqrt(len(stints) * pm.LogNormal("penalty", -3.5, 1.5))
             rating = pm.Deterministic(
@@ -82,7 +82,7 @@ def plain_ridge(stints, penalty):
         else:
             rating = pm.Normal("rating", 0, sigma / np.sqrt(len(stints) * penalty), dims="player")
         lineups = stints.lineups
-        _observe(
+        observe(
             stints, pm.Flat("home_advantage"), rating[lineups[:, 0]], rating[lineups[:, 1]], sigma
         )
     return model
@@ -100,7 +100,7 @@ def plain_walk(stints):
         grid = pt.cumsum(sd * pm.Normal("z", shape=played.shape), axis=1).ravel()
         pm.Deterministic("career", grid[np.flatnonzero(played)])
         cells = stints.lineups * played.shape[1] + season[:, None, None]
-        _observe(stints, pm.Flat("home_advantage"), grid[cells[:, 0]], grid[cells[:, 1]], _sigma())
+        observe(stints, pm.Flat("home_advantage"), grid[cells[:, 0]], grid[cells[:, 1]], flat_sigma())
     return model
 
 
@@ -117,3 +117,7 @@ def sample(model):
 
 def least_ess(idata, *names):
     return min(float(az.ess(idata, var_names=name)[name].min()) for name in names)
+
+
+def largest_r_hat(idata, *names):
+    return max(float(az.rhat(idata, var_names=name)[name].max()) for name in names)

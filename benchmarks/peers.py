@@ -100,7 +100,9 @@ def plain_walk(stints):
         grid = pt.cumsum(sd * pm.Normal("z", shape=played.shape), axis=1).ravel()
         pm.Deterministic("career", grid[np.flatnonzero(played)])
         cells = stints.lineups * played.shape[1] + season[:, None, None]
-        observe(stints, pm.Flat("home_advantage"), grid[cells[:, 0]], grid[cells[:, 1]], flat_sigma())
+        observe(
+            stints, pm.Flat("home_advantage"), grid[cells[:, 0]], grid[cells[:, 1]], flat_sigma()
+        )
     return model
 
 

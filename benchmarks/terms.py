@@ -64,7 +64,7 @@ def plain_model(stints, pairs):
 
     def pooled(name, size):
         sd = pm.Exponential(f"{name}_sd", scale=2)
-        return pm.Deterministic(name, sd * pm.Normal(f"{name}_z", shape=size))
+        return pm.Deterministic(name, sd * pm.Normal(f"{name}_z", shape=int(size)))
 
     with pm.Model() as model:
         sigma = peers.flat_sigma()

@@ -48,6 +48,12 @@ def planted(stints, margin):
     return replace(stints, points=stints.points + extra)
 
 
+def noise_of(context, target, weight):
+    """The residual sd without the players, in units of which the package states variances."""
+    root = np.sqrt(weight)
+    return np.sqrt(np.linalg.lstsq(context * root[:, None], target * root)[1][0] / len(target))
+
+
 def dummies(values):
     return pd.get_dummies(values, dtype=float).rename(columns=str)
 

@@ -5,7 +5,7 @@ which slows NUTS. With their response to it subtracted from them, it moves freel
 """
 
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,6 +16,14 @@ from bayesrapm.model.space import StateSpace
 _STEP = 0.01
 # A coefficient is left out of a response unless it explains this much variance, over all of it.
 _WORTH_FOLLOWING = 0.05
+
+
+class Regression(NamedTuple):
+    """The slopes of standardised innovations on those `followed`, and on the scales' logs."""
+
+    followed: np.ndarray
+    on_followed: np.ndarray
+    on_scales: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -47,9 +55,8 @@ class Response:
         offsets[shared, np.arange(len(shared))] = sd[shared] ** 2
         return cls(mean, sd, shared, _innovations(filtered, offsets), *moved / _STEP)
 
-    def slopes(self, places: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Which of the `earlier` places to follow, and the regression of the standardised
-        innovations at `places` on those, and on the logs of the scales."""
+    def regression(self, places: np.ndarray, earlier: np.ndarray) -> Regression:
+        """Of the innovations at `places`, on those at the `earlier` places that matter to them."""
         columns = np.flatnonzero(np.isin(self.shared, earlier))
         covariance = self.covariance[np.ix_(places, columns)] / self.sd[places, None]
         explained = (covariance**2).sum(0) / self.covariance[self.shared[columns], columns]
@@ -57,7 +64,14 @@ class Response:
         followed = self.shared[columns[worth]]
         within = self.covariance[np.ix_(followed, columns[worth])]
         slopes = np.linalg.solve(within, covariance[:, worth].T).T
-        return followed, slopes, self.moved_standardised[places] - slopes @ self.moved[followed]
+        on_scales = self.moved_standardised[places] - slopes @ self.moved[followed]
+        return Regression(followed, slopes, on_scales)
+
+    def spread(self, places: np.ndarray, regression: Regression) -> np.ndarray:
+        """The covariance that their regression leaves in some shared, standardised innovations."""
+        with_own = self.covariance[:, np.searchsorted(self.shared, places)] / self.sd[places]
+        explained = regression.on_followed @ with_own[regression.followed]
+        return with_own[places] / self.sd[places, None] - explained
 
 
 def _means(filtered: Filtered) -> tuple[np.ndarray, np.ndarray]:

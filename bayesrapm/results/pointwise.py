@@ -1,24 +1,22 @@
 """Arrays over draws and observations, made only on request and a batch at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesrapm import live
 from bayesrapm.data.stints import Stints, require_games
-from bayesrapm.errors import InputError, require_choice
+from bayesrapm.errors import require_choice
 from bayesrapm.limits import require_values
 from bayesrapm.model.index import summing
 from bayesrapm.model.rows import Rows
 from bayesrapm.progress import progress
-from bayesrapm.results.fit import ADOPTED, NORMAL, OWN
+from bayesrapm.results.densities import BY_STINT, likelihood_of, log_prior, row_values
 from bayesrapm.results.predict import UNITS
 from bayesrapm.results.read import Result
 from bayesrapm.results.write import stamped
-from bayesrapm.sampling.likelihoods import LIKELIHOODS, Likelihood
 
 _BATCH_VALUES = 200_000
 
@@ -27,9 +25,17 @@ def compute_log_likelihood(idata: xr.DataTree, *, by: str = "game") -> xr.DataTr
     """A copy of the result with `log_likelihood` and `observed_data`, for `az.loo` and its kin.
 
     A game's log likelihood is the sum of its stints'. By stint, an NBA season takes a gigabyte.
+    A ridge or NAIL fit in closed form also gains `log_prior`, for `az.psense_summary`.
     """
-    observations = Observations(Result(idata), by)
-    return _with_group(observations, "log_likelihood", observations.log_likelihoods())
+    result = Result(idata)
+    observations, numbers = Observations(result, by), range(len(result.labels))
+    idata = _with_group(observations, "log_likelihood", observations.log_likelihoods())
+    if all(map(result.closed_form, numbers)) and (len(numbers) == 1 or not result.model.joint):
+        total = sum(log_prior(result, n, observations.seasons[n].rows) for n in numbers)
+        like = idata["log_likelihood"]["margin"].isel({by: 0}, drop=True)
+        joint = like.copy(data=np.reshape(total, like.shape))
+        idata["log_prior"] = stamped(joint.to_dataset(name="joint"))
+    return idata
 
 
 def sample_posterior_predictive(
@@ -90,21 +96,10 @@ class Observations:
     @property
     def scored(self) -> str:
         """What is scored: the "density" of the target, the chance of its "counts", or "other"."""
-        if "stint_log_likelihood" in self.result.idata.children:
-            return str(self.result.idata["stint_log_likelihood"].attrs["of"])
-        likelihood = self.likelihood(-1)
+        if BY_STINT in self.result.idata.children:
+            return str(self.result.idata[BY_STINT].attrs["of"])
+        likelihood = likelihood_of(self.result, -1)
         return "counts" if likelihood and likelihood.counts else "density"
-
-    def likelihood(self, number: int) -> Likelihood | None:
-        name = self.result.structure["seasons"][number]["likelihood"]
-        if name != OWN:
-            return LIKELIHOODS.get(name)
-        if own := live.find(self.result.structure["likelihood_token"]):
-            return own
-        raise InputError(
-            "This needs the code of the fit's likelihood, which a file does not hold. Open the "
-            "result with load(path, code=[likelihood])."
-        )
 
     def log_likelihoods(self) -> Iterator[np.ndarray]:
         """Arrays of shape (observation, draw), which together run through the observations."""
@@ -124,11 +119,9 @@ class Observations:
         """What each row's target is multiplied by, as its part of its observation's margin."""
         season = self.seasons[number]
         chances = season.rows.weight * self.result.structure["seasons"][number]["mean_weight"]
-        whole = (
-            100
-            if self.by == "game"
-            else (np.bincount(season.group, chances) / season.rows.sides)[season.group]
-        )
+        if self.by == "game":
+            return season.rows.sign * chances / 100
+        whole = (np.bincount(season.group, chances) / season.rows.sides)[season.group]
         return season.rows.sign * chances / whole
 
     def _batches(
@@ -136,67 +129,11 @@ class Observations:
     ) -> Iterator[tuple[slice, np.ndarray]]:
         """Whole observations' rows, with their log densities or, given an `rng`, replicates."""
         every, group = self.seasons[number].rows, self.seasons[number].group
-        evaluate = self._evaluator(number, rng)
+        evaluate = row_values(self.result, number, every, rng)
         size = max(_BATCH_VALUES // len(self.result.flat("sigma")), 1)
         starts = np.unique(np.searchsorted(group, group[::size]))
         for start, end in zip(starts, [*starts[1:], len(every)], strict=True):
             yield slice(start, end), evaluate(slice(start, end))
-
-    def _evaluator(
-        self, number: int, rng: np.random.Generator | None
-    ) -> Callable[[slice], np.ndarray]:
-        result, every = self.result, self.seasons[number].rows
-        season, observation = result.season(number, draws=True), result.model.observation
-        if season.likelihood == ADOPTED:
-            return _adopted(result, every, rng)
-        draws, sigma = season.draws.T.copy(), season.sigma
-
-        def moments(rows: slice) -> tuple[np.ndarray, np.ndarray]:
-            return every.take(rows).matrix @ draws, np.outer(every.weight[rows] ** -0.5, sigma)
-
-        def normal(rows: slice) -> np.ndarray:
-            mean, sd = moments(rows)
-            if rng:
-                return mean + sd * rng.standard_normal(mean.shape)
-            density = -0.5 * ((every.target[rows, None] - mean) / sd) ** 2
-            density -= np.log(sigma * np.sqrt(2 * np.pi))
-            density += np.log(every.weight[rows, None]) / 2
-            return density
-
-        if season.likelihood == NORMAL:
-            return normal
-        from bayesrapm.sampling.pointwise import compiled
-
-        likelihood = self.likelihood(number)
-        assert likelihood
-        function = compiled(likelihood, observation.measure.level, rng)
-        values, chances = likelihood.observed(every, observation, season.mean_weight)
-        parameters = [result.flat(name) for name in likelihood.priors]
-        per_100 = np.ones(len(every))
-        if rng and likelihood.counts:
-            per_100 = observation.measure.target.sign * 100 / (every.weight * season.mean_weight)
-        return lambda rows: (
-            per_100[rows, None]
-            * function(*moments(rows), chances[rows], values[rows].astype(float), *parameters)
-        )
-
-
-def _adopted(
-    result: Result, every: Rows, rng: np.random.Generator | None
-) -> Callable[[slice], np.ndarray]:
-    """A model of one's own gives each stint's density, which its rows share."""
-    if rng or "stint_log_likelihood" not in result.idata.children:
-        raise InputError(
-            "This model has a likelihood of its own. For replicates, use "
-            "pm.sample_posterior_predictive. "
-            "For LOO, give as_result the PyMC model, or a trace that has been through "
-            "pm.compute_log_likelihood, with the stints along one axis of each observed variable."
-        )
-    density, rows_each = (
-        result.flat("stints", group="stint_log_likelihood"),
-        np.bincount(every.stint),
-    )
-    return lambda rows: density[:, every.stint[rows]].T / rows_each[every.stint[rows], None]
 
 
 def _with_group(

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 import xxhash
 
@@ -76,24 +77,26 @@ def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTr
 
 
 def _checksums(idata: xr.DataTree) -> dict[str, str]:
-    checksums = {"structure": xxhash.xxh3_64_hexdigest(str(idata.attrs.get("structure")).encode())}
+    parts = {"structure": np.array([str(idata.attrs.get("structure"))], object)}
     for group in idata.subtree:
         for name, variable in group.to_dataset(inherit=False).variables.items():
-            values, checksum = variable.to_numpy(), xxhash.xxh3_64()
-            if values.dtype.kind in "OUT":
-                # A file gives missing text back as "".
-                texts = [each if isinstance(each, str) else "" for each in values.ravel().tolist()]
-                checksum.update("\0".join(texts).encode(errors="replace"))
-            else:
-                values = (
-                    values.astype("datetime64[s]").view(np.int64)
-                    if values.dtype.kind == "M"
-                    else values
-                )
-                for block in np.array_split(np.atleast_1d(values), 1 + values.nbytes // 2**20):
-                    checksum.update(np.ascontiguousarray(block).data)
-            checksums[f"{group.path}/{name} {values.shape}"] = checksum.hexdigest()
-    return checksums
+            parts[f"{group.path}/{name} {variable.shape}"] = variable.to_numpy()
+    # Text that is missing throughout comes back from a file as numbers.
+    blank = [name for name, part in parts.items() if part.dtype == object and pd.isna(part).all()]
+    return {name: _checksum(part) for name, part in parts.items() if name not in blank}
+
+
+def _checksum(values: np.ndarray) -> str:
+    if values.dtype.kind in "OUT":
+        # A file gives missing text back as "".
+        texts = [each if isinstance(each, str) else "" for each in values.ravel().tolist()]
+        return xxhash.xxh3_64_hexdigest("\0".join(texts).encode(errors="replace"))
+    if values.dtype.kind == "M":
+        values = values.astype("datetime64[s]").view(np.int64)
+    checksum = xxhash.xxh3_64()
+    for block in np.array_split(np.atleast_1d(values), 1 + values.nbytes // 2**20):
+        checksum.update(np.ascontiguousarray(block).data)
+    return checksum.hexdigest()
 
 
 def _restore(result: Result, code: Term | Likelihood) -> None:

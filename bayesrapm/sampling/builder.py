@@ -1,7 +1,6 @@
 """Any model as a PyMC model. NUTS moves every innovation, and the learned scales with them."""
 
 from collections.abc import Callable
-from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,14 +8,13 @@ import pymc as pm
 import pytensor.tensor as pt
 from scipy.linalg import block_diag
 
-from bayesrapm.exact.response import Response
 from bayesrapm.model.motion import PERSISTENCE, Motion, Values
 from bayesrapm.model.naming import rating_variable
 from bayesrapm.model.roster import season_labels
 from bayesrapm.model.space import StateSpace
 from bayesrapm.model.terms.base import Term
 from bayesrapm.model.terms.standard import EFFECTS, Stated
-from bayesrapm.sampling.eigenbasis import players_in_eigenbasis, times
+from bayesrapm.sampling.bases import Bases, players_in_eigenbasis
 from bayesrapm.sampling.observe import observe
 from bayesrapm.sampling.states import StateVector, rated_rows, states
 from bayesrapm.sampling.variables import (
@@ -24,6 +22,7 @@ from bayesrapm.sampling.variables import (
     Tensor,
     data,
     scale_variables,
+    times,
     variable,
     with_proper_priors,
 )
@@ -40,22 +39,14 @@ def pymc_model(space: StateSpace, reference: Callable[[], Values], choices: Choi
 
 
 class Builder:
-    """Makes the variables of a state space inside the current `pm.Model`.
-
-    Innovations are never centred where their scale is learned, since the stints say less about most
-    coefficients than the prior does. They are sampled less their response to what came before them,
-    which changes the basis and not the prior.
-    """
+    """Makes the variables of a state space inside the current `pm.Model`."""
 
     def __init__(
         self, space: StateSpace, reference: Callable[[], Values], choices: Choices
     ) -> None:
-        self.space, self.reference, self.choices = (
-            with_proper_priors(space),
-            cache(reference),
-            choices,
-        )
+        self.space, self.choices = with_proper_priors(space), choices
         self.model, self.states = space.model, states(space)
+        self.elapsed = self.states["elapsed"].to_numpy()
         ends = np.cumsum([len(step.index) for step in space.steps])
         places = np.split(np.arange(ends[-1]), ends[:-1])
         self.motion = Motion.gathered(
@@ -68,6 +59,8 @@ class Builder:
         self.sigma = choices.sigma(space.noise)
         self.scales = scale_variables(self.model.learned)
         self.innovations, self.values = StateVector(len(self.states)), StateVector(len(self.states))
+        shared = np.flatnonzero(~self.states["term"].isin(self.model.sides) & (self.base > 0))
+        self.bases = Bases(self.space, reference, shared, self.scales, self.innovations)
         self.explained: Tensor | None = None
 
     def rows(self, *terms: str) -> np.ndarray:
@@ -78,26 +71,21 @@ class Builder:
     def add_shared(self) -> None:
         """Every term but the players: those with a stated prior, and then from small to large."""
         terms = [t for t in self.model.terms[len(self.model.sides) :] if len(self.rows(t.name))]
-        for term in sorted(
-            terms, key=lambda t: (not isinstance(t, Stated), len(self.rows(t.name)))
-        ):
+        terms.sort(key=lambda term: (not isinstance(term, Stated), len(self.rows(term.name))))
+        for term in terms:
             rows = self.rows(term.name)
-            entering = rows[self.states["elapsed"].to_numpy()[rows] == 0]
+            labels, is_new = self.states["label"].to_numpy()[rows], self.elapsed[rows] == 0
             if term.dim:
-                labels = self.states["label"].iloc[entering]
-                pm.modelcontext(None).add_coord(term.dim, labels.drop_duplicates())
-            moving = rows[self.base[rows] > 0]
+                pm.modelcontext(None).add_coord(term.dim, pd.unique(labels))
             if isinstance(term, Stated):
-                self.innovations.add(entering, self._stated(term, entering))
-                moving = np.setdiff1d(moving, entering)
-            if len(moving):
-                self.innovations.add(moving, self._standardised(f"{term.name}_raw", moving))
+                self.innovations.add(rows[is_new], self._stated(term, rows[is_new]))
+            else:
+                self._add_rotated(f"{term.name}_raw", rows[is_new])
+            self._add_rotated(f"{term.name}_drift_raw", rows[~is_new])
             self.values.add(rows, self._accumulated(rows))
             if not isinstance(term, Stated):
-                latest = (
-                    pd.Series(rows).groupby(self.states["label"].to_numpy()[rows], sort=False).max()
-                )
-                pm.Deterministic(term.name, self.values[latest.to_numpy()], dims=term.dim)
+                latest = pd.Series(rows).groupby(labels, sort=False).max().to_numpy()
+                pm.Deterministic(term.name, self.values[latest], dims=term.dim)
 
     def add_players(self) -> None:
         rows = self.rows(*self.model.sides)
@@ -116,7 +104,7 @@ class Builder:
             self.innovations.add(rows, deviations)
         else:
             moving = rows[self.base[rows] > 0]
-            self.innovations.add(moving, self._standardised("rating_raw", moving))
+            self.innovations.add(moving, self.bases.shifted("rating_raw", moving, self._sd(moving)))
         self.values.add(rows, self._accumulated(rows))
 
     def finish(self, name_ratings: bool = True) -> None:
@@ -163,25 +151,11 @@ class Builder:
             values = pm.Normal(term.name, data(offset[entry]), self._sd(rows)[entry], dims=term.dim)
         return pt.atleast_1d(values) - data(offset)
 
-    def _standardised(self, name: str, rows: np.ndarray) -> Tensor:
-        shift = pt.zeros(len(rows))
-        if self.scales or len(self.innovations.rows) > 1:
-            followed, slopes, by_scale = self._response.slopes(rows, self.innovations.rows)
-            # Like the log of a scale near the reference, but bounded as the scale goes to zero.
-            relative = [4 * v / (v + self.reference()[key]) - 2 for key, v in self.scales.items()]
-            away = pt.concatenate(
-                [
-                    self.innovations[followed] - data(self._response.mean[followed]),
-                    pt.as_tensor(relative or np.empty(0)),
-                ]
-            )
-            shift = times(away, np.hstack([slopes, by_scale]).T)
-        return self._sd(rows) * (pm.Normal(name, -shift, shape=len(rows)) + shift)
-
-    @cached_property
-    def _response(self) -> Response:
-        shared = np.flatnonzero(~self.states["term"].isin(self.model.sides) & (self.base > 0))
-        return Response.of(self.space, self.reference(), shared)
+    def _add_rotated(self, name: str, rows: np.ndarray) -> None:
+        """Innovations that share one sd, unless that is zero."""
+        if self.base[rows].any():
+            sd, own = self._sd(rows[:1])[0], self._learned_powers(rows)[0]
+            self.innovations.add(rows, self.bases.rotated(name, rows, sd, own))
 
     def _sd(self, rows: np.ndarray) -> Tensor:
         return (
@@ -210,12 +184,12 @@ class Builder:
 
     def _accumulated(self, rows: np.ndarray) -> Tensor:
         """x_t = φ x_(t−1) + u_t along each run of rows, without a loop: x_t = φᵗ Σ u_s / φˢ."""
-        first, elapsed = (self.states[name].to_numpy()[rows] for name in ("first", "elapsed"))
+        first, elapsed = self.states["first"].to_numpy()[rows], self.elapsed[rows]
         moves = self.base[rows] + np.abs(self.motion.offset[rows]) + self.motion.persists[rows]
         source = rows if moves[elapsed > 0].any() else first
         steps = self.innovations[source] + data(self.motion.offset[source])
         effects = self.rows(EFFECTS)
-        effects = effects[self.states["elapsed"].to_numpy()[effects] == 0]
+        effects = effects[self.elapsed[effects] == 0]
         if len(effects) and self.motion.features[rows].any():
             steps += times(self.values[effects], self.motion.features[rows].T)
         if source is first:

@@ -18,8 +18,7 @@ from bayesrapm.sampling.likelihoods import Likelihood
 type Tensor = pt.TensorVariable
 
 # A flat prior cannot be drawn from. In its place goes a normal whose sd is this multiple of σ,
-# which is about 95 points per 100; and log σ gets an sd about the residuals'. None moves a
-# posterior.
+# itself about 95 points per 100; and log σ is normal about the residuals'. None moves a posterior.
 WIDE = {HOME: 0.3, LEVELS: 3.0}
 SIGMA_SPREAD = 0.5
 
@@ -69,6 +68,11 @@ class Choices:
 def data(values: np.ndarray | float) -> Tensor:
     """A constant, since nutpie spends a quarter of a second compiling each shared variable."""
     return pt.constant(np.array(values, order="C"))
+
+
+def times(vector: Tensor, matrix: np.ndarray) -> Tensor:
+    """vector @ matrix. With few rows, a fused loop is faster than a call to BLAS."""
+    return vector @ data(matrix) if len(matrix) > 4 else (vector[:, None] * data(matrix)).sum(0)
 
 
 def variable(name: str, prior: PriorLike, dim: str | None = None) -> Tensor:

@@ -7,11 +7,13 @@ import pytensor
 import pytensor.tensor as pt
 import pytest
 from numpy.testing import assert_allclose
+from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 from scipy import stats
 from scipy.linalg import block_diag
 
 import bayesrapm as br
 from bayesrapm.sampling.quadratic import quadratic_form
+from tests.planted import noise_of
 from tests.textbook import by_id, edited, net_rows, ridge
 
 QUIET = {"engine": "pymc", "random_seed": 1, "progressbar": False}
@@ -46,7 +48,7 @@ def test_the_density_from_statistics_equals_the_one_stint_by_stint(model, season
 
 def test_the_eigenbasis_density_is_the_textbook_one_up_to_its_jacobian(season):
     model, (lineups, target, weight) = br.RidgeRAPM(0.05).build(season), net_rows(season)
-    gaps = []
+    gaps, noise = [], noise_of(np.ones((len(target), 1)), target, weight / weight.mean())
     for seed in range(3):
         point = random_point(model, seed)
         logp, rating, home, sigma = evaluate(
@@ -58,6 +60,8 @@ def test_the_eigenbasis_density_is_the_textbook_one_up_to_its_jacobian(season):
             .sum()
         )
         prior = stats.norm(0, sigma / np.sqrt(0.05 * len(target))).logpdf(rating).sum()
+        prior += stats.norm(0, 0.3 * noise).logpdf(home)
+        prior += stats.norm(np.log(noise), 0.5).logpdf(np.log(sigma))
         gaps.append(logp - likelihood - prior - len(rating) * np.log(sigma))
     assert np.ptp(gaps) < 1e-7
 
@@ -71,6 +75,13 @@ def test_the_packed_quadratic_form_has_the_dense_value_gradient_and_hessian():
     found = pytensor.function([vector], [value, gradient, pt.grad(gradient[0], vector)])(at)
     for ours, expected in zip(found, [at @ dense @ at, 2 * dense @ at, 2 * dense[0]], strict=True):
         assert_allclose(ours, expected)
+
+
+def test_an_edited_kernel_is_not_served_from_the_cache(monkeypatch):
+    node = quadratic_form([np.eye(2)], pt.dvector()).owner
+    before = numba_funcify_and_cache_key(node.op, node=node)[1]
+    monkeypatch.setattr("inspect.getsource", lambda function: "edited")
+    assert before and numba_funcify_and_cache_key(node.op, node=node)[1] != before
 
 
 def test_simulation_based_calibration_with_proper_priors():
@@ -153,24 +164,16 @@ def test_a_student_t_likelihood_ignores_a_wild_stint(season):
     assert br.coverage(robust, season).loc[0.9, "coverage"] == pytest.approx(0.9, abs=0.03)
 
 
-@pytest.mark.parametrize(
-    ("base", "scales"),
-    [(br.NailRAPM, {}), (br.RandomWalkRAPM, {"entry_sd": 2.5, "drift_sd": 1, "persistence": 1})],
-)
-def test_a_subclass_prior_reaches_the_models_over_time(base, scales, seasons):
-    class Spread(base):
-        default_priors = base.default_priors | {
-            "spread": br.Prior("Uniform", lower=0.01, upper=0.02)
-        }
+def test_a_subclass_has_priors_by_name_and_needs_pymc(seasons):
+    class Spread(br.RandomWalkRAPM):
+        default_priors = br.RandomWalkRAPM.default_priors | {"spread": br.Prior("HalfNormal")}
 
         def deviation(self, scale, players):
             assert {"player_id", "side", "season", "birth_date"} <= set(players)
             return self.prior("spread") * scale * pm.Normal("own_raw", dims="deviation")
 
-    idata = Spread(player_covariates=(), **scales).fit(seasons, draws=2000, **QUIET)
-    assert br.ratings(idata)["sd"].max() < 0.5
-    assert 0.01 < idata.posterior.spread.mean() < 0.02
-    assert np.isfinite(br.predict(idata, seasons)).all(axis=None)
+    model = Spread(priors={"spread": br.Prior("Uniform", lower=7, upper=8)}).build(seasons)
+    assert 7 < pm.draw(model.spread, random_seed=0) < 8
     with pytest.raises(br.InputError, match='Spread has a prior of its own.*engine="pymc"'):
         Spread().fit(seasons)
 

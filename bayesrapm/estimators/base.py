@@ -20,6 +20,7 @@ from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.io.by_season import aligned
 from bayesrapm.io.game_logs import GameLogs
 from bayesrapm.limits import require_coefficients, require_values
+from bayesrapm.model.luck import with_shooters_percentages
 from bayesrapm.model.naming import derived
 from bayesrapm.model.priors import CONJUGATE_PRIORS, Conjugate, is_prior
 from bayesrapm.model.seasons import season_index
@@ -129,9 +130,8 @@ class RAPM(Settings, ABC):
         if (idata.attrs["model"], idata.attrs["engine"]) != (type(self).__name__, "exact"):
             raise InputError(f"update needs a result of {type(self).__name__} on the exact engine.")
         self.require_same_settings(idata.attrs["settings"])
-        everything = self._checked(extended(result, stints), options.size)
         with one_thread_pool():
-            plan = self.for_stints(everything)._resumed(result, everything)
+            plan = self._planned(extended(result, stints), options.size, begun=result)
             require_same_tables(result, plan.space)
             return self._result(solved(plan, options), options)
 
@@ -214,9 +214,14 @@ class RAPM(Settings, ABC):
         """The plan for stints that begin with those of the result."""
         return self._plan(stints, progressbar=False)
 
-    def _planned(self, stints: Stints, draws: int = 0, progressbar: bool = False) -> Plan:
+    def _planned(
+        self, stints: Stints, draws: int = 0, progressbar: bool = False, begun: Result | None = None
+    ) -> Plan:
         stints = self._checked(stints, draws)
-        return self.for_stints(stints)._plan(stints, progressbar)
+        model = self.for_stints(stints)
+        if self._target.luck_adjusted and isinstance(model.box_scores, GameLogs):
+            stints = with_shooters_percentages(stints, model.box_scores)
+        return model._resumed(begun, stints) if begun else model._plan(stints, progressbar)
 
     def _checked(self, stints: Stints, draws: int) -> Stints:
         """The stints to fit, if they can be fitted."""

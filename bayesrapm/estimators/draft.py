@@ -67,7 +67,9 @@ class Draft:
             rosters[last_season(season)[1]] = with_debuts(own, rosters) if over_time else own
         first, year, names = seasons[0], min(rosters), settings.player_covariates
         if names is None:
-            names = [*available(first), *form] if over_time else []
+            # Recent minutes say all that last season's playing time does.
+            usual = [name for name in available(first) if not form or name != "playing_time"]
+            names = [*usual, *form] if over_time else []
         kind = "totals" if over_time else "roster"
         rates = [] if totals is None else [Trait(name, kind, name) for name in rate_names(totals)]
         logs = settings.box_scores if isinstance(settings.box_scores, GameLogs) else None

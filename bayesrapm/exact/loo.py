@@ -54,8 +54,10 @@ def _hat(every: Rows, rows: np.ndarray, covariance: np.ndarray) -> np.ndarray:
         place = (np.cumsum(present, axis=1, dtype=np.int16) - 1)[group, columns]
         used = np.zeros((groups, place.max() + 1), np.intp)
         used[group, place] = columns
-        local = np.zeros((groups, size, used.shape[1]))
-        local[group, np.arange(size)[:, None], place] = values
+        # A row may name a column more than once, as a group does for each of its players.
+        cells = np.arange(rows.size).reshape(groups, size, 1) * used.shape[1] + place
+        local = np.bincount(cells.ravel(), values.ravel(), rows.size * used.shape[1])
+        local = local.reshape(groups, size, -1)
     block = covariance.take(used[:, :, None] * np.intp(len(covariance)) + used[:, None, :])
     return local @ block @ local.mT
 

@@ -10,15 +10,11 @@ import pandas as pd
 
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import InputError
-from bayesrapm.model.seasons import season_index
+from bayesrapm.model.luck import TALLIES, luck
 
 type Tallies = str | Sequence[str] | Mapping[str, float]
 
 OPPONENT = "opponent_"
-# The points of a made shot, and the share of a team's surprise at them that is put down to luck.
-LUCK = {("ftm", "fta"): (1, 1.0), ("fg3m", "fg3a"): (3, 0.3)}
-# A team's percentage starts from this many attempts at the league's.
-PADDING_ATTEMPTS = 500
 
 
 @dataclass(frozen=True)
@@ -36,6 +32,8 @@ class Target:
         that a higher rating is still better.
     name
         The units, for titles.
+    luck_adjusted
+        Take shooting luck out of a count of points.
 
     Examples
     --------
@@ -81,7 +79,7 @@ class Target:
     def counts(self, stints: Stints) -> np.ndarray:
         """By (stint, side), with the sign that makes higher better."""
         counts = _total(stints, self.count)
-        counts = counts - _luck(stints) if self.luck_adjusted else counts
+        counts = counts - luck(stints, _tally) if self.luck_adjusted else counts
         return counts if self.higher_is_better else -counts
 
     def chances(self, stints: Stints) -> np.ndarray:
@@ -153,7 +151,7 @@ def _total(stints: Stints, weights: Tallies) -> np.ndarray:
 
 def tally_columns(target: Target) -> list[str]:
     """The columns of a table that the target reads."""
-    shots = [tally for pair in LUCK for tally in pair] * target.luck_adjusted
+    shots = TALLIES * target.luck_adjusted
     tallies = [tally.removeprefix(OPPONENT) for tally in (*target.count, *target.per, *shots)]
     return [f"{side}_{tally}" for tally in tallies for side in SIDES]
 
@@ -177,29 +175,6 @@ def _tally(stints: Stints, name: str) -> np.ndarray:
             f"{stints.games.index[stints.game[row]]}."
         )
     return values
-
-
-def _luck(stints: Stints) -> np.ndarray:
-    """Points from shooting above the team's percentage in the season's earlier games."""
-    games, luck = stints.games, np.zeros((len(stints), 2))
-    named = {"home_team", "away_team"} <= set(games)
-    teams = games[["home_team", "away_team"]].fillna("").to_numpy().ravel() if named else None
-    season = season_index(stints)[np.searchsorted(stints.game, np.arange(len(games)))].repeat(2)
-    for shots, (points, share) in LUCK.items():
-        made, tried = (_tally(stints, tally) for tally in shots)
-        by_game = pd.DataFrame(
-            np.add.reduceat(
-                np.stack([made, tried], -1), np.unique(stints.game, return_index=True)[1]
-            ).reshape(-1, 2)
-        )
-        league = by_game.groupby(season).cumsum().to_numpy()[1::2].repeat(2, axis=0)
-        own = 0 * league
-        if named:
-            own = (by_game.groupby([season, teams]).cumsum() - by_game).to_numpy()
-        padded = own[:, 0] + PADDING_ATTEMPTS * league[:, 0] / league[:, 1].clip(1)
-        expected = (padded / (own[:, 1] + PADDING_ATTEMPTS)).reshape(-1, 2)[stints.game]
-        luck += share * points * (made - expected * tried)
-    return luck
 
 
 _POINTS = "points per 100 possessions"

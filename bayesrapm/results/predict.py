@@ -61,7 +61,7 @@ def predictive(result: Result, stints: Stints, by: str, trusted: bool = False) -
             result, stints if trusted else recognised(result, stints), by
         )
         if by == "game":
-            noise, df = result.structure["game_noise"] or _game_noise(result)
+            noise, df = _game_noise(result)
             return StudentT(mean, variance + noise * np.bincount(stints.game, exposure), df)
         noise, df = _stint_noise(result)
         return StudentT(mean, variance + noise / exposure, df)
@@ -95,6 +95,8 @@ def _game_noise(result: Result) -> tuple[float, float]:
     game with leverage h and variance V in its fitted margin would, left out, have missed by
     e / (1 − h), and V / (1 − h) of that miss's variance is the ratings' and not the noise's.
     """
+    if saved := result.structure["game_noise"]:
+        return saved[0], saved[1]
     season, stints = result.latest, _recent(result)
     measure = result.model.observation.measure
     fitted, variance = expected_margins(result, stints, "game")

@@ -12,11 +12,14 @@ import xarray as xr
 from bayesrapm.data.cells import FORMULA_START
 from bayesrapm.evaluation.coverage import coverage_table
 from bayesrapm.files import PathLike, replacing
+from bayesrapm.forecasting.scoreboard import scoreboard_share
 from bayesrapm.plots.choosing import period
 from bayesrapm.plots.leaders import BANDS
 from bayesrapm.plots.page import players
 from bayesrapm.plots.page.differences import differences
+from bayesrapm.plots.page.paths import paths
 from bayesrapm.plots.page.pictures import pictures
+from bayesrapm.plots.page.teams import LINEUP_POSSESSIONS, Teams
 from bayesrapm.results.description import MOMENT, describe, provenance
 from bayesrapm.results.effects import effects, term_names
 from bayesrapm.results.predict import UNITS
@@ -39,8 +42,12 @@ def report(idata: xr.DataTree, path: PathLike) -> None:
     result = Result(idata)
     anyone_ranked = result.rosters[result.years[-1]]["possessions"].max() >= MIN_POSSESSIONS
     ranked = ranks(idata, top=BANDS, ci_prob=CI_PROB) if anyone_ranked else None
+    teams = Teams.of(result, CI_PROB)
     page = _template().render(
-        data=_data(result, ranked),
+        data=_data(result, ranked, teams),
+        teams=teams,
+        scoreboard=scoreboard_share(result),
+        lineup_possessions=LINEUP_POSSESSIONS,
         model=result.model,
         period=period(result),
         level=f"{CI_PROB:.0%}",
@@ -58,15 +65,17 @@ def report(idata: xr.DataTree, path: PathLike) -> None:
         scratch.write_text(page, encoding="utf-8", errors="replace")
 
 
-def _data(result: Result, ranked: pd.DataFrame | None) -> dict[str, Any]:
+def _data(result: Result, ranked: pd.DataFrame | None, teams: Teams) -> dict[str, Any]:
     """What the page's scripts read."""
-    latest = players.latest(result, ranked, CI_PROB)
+    latest = players.latest(result, ranked, CI_PROB).join(teams.members)
     # Two decimals suit points. A rarer count needs more, to tell its players apart.
     digits = max(2, 2 - math.floor(math.log10((latest["upper"] - latest["lower"]).median())))
     tables = {
         "people": players.people(result),
         "latest": latest,
         "earlier": players.earlier(result, CI_PROB),
+        "strengths": teams.strengths,
+        "lineups": teams.lineups,
         "projected": players.projected(result, CI_PROB),
     }
     terms = {name: effects(result.idata, name, ci_prob=CI_PROB) for name in term_names(result)}
@@ -74,6 +83,7 @@ def _data(result: Result, ranked: pd.DataFrame | None) -> dict[str, Any]:
         "effects": [[name, _columns(each.reset_index(), digits)] for name, each in terms.items()],
         "seasons": dict(zip(result.years, result.labels, strict=True)),
         "differences": differences(result, CI_PROB),
+        "paths": paths(result, CI_PROB, digits),
         "digits": digits,
         "formula": FORMULA_START,
     }
@@ -81,7 +91,7 @@ def _data(result: Result, ranked: pd.DataFrame | None) -> dict[str, Any]:
 
 def _columns(table: pd.DataFrame, digits: int) -> dict[str, list[Any]]:
     """A table as JSON holds it most briefly: by column, and rounded as it is shown."""
-    rounded = table.round(dict.fromkeys(table, digits) | {"p_positive": 3})
+    rounded = table.round(dict.fromkeys(table, digits) | {"p_positive": 3, "playing_time": 3})
     return rounded.astype(object).where(table.notna(), None).to_dict("list")
 
 

@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+from playwright.sync_api import sync_playwright
 
 import bayesrapm as br
 from tests.plots.reader import Reader
@@ -63,8 +64,6 @@ def browser():
     if not program:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
         give_up("the report is tested in a browser: put chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0  # for whom the sandbox cannot start
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(

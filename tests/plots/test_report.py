@@ -38,6 +38,8 @@ def test_stints_with_no_names_teams_dates_or_games_have_a_report(season, visit, 
     reader = visit(written(idata, tmp_path))
     assert_shows_its_leader(reader, idata)
     assert not {"Team", "Likely rank", "Offense"} & set(reader.copy("ratings"))
+    assert "no path through the season" in reader.text("#card")
+    assert reader.page.locator("#teams").count() == 0
     assert "not read from a file" in reader.text("#sources")
 
 

@@ -4,6 +4,7 @@ from itertools import combinations
 
 import pytest
 from numpy.testing import assert_allclose
+from playwright.sync_api import expect
 
 import bayesrapm as br
 from tests.plots.reader import written
@@ -39,12 +40,27 @@ def test_a_name_opens_a_card_with_every_season_and_the_projection(visit, path, w
     assert is_drawn(reader, "career") and reader.overflowing() == []
 
 
+def test_a_cards_path_is_the_players_history(visit, path, walk):
+    reader, name = visit(path), br.ratings(walk)["name"].iloc[7]
+    reader.pick("card-player", name)
+    history, area = br.history(walk, name), reader.page.locator("#path .u-over")
+    for row, x in ((0, 1), (-1, area.bounding_box()["width"] - 2)):
+        area.hover(position={"x": x, "y": 50})
+        date = history.index[row][1]
+        expect(reader.page.locator("#path .u-value").first).to_have_text(f"{date:%b} {date.day}")
+        _, *shown = reader.page.locator("#path .u-value").all_inner_texts()
+        exact = history[["lower", "upper", "mean"]].iloc[row]
+        assert_allclose(list(map(float, shown)), exact, atol=0.011)
+    assert is_drawn(reader, "path")
+
+
 def test_a_past_player_has_a_card(visit, path, walk, stints, season):
     name = stints.players["name"][stints.player_ids.difference(season.player_ids)[0]]
     reader = visit(path)
     reader.page.fill("#card-player input", name.lower())
     reader.press("card-player", name)
     assert reader.text("#card-name") == name and "Last rated" in reader.text("#card-summary")
+    assert is_drawn(reader, "career") and not is_drawn(reader, "path")
     assert_allclose(
         reader.save("seasons")[SHOWN][:-1], br.career(walk, name)[ESTIMATE], atol=0.0051
     )

@@ -38,6 +38,7 @@ class Chart {
   /** A single point is no line, so the chart is then hidden. */
   show(points) {
     this.figure.hidden = points.length < 2;
+    if (this.figure.hidden) return;
     this.plot.setData(this.keys.map((key) => points.map((point) => point[key] ?? null)));
   }
 }

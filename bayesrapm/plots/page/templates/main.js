@@ -17,6 +17,8 @@ offer("first-player", players, (row) => showComparison((first = row), second));
 offer("second-player", players, (row) => showComparison(first, (second = row)));
 showComparison(first, second);
 
+if (strengths.length) startTeams();
+
 data.effects.forEach(([file, columns], number) => {
   const rows = rowsOf({ ...columns, label: columns.name ?? columns.label });
   const options = { file, headings: { mean: "Effect" }, firstRows: 10 };

@@ -1,6 +1,6 @@
 """Dense formulas written from the manual, sharing no code with the package's engines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -178,4 +178,22 @@ def game_logs(stints):
         minutes=rows.w / 2,
         ast=rng.poisson(rows.w * (1 + rows.player_id % 5) / 50),
         blk=rng.poisson(rows.w * (1 + rows.player_id % 3) / 100),
+    )
+
+
+def with_shrinking_leads(stints, margin):
+    """Stint margins once a hundredth of the lead is given back on every possession."""
+    margin, lead = margin.copy(), np.zeros(len(stints.games))
+    within = np.arange(len(stints)) - np.searchsorted(stints.game, stints.game)
+    for rows in (within == number for number in range(within.max() + 1)):
+        margin[rows] -= 0.01 * stints.weight[rows] * lead[stints.game[rows]]
+        lead[stints.game[rows]] += margin[rows]
+    return margin
+
+
+def with_margins(stints, margin):
+    before = np.cumsum(margin) - margin
+    lead = before - before[np.searchsorted(stints.game, stints.game)]
+    return replace(
+        stints, points=np.column_stack([margin.clip(0), -margin.clip(None, 0)]), lead=lead
     )

@@ -7,7 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.fading import DAYS, day_numbers
+from bayesrapm.data.fading import DAYS, day_numbers, last_before
+from bayesrapm.data.games import TEAMS
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 
@@ -56,7 +57,7 @@ class Appearances:
     def last_day(self, player: np.ndarray, day: np.ndarray) -> np.ndarray:
         """The last day before each `day` on which each player played, or a day long ago."""
         own = player.astype(np.int64) * DAYS
-        last = np.searchsorted(self._moments, own + day) - 1
+        last = last_before(self._moments, own + day)
         return np.where(last >= 0, self._moments[last] - own, _LONG_AGO).clip(_LONG_AGO)
 
     def games_missed(
@@ -64,41 +65,37 @@ class Appearances:
     ) -> np.ndarray:
         """For players on a side of some of `games`, which may be yet to come, how many of that
         team's earlier games in the season have passed since they last played for anyone."""
-        columns = ["home_team", "away_team"]
-        if not set(columns) <= set(self.games) & set(games):
+        if not set(TEAMS) <= set(self.games) & set(games):
             return np.zeros(len(player), int)
-        teams = pd.Index(pd.unique(self.games[columns].to_numpy().ravel())).dropna()
-        ours, theirs = (
-            np.column_stack([teams.get_indexer(t[c]) for c in columns]) for t in (self.games, games)
-        )
-        days, asked = day_numbers(self.games["date"]), day_numbers(games["date"])
-        calendar = np.sort((ours * DAYS + days[:, None])[ours >= 0])
+        (teams, calendar), day = self._calendar, day_numbers(games["date"])
+        team = np.column_stack([teams.get_indexer(games[name]) for name in TEAMS]) * DAYS
         since = np.maximum(
-            self.last_day(player, asked[game]), self._season_starts(games, asked)[game] - 1
+            self.last_day(player, day[game]) + 1, self._season_starts(games, day)[game]
         )
-        team = theirs[game, side] * DAYS
-        missed = np.searchsorted(calendar, team + asked[game]) - np.searchsorted(
-            calendar, team + since + 1
-        )
-        return missed.clip(0, MOST_MISSED)
+        played = np.searchsorted(calendar, team + day[:, None])[game, side]
+        return (played - np.searchsorted(calendar, team[game, side] + since)).clip(0, MOST_MISSED)
 
-    def _season_starts(self, games: pd.DataFrame, asked: np.ndarray) -> np.ndarray:
+    def _season_starts(self, games: pd.DataFrame, day: np.ndarray) -> np.ndarray:
         """The first day of each game's season. A game that names none is in the latest to have
         begun, unless that has been over for months."""
-        days = pd.Series(day_numbers(self.games["date"]))
-        seasons = days.groupby(
-            self.games["season"].to_numpy() if "season" in self.games else 0 * days
-        )
+        starts, ends = self._seasons.to_numpy().T
         if "season" in games and "season" in self.games:
-            return (
-                games["season"]
-                .map(seasons.min())
-                .fillna(pd.Series(asked, games.index))
-                .to_numpy(int)
-            )
-        starts, ends = np.sort(seasons.min()), np.sort(seasons.max())
-        begun = (np.searchsorted(starts, asked, side="right") - 1).clip(0)
-        return np.where(asked - ends[begun] > _LONGEST_BREAK, asked, starts[begun])
+            known = self._seasons.index.get_indexer(games["season"])
+            return np.where(known >= 0, starts[known], day)
+        begun = (np.searchsorted(starts, day, side="right") - 1).clip(0)
+        return np.where(day - ends[begun] > _LONGEST_BREAK, day, starts[begun])
+
+    @cached_property
+    def _seasons(self) -> pd.DataFrame:
+        days = pd.Series(day_numbers(self.games["date"]), self.games.index)
+        return days.groupby(self.games.get("season", 0 * days), sort=False).agg(["min", "max"])
+
+    @cached_property
+    def _calendar(self) -> tuple[pd.Index, np.ndarray]:
+        """The teams, and every day on which each played, sorted together."""
+        team, teams = pd.concat([self.games[name] for name in TEAMS]).factorize()
+        moments = team * DAYS + np.tile(day_numbers(self.games["date"]), 2)
+        return teams, np.sort(moments[team >= 0])
 
     @cached_property
     def _moments(self) -> np.ndarray:

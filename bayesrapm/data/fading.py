@@ -12,6 +12,14 @@ def day_numbers(dates: pd.Series | pd.Index | np.ndarray) -> np.ndarray:
     return np.asarray(dates).astype("datetime64[D]").astype(np.int64)
 
 
+def last_before(moments: np.ndarray, asked: np.ndarray) -> np.ndarray:
+    """The position of the last of the sorted `moments` before each one asked, or -1."""
+    # Searching in order stays in cache, and is several times faster.
+    order, last = np.argsort(asked), np.empty(len(asked), np.intp)
+    last[order] = np.searchsorted(moments, asked[order]) - 1
+    return last
+
+
 class FadedSums:
     """Each key's running sums of rows of `values`, which halve every `half_life` days."""
 
@@ -24,15 +32,15 @@ class FadedSums:
         # Rather than fade the past, later rows are made to grow. Starting tiny leaves room to.
         self.origin = day[order][np.searchsorted(self.key, self.key)] + 800 * min(half_life, 20)
         grown = values[order] * np.exp2((day[order] - self.origin) / half_life)[:, None]
-        self.sums = (
-            pd.DataFrame(grown, copy=False).groupby(self.key, sort=False).cumsum().to_numpy()
-        )
+        self.sums = np.ascontiguousarray(grown, float)
+        for own in np.split(self.sums, np.flatnonzero(np.diff(self.key)) + 1):
+            np.cumsum(own, axis=0, out=own)
 
     def before(self, key: np.ndarray, day: np.ndarray) -> np.ndarray:
         """For each key and day, the sums as they stood that morning. A key of -1 has none."""
         if not len(self.key):
             return np.zeros((len(key), self.sums.shape[1]))
-        last = np.searchsorted(self.moments, key.astype(np.int64) * DAYS + day) - 1
+        last = last_before(self.moments, key.astype(np.int64) * DAYS + day)
         seen = (last >= 0) & (self.key[last] == key)
         fade = np.exp2(np.where(seen, (self.origin[last] - day) / self.half_life, -np.inf))
         return self.sums[last] * fade[:, None]

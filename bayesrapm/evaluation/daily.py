@@ -8,7 +8,7 @@ from bayesrapm.data.fading import day_numbers
 from bayesrapm.data.stints import Stints
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.walk import RandomWalkRAPM
-from bayesrapm.exact.daily import earlier_seasons, mornings
+from bayesrapm.exact.daily import earlier_seasons, first_morning, mornings
 from bayesrapm.exact.game_noise import GameRows, PlayedGames, game_noise, seasons_misses
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.exact.tuning import most_probable
@@ -51,7 +51,10 @@ def _forecasts(whole: StateSpace, test: Stints) -> StudentT:
     days, starts = np.unique(day_numbers(test.games["date"]), return_index=True)
     mean, variance, df = np.empty((3, len(test.games)))
     each_day = zip(
-        mornings(space, scales, earlier, days), starts, [*starts[1:], len(mean)], strict=True
+        mornings(model, period, first_morning(space, scales, earlier), days),
+        starts,
+        [*starts[1:], len(mean)],
+        strict=True,
     )
     for morning, start, end in each_day:
         state, tonight = (morning.mean, morning.covariance), slice(start, end)

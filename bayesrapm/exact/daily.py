@@ -9,10 +9,11 @@ from scipy.linalg import blas, solve
 from bayesrapm.data.fading import day_numbers
 from bayesrapm.exact import linalg
 from bayesrapm.exact.filter import Filtered, advance, run_filter
-from bayesrapm.exact.posterior import expected_noise
+from bayesrapm.exact.posterior import Posterior, expected_noise
+from bayesrapm.model.model import Model
 from bayesrapm.model.motion import Values
 from bayesrapm.model.rows import Rows
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.space import Period, StateSpace
 from bayesrapm.model.statistics import Statistics
 
 # The variance, over σ², that stands for a flat prior until there are games to replace it.
@@ -83,20 +84,36 @@ def earlier_seasons(space: StateSpace, scales: Values) -> Filtered | None:
     )
 
 
-def mornings(
-    space: StateSpace, scales: Values, earlier: Filtered | None, days: np.ndarray
-) -> Iterator[Morning]:
-    """The last step on each of these days, which must be in order."""
-    model, period, step = space.model, space.periods[-1], space.steps[-1]
+def first_morning(space: StateSpace, scales: Values, earlier: Filtered | None) -> Morning:
+    """The last step before any of its games."""
+    step = space.steps[-1]
     variance = step.motion.variance(scales) / space.noise**2
-    flat = np.isinf(variance)
-    prior = advance(
-        earlier.beliefs[-1] if earlier else None, step, np.where(flat, _FLAT, variance), scales
-    )
+    flat, before = np.isinf(variance), earlier.beliefs[-1] if earlier else None
+    prior = advance(before, step, np.where(flat, _FLAT, variance), scales)
     covariance = linalg.inverse(linalg.cholesky(prior.dense_precision))
     squares, df = (earlier.scale**2 * earlier.df, earlier.df) if earlier else (0.0, 0.0)
-    now = Morning(prior.mean, covariance, squares, df - flat.sum(), space.noise)
+    return Morning(prior.mean, covariance, squares, df - flat.sum(), space.noise)
 
+
+def undone(posterior: Posterior, statistics: Statistics) -> Morning:
+    """The same, from a posterior that has seen those games and no later ones."""
+    factor, seen = posterior.precision_cholesky, slice(len(statistics.moment))
+    precision = linalg.product(factor, factor.T)
+    precision[seen, seen] -= statistics.gram
+    flat = np.flatnonzero(np.diag(precision)[seen] < 1e-12 * np.diag(statistics.gram))
+    precision[flat, flat] = 1 / _FLAT
+    covariance = linalg.inverse(linalg.cholesky(precision, overwrite=True))
+    residual, score = statistics.about(posterior.location[seen]), np.zeros(len(factor))
+    score[seen] = residual.moment
+    score[flat] = 0  # a flat prior has no mean, so the posterior's stands for it
+    shift = covariance @ score
+    squares = posterior.scale**2 * posterior.df - residual.squares - shift @ score
+    df = posterior.df - statistics.count
+    return Morning(posterior.location - shift, covariance, squares, df, posterior.scale)
+
+
+def mornings(model: Model, period: Period, now: Morning, days: np.ndarray) -> Iterator[Morning]:
+    """From the first morning of a period, each of these days, which must be in order."""
     stints, rows = period.stints, period.rows(model)
     played, start = np.zeros(len(stints.player_ids)), 0
     ends = np.searchsorted(day_numbers(stints.games["date"])[stints.game], days)
@@ -109,8 +126,8 @@ def mornings(
             lineups.ravel(), stints.weight[start:end].repeat(lineups.shape[1]), len(played)
         )
         morning, start = now, end
-        for row in period.averages(model, played) if space.averages and played.any() else ():
-            morning = morning.with_zero(row, space.average_weight)
+        for row in period.averages(model, played) if model.joint and played.any() else ():
+            morning = morning.with_zero(row, period.average_weight)
         yield morning
 
 

@@ -113,6 +113,8 @@ def summing(groups: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
 
 def locate(known: pd.Index, labels: pd.Index) -> np.ndarray:
     """Positions of `labels` in `known`, or -1. The id 7 in one table is "7" in another."""
+    if known is labels:
+        return np.arange(len(labels))
     if known.dtype != labels.dtype:
         known, labels = known.astype(str), labels.astype(str)
     return known.get_indexer(labels)

@@ -1,7 +1,7 @@
 """What earlier games say of a player on any morning: role, starts, absence and box-score rates."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -49,6 +49,7 @@ class RecentPlay:
     appearances: Appearances
     logs: Logs | None = None
     saved: np.ndarray | None = None
+    _latest_asked: dict[int, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, covariates: Sequence[str], stints: Stints, logs: GameLogs | None) -> Self:
@@ -101,9 +102,12 @@ class RecentPlay:
 
         Games missed tell of tonight's rust, and are no part of a rating.
         """
-        sums = self.sums(np.arange(-1, len(self.ids)), np.full(len(self.ids) + 1, day))
-        values, played = self._values(sums, np.zeros(len(sums))), sums[:, 0]
-        return values[1 + locate(self.ids, ids)] - played @ values / (played.sum() or 1)
+        if day not in self._latest_asked:
+            sums = self.sums(np.arange(-1, len(self.ids)), np.full(len(self.ids) + 1, day))
+            values, played = self._values(sums, np.zeros(len(sums))), sums[:, 0]
+            self._latest_asked.clear()
+            self._latest_asked[day] = values - played @ values / (played.sum() or 1)
+        return self._latest_asked[day][1 + locate(self.ids, ids)]
 
     def sums(self, player: np.ndarray, day: np.ndarray) -> np.ndarray:
         """As they stood after the last of `days` before each day, and have faded since.

@@ -68,6 +68,10 @@ class Period:
         """Σw, which turns the penalty λ into the penalty on raw possession weights."""
         return self.statistics.exposure * self.mean_weight
 
+    @property
+    def average_weight(self) -> float:
+        return AVERAGE_POSSESSIONS / self.mean_weight
+
     def rows(self, model: Model) -> Rows:
         return model.rows(self.stints, self.records, self.mean_weight)[1]
 
@@ -175,9 +179,8 @@ class StateSpace:
             }
             wanted = wanted.joined(CoefficientIndex(lasting))
         averages = [period.averages(model) for period in periods]
-        weight = AVERAGE_POSSESSIONS / periods[0].mean_weight
         statistics = {
-            period.year: period.statistics.with_zeros(rows, weight)
+            period.year: period.statistics.with_zeros(rows, period.average_weight)
             for period, rows in zip(periods, averages, strict=True)
         }
         return cls(
@@ -186,7 +189,7 @@ class StateSpace:
 
     @property
     def average_weight(self) -> float:
-        return AVERAGE_POSSESSIONS / self.periods[0].mean_weight
+        return self.periods[0].average_weight
 
     def fixing(self, values: Values) -> Self:
         return replace(self, model=self.model.fixing(values))

@@ -9,14 +9,12 @@ import xarray as xr
 
 from bayesrapm.data.fading import day_numbers
 from bayesrapm.errors import InputError
-from bayesrapm.exact.daily import Morning, earlier_seasons, mornings
+from bayesrapm.exact.daily import Morning, earlier_seasons, first_morning, mornings, undone
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.exact.posterior import column_squares
 from bayesrapm.model.index import CoefficientIndex, locate
 from bayesrapm.model.model import Model
-from bayesrapm.model.motion import Motion
 from bayesrapm.model.roster import Records
-from bayesrapm.model.space import Period, StateSpace, Step
+from bayesrapm.model.space import Period, StateSpace
 from bayesrapm.progress import progress
 from bayesrapm.results.marginals import StudentT
 from bayesrapm.results.names import Players, find
@@ -96,44 +94,43 @@ def daily_ratings(
     if not result.closed_form(number) or result.idata.attrs["engine"] != "exact":
         raise InputError(
             "Ratings on a day within the fit need its closed form. Fit it on the exact engine, "
-            "with "
-            'any penalty but "learn", or fit only the games before that day.'
+            'with any penalty but "learn", or fit only the games before that day.'
         )
-    model, scales = result.model, result.structure["scales"]
     with one_thread_pool():
-        periods = [
-            Period.of(
-                model,
-                result.season_stints(each),
-                result.records(each),
-                result.structure["seasons"][each]["mean_weight"],
-            )
-            for each in (range(number + 1) if model.joint else [number])
-        ]
-        if model.joint:
-            space = StateSpace.of(model, periods, kept=dict.fromkeys(model.sides, ids))
-        else:
-            space = _before_its_games(result, number, periods[0])
-        each_day = mornings(space, scales, earlier_seasons(space, scales), days)
+        period, state, first = _first_morning(result, number, ids)
+        each_day = mornings(result.model, period, first, days)
         for day, morning in zip(progress(days, "Replaying", unit=" days"), each_day, strict=True):
-            yield _ratings(
-                model, space.steps[-1].index, ids, replace(periods[-1].records, day=day), morning
-            )
+            yield _ratings(result.model, state, ids, replace(period.records, day=day), morning)
 
 
-def _before_its_games(result: Result, number: int, period: Period) -> StateSpace:
-    """A season that was fitted alone. Its prior is diagonal: its posterior less its statistics."""
-    posterior, statistics = result.season(number).posterior, period.statistics
-    assert posterior
-    factor, noise = posterior.precision_cholesky, posterior.scale
-    precision = column_squares(factor.T) - np.diag(statistics.gram)
-    flat = precision < 1e-12 * np.diag(statistics.gram)
-    precision[flat] = 1
-    mean = (factor @ (posterior.location @ factor) - statistics.moment) / precision
-    motion = Motion.of(len(mean), np.where(flat, np.inf, noise**2 / precision), offset=mean * ~flat)
-    return StateSpace(
-        result.model, [period], noise, [Step.opening(period.index, motion, statistics)]
+def _first_morning(
+    result: Result, number: int, ids: pd.Index
+) -> tuple[Period, CoefficientIndex, Morning]:
+    """A season's posterior is undone if no later season has reached it. If one has, or it lacks
+    some of these players, the seasons before are filtered again."""
+    model, saved, season = result.model, result.structure, result.state(number)
+
+    def period(each: int) -> Period:
+        known = (
+            result.season_stints(each),
+            result.records(each),
+            saved["seasons"][each]["mean_weight"],
+        )
+        return Period.of(model, *known)
+
+    own, is_filtered = period(number), not model.joint or number == len(result.years) - 1
+    if season.posterior and is_filtered and (season.index.find(model.sides[0], ids) >= 0).all():
+        averages = own.averages(model) if model.joint else np.empty((0, 0))
+        return (
+            own,
+            season.index,
+            undone(season.posterior, own.statistics.with_zeros(averages, own.average_weight)),
+        )
+    space = StateSpace.of(
+        model, [*map(period, range(number)), own], dict.fromkeys(model.sides, ids)
     )
+    earlier = earlier_seasons(space, saved["scales"])
+    return own, space.steps[-1].index, first_morning(space, saved["scales"], earlier)
 
 
 def _ratings(

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,7 +7,14 @@ import xarray as xr
 from numpy.testing import assert_allclose, assert_array_equal
 
 import bayesrapm as br
-from tests.textbook import by_id, net_rows, ridge, with_new_outcomes
+from tests.textbook import (
+    by_id,
+    net_rows,
+    ridge,
+    with_margins,
+    with_new_outcomes,
+    with_shrinking_leads,
+)
 
 
 def test_a_first_season_is_ridge(season):
@@ -111,6 +120,28 @@ def test_a_seasons_outcomes_reach_neither_its_prior_nor_its_settings(seasons):
     for name in ("process_variance", "persistence", "penalty"):
         assert_array_equal(ours["replay"][name][:3], theirs["replay"][name][:3])
     assert not np.allclose(by_id(ours)["prior_mean"], by_id(theirs)["prior_mean"])
+
+
+@pytest.mark.parametrize(
+    "covariates", [(), ["running_lead", "back_to_back"]], ids=["plain", "lead"]
+)
+def test_each_season_takes_the_candidate_whose_forecasts_have_been_best(covariates):
+    league = br.simulate(teams=8, games=40, seasons=4, entry_sd=4, drift_sd=0.2, random_seed=3)
+    margin = with_shrinking_leads(league.stints, league.stints.margin)
+    stints = with_margins(league.stints, margin)
+    settings = {"penalty": 0.1, "process_variance": 1, "covariates": covariates}
+    errors = {}
+    for persistence in (0.8, 0.7, 0.9):
+        model, errors[persistence] = br.NailRAPM(persistence=persistence, **settings), 0
+        for number in (1, 2):
+            idata = model.fit(stints.select(season=stints.seasons[:number]), draws=0)
+            test = stints.select(season=stints.seasons[number])
+            neutral = replace(test, games=test.games.assign(neutral=True))
+            missed = np.bincount(test.game, test.margin) - br.predict(idata, neutral)["mean"]
+            errors[persistence] += len(missed) * missed.var(ddof=0)
+    replay = br.NailRAPM(**settings).fit(stints, draws=0)["replay"]
+    assert_allclose(replay["forecast_error"], list(errors.values()))
+    assert replay["persistence"][-1] == min(errors, key=errors.get) == 0.9
 
 
 def test_the_forward_model_learns_aging_from_stints():

@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from tests.textbook import Features, Solution, by_id, net_rows
+from tests.textbook import Features, Solution, by_id, net_rows, with_margins
 
 PURE = {"covariates": (), "player_covariates": ()}
 SCALES = {"entry_sd": 2.5, "drift_sd": 1.1, "persistence": 0.85, "home_drift_sd": 0.7}
@@ -203,6 +203,22 @@ def test_learned_scales_are_the_posterior_mode(seasons, offense_defense):
     for name, value in best.items():
         for factor in (0.98, 1.02):
             assert log_posterior(**best | {name: value * factor}) < log_posterior(**best)
+
+
+def test_drift_by_age_finds_who_changes_most():
+    """Ratings of the young are made to move, and those of the old to stay."""
+    stints = br.simulate(teams=12, seasons=4, drift_sd=0, aging=False, random_seed=2).stints
+    young = (stints.players.loc[stints.player_ids, "birth_date"] > "1977-01-01").to_numpy()
+    season = stints.games["year"].to_numpy()[stints.game] - 2000
+    moves = np.random.default_rng(0).normal(0, 4, (4, len(young))).cumsum(0) * young
+    edge = moves[season[:, None, None], stints.lineups].sum(2) @ [1, -1]
+    stints = with_margins(stints, stints.margin + edge * stints.weight / 100)
+    idata = br.RandomWalkRAPM(drift_sd_by=["age"], **PURE).fit(stints, draws=0)
+    assert idata.attrs["drift_ratio"][0] < 0.7
+    ahead, now = br.projection(idata).sort_index(), by_id(idata)
+    growth = ahead["sd"] ** 2 - idata.attrs["persistence"] ** 2 * now["sd"] ** 2
+    is_young = now.index.isin(stints.player_ids[young])
+    assert growth[is_young].mean() > 2 * growth[~is_young].mean()
 
 
 def test_it_recovers_a_simulated_leagues_scales_aging_and_ratings():

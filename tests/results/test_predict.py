@@ -1,12 +1,17 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from tests.textbook import Solution, edited, net_rows, with_new_outcomes
+from tests.textbook import (
+    Solution,
+    edited,
+    net_rows,
+    with_margins,
+    with_new_outcomes,
+    with_shrinking_leads,
+)
 
 
 @pytest.fixture(scope="module")
@@ -82,22 +87,11 @@ def test_a_text_id_among_the_new_players_does_not_hide_the_known_ones(halves):
         assert_allclose(br.predict(idata, texts).iloc[1:], br.predict(idata, test).iloc[1:])
 
 
-def with_shrinking_leads(stints, margin):
-    """Stint margins once a hundredth of the lead is given back on every possession."""
-    margin, lead = margin.copy(), np.zeros(len(stints.games))
-    within = np.arange(len(stints)) - np.searchsorted(stints.game, stints.game)
-    for rows in (within == number for number in range(within.max() + 1)):
-        margin[rows] -= 0.01 * stints.weight[rows] * lead[stints.game[rows]]
-        lead[stints.game[rows]] += margin[rows]
-    return margin
-
-
 @pytest.fixture(scope="module")
 def shrinking():
     league = br.simulate(seasons=3, entry_sd=3, drift_sd=0.5, random_seed=1)
     margin = with_shrinking_leads(league.stints, league.stints.margin)
-    points = np.column_stack([margin.clip(0), -margin.clip(None, 0)])
-    return league, *replace(league.stints, points=points).split(test=0.25)
+    return league, *with_margins(league.stints, margin).split(test=0.25)
 
 
 @pytest.mark.parametrize("model", [br.RidgeRAPM("evidence"), br.RandomWalkRAPM()], ids=repr)

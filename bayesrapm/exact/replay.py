@@ -205,7 +205,7 @@ class Stage:
         change = np.linalg.solve(known, gradient)
 
         slopes = carried.slopes.copy()
-        slopes[self.places] = inherited
+        slopes[self.places] = inherited * ~self._refitted[:, None]
         mean, effects = carried.mean + slopes @ change, carried.effects + change
         return Carried(mean, carried.variance, slopes, effects, known)
 

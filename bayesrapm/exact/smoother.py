@@ -37,7 +37,8 @@ def smooth(filtered: Filtered) -> Iterator[Smoothed]:
         mean = belief.mean + belief.covariance @ later_pull
         pull = precision @ (mean - belief.prior.mean)
         gain = linalg.product(precision, belief.covariance)
-        information = precision - linalg.product(precision - linalg.product(gain, later), gain.T)
+        unexplained = precision - linalg.product(gain, later) if later.any() else precision
+        information = precision - linalg.product(unexplained, gain.T)
         yield Smoothed(belief, mean, pull, information, later)
         back = belief.prior.transition.T.tocsr()
         later_pull, later = back @ pull, linalg.sandwich(back, information)

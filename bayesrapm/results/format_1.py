@@ -40,6 +40,10 @@ def migrate(idata: xr.DataTree) -> xr.DataTree:
         keys = [f"{name}[{side}]" for side in sides] if len(sides) > 1 else [name]
         scales |= dict(zip(keys, np.atleast_1d(idata.attrs[name]).tolist(), strict=True))
     table = as_frame(idata.children["constant_data"])
+    last_team = table["team"].str.split(", ").str[-1].to_numpy(object)
+    groups["/constant_data"] = groups["/constant_data"].assign(
+        last_team=("player_season", last_team)
+    )
     likelihood = "student_t" if "posterior" in idata and "nu" in idata["posterior"] else "normal"
 
     seasons, revisions = [], []

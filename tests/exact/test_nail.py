@@ -126,7 +126,7 @@ def test_a_seasons_outcomes_reach_neither_its_prior_nor_its_settings(seasons):
     "covariates", [(), ["running_lead", "back_to_back"]], ids=["plain", "lead"]
 )
 def test_each_season_takes_the_candidate_whose_forecasts_have_been_best(covariates):
-    league = br.simulate(teams=8, games=40, seasons=4, entry_sd=4, drift_sd=0.2, random_seed=3)
+    league = br.simulate(teams=8, games=40, seasons=4, entry_sd=4, persistence=0.4, random_seed=3)
     margin = with_shrinking_leads(league.stints, league.stints.margin)
     stints = with_margins(league.stints, margin)
     settings = {"penalty": 0.1, "process_variance": 1, "covariates": covariates}
@@ -141,7 +141,7 @@ def test_each_season_takes_the_candidate_whose_forecasts_have_been_best(covariat
             errors[persistence] += len(missed) * missed.var(ddof=0)
     replay = br.NailRAPM(**settings).fit(stints, draws=0)["replay"]
     assert_allclose(replay["forecast_error"], list(errors.values()))
-    assert replay["persistence"][-1] == min(errors, key=errors.get) == 0.9
+    assert replay["persistence"][-1] == min(errors, key=errors.get) == 0.7
 
 
 def test_the_forward_model_learns_aging_from_stints():

@@ -3,7 +3,7 @@
 import copy
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Self, cast
 
@@ -141,7 +141,9 @@ class Term:
         return list(stints.extra)
 
     def evaluate(self, stints: Stints, records: Records) -> Columns:
-        return _as_columns(self.name, self.columns(stints), stints)
+        return _as_columns(
+            self.name, self.columns(replace(stints, players=records.players)), stints
+        )
 
     def loadings(self, ids: pd.Index, records: Records) -> pd.DataFrame | None:
         """How much of each coefficient is in each player's rating, for a term that is."""

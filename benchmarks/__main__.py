@@ -12,6 +12,7 @@ SUITES = {
     "threads": "one BLAS thread against two",
     "accuracy": "calibration, and agreement with published ratings (real data only)",
     "forecasts": "the backtests (real data only)",
+    "pregame": "each morning's forecasts beside the closing line (real data only)",
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

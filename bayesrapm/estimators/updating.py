@@ -18,7 +18,7 @@ from bayesrapm.results.tables import unpack_stints
 def extended(result: Result, stints: Stints) -> Stints:
     """The result's own stints, and then these, which must all be later."""
     require_stints(stints)
-    fitted = unpack_stints(result.idata)
+    fitted = unpack_stints(result.idata, result.players)
     stints = replace(stints, games=with_rest_after(stints.games, fitted.games))
     everything = concat([fitted, stints], names=["the result", "the new stints"])
     if not everything.games.index[: len(fitted.games)].equals(fitted.games.index):
@@ -52,6 +52,7 @@ def require_same_tables(result: Result, space: StateSpace) -> None:
             for roster in (result.rosters[year], rosters[year])
         ]
         for year in result.years[:-1]
+        if names
     ]
     if _box_columns(before) != names or not all(
         np.allclose(old, new, equal_nan=True) for old, new in rates

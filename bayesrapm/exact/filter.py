@@ -67,13 +67,14 @@ def advance(before: Belief | None, step: Step, variance: np.ndarray, scales: Val
     flat, offset = np.isinf(variance), step.motion.offset
     variance = np.where(flat, 1, variance)
     if before is None:
-        mixing = step.to_innovations
-        precision = (mixing.T @ (mixing * (~flat / variance)[:, None])).tocoo()
+        places, mean = np.arange(len(offset)), offset
+        precision = sparse.coo_array((~flat / variance, (places, places)))
+        if step.motion.features.size:
+            mixing = step.to_innovations
+            # M is the identity less a part whose square is zero, so its inverse is 2I − M.
+            precision, mean = (mixing.T @ precision @ mixing).tocoo(), 2 * offset - mixing @ offset
         nothing = sparse.csr_array((len(offset), 0))
-        # M is the identity less a part whose square is zero, so its inverse is 2I − M.
-        return Forecast(
-            nothing, variance, 2 * offset - mixing @ offset, precision, np.log(variance).sum()
-        )
+        return Forecast(nothing, variance, mean, precision, np.log(variance).sum())
     transition = step.transition(scales)
     spread = linalg.plus_diagonal(linalg.sandwich(transition, before.covariance), variance)
     factor = linalg.cholesky(spread, overwrite=True)

@@ -69,9 +69,9 @@ class Records:
 
     def part_played(self, possessions: np.ndarray | None = None) -> bool:
         """Whether this season's players have had under half the possessions of the last one's."""
-        earlier = [roster for year, roster in self.rosters.items() if year < self.year]
+        earlier = [year for year in self.rosters if year < self.year]
         own = self.latest_roster["possessions"] if possessions is None else possessions
-        return bool(earlier) and own.sum() < earlier[-1]["possessions"].sum() / 2
+        return bool(earlier) and own.sum() < self.rosters[earlier[-1]]["possessions"].sum() / 2
 
 
 def with_debuts(roster: pd.DataFrame, earlier: Rosters) -> pd.DataFrame:

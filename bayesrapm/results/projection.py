@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayesrapm.lazy import LazyMapping
 from bayesrapm.model.index import CoefficientIndex, selecting
 from bayesrapm.model.roster import Records
 from bayesrapm.model.terms.base import REFIT, Term
@@ -54,7 +55,7 @@ def records_for(result: Result, year: int, players: pd.DataFrame | None = None) 
     """What is on record in `year`: no roster of a later season."""
     years = result.years[: nearest_season(result, year) + 1]
     players = result.players if players is None else players
-    return Records(players, {past: result.rosters[past] for past in years}, year)
+    return Records(players, LazyMapping(years, result.rosters.__getitem__), year)
 
 
 def project(result: Result, wanted: CoefficientIndex, records: Records) -> Projection:

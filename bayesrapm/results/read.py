@@ -12,11 +12,12 @@ from bayesrapm.data.appearances import Appearances
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.exact.posterior import Posterior
+from bayesrapm.lazy import LazyMapping
 from bayesrapm.model.index import CoefficientIndex, locate
 from bayesrapm.model.model import Model
 from bayesrapm.model.naming import address
 from bayesrapm.model.recent_play import RecentPlay
-from bayesrapm.model.roster import Records
+from bayesrapm.model.roster import Records, Rosters
 from bayesrapm.model.rows import Rows
 from bayesrapm.results.fit import Season
 from bayesrapm.results.format_1 import migrate
@@ -58,7 +59,7 @@ class Result:
 
     @cached_property
     def _stints(self) -> Stints:
-        return unpack_stints(self.idata)
+        return unpack_stints(self.idata, self.players)
 
     @cached_property
     def stints(self) -> Stints:
@@ -90,13 +91,17 @@ class Result:
         ]
 
     @cached_property
-    def rosters(self) -> dict[int, pd.DataFrame]:
-        table = as_frame(self.idata.children["constant_data"]).set_index("player_id")
-        seasons, rosters = dict(list(table.groupby("season", sort=False))), {}
-        for year, label, index in zip(self.years, self.labels, self.indexes, strict=True):
-            rows, ids = seasons[label].drop(columns="season"), index.labels[self.model.sides[0]]
-            rosters[year] = rows if rows.index.equals(ids) else rows.iloc[locate(rows.index, ids)]
-        return rosters
+    def rosters(self) -> Rosters:
+        return LazyMapping(self.years, lambda year: self._roster(self.years.index(year)))
+
+    def _roster(self, number: int) -> pd.DataFrame:
+        group, ids = (
+            self.idata.children["constant_data"],
+            self.indexes[number].labels[self.model.sides[0]],
+        )
+        rows = group.variables["season"].to_numpy() == self.labels[number]
+        table = as_frame(group, rows).drop(columns="season").set_index("player_id")
+        return table if table.index.equals(ids) else table.iloc[locate(table.index, ids)]
 
     def records(self, number: int) -> Records:
         return Records(self.players, self.rosters, self.years[number])

@@ -184,7 +184,7 @@ def _decode_term(
         case "player_effects":
             return PlayerEffects(forward, saved["in_state"])
         case "form":
-            return Form(name, saved["side"], play())
+            return Form(name, saved["side"], play)
         case "effect":
             return Effect(saved["column"])
         case "group":

@@ -28,14 +28,15 @@ def save(idata: xr.DataTree, path: PathLike) -> None:
     sealed.attrs = idata.attrs | {"checksums": json.dumps(_checksums(idata))}
     with replacing(path) as scratch:
         # Rendered in memory, because HDF5 can crash the process when a disk fills under it; and
-        # copied, because the view that xarray returns crashes it too if an error keeps it alive.
+        # released, because the view that xarray returns crashes it too if an error keeps it alive.
         try:
-            contents = bytes(sealed.to_netcdf(engine="h5netcdf"))
+            contents = sealed.to_netcdf(engine="h5netcdf")
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"Cannot write {path}: netCDF cannot hold part of it ({error})."
             ) from None
-        scratch.write_bytes(contents)
+        with contents, scratch.open("wb") as file:
+            file.write(contents)
 
 
 def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTree:

@@ -20,14 +20,15 @@ def as_dataset(table: pd.DataFrame, dim: str) -> xr.Dataset:
     )
 
 
-def as_frame(group: xr.DataTree) -> pd.DataFrame:
+def as_frame(group: xr.DataTree, rows: np.ndarray | slice = slice(None)) -> pd.DataFrame:
     columns = {unquote(str(name)): group.variables[name].to_numpy() for name in group.data_vars}
     if any(values.shape != (group.attrs["rows"],) for values in columns.values()):
         raise InputError(
             f"Some rows of this result's {group.name} have been selected away. Ask the whole "
             "result, and select from the answer."
         )
-    return pd.DataFrame(columns, pd.RangeIndex(group.attrs["rows"]))
+    index = pd.RangeIndex(group.attrs["rows"])[rows]
+    return pd.DataFrame({name: values[rows] for name, values in columns.items()}, index)
 
 
 def _plain(column: pd.Series) -> np.ndarray:
@@ -71,7 +72,7 @@ def unpack_players(idata: xr.DataTree) -> pd.DataFrame:
     return as_frame(idata.children["players"]).set_index("player_id")
 
 
-def unpack_stints(idata: xr.DataTree) -> Stints:
+def unpack_stints(idata: xr.DataTree, players: pd.DataFrame) -> Stints:
     arrays = {str(name): values.to_numpy() for name, values in idata["stints"].variables.items()}
     attrs = idata["stints"].attrs
     return Stints(
@@ -82,7 +83,7 @@ def unpack_stints(idata: xr.DataTree) -> Stints:
         game=arrays["game"],
         games=as_frame(idata.children["games"]).set_index("game_id"),
         extra=as_frame(idata.children["stint_columns"]),
-        players=unpack_players(idata),
+        players=players,
         has_home=bool(attrs["has_home"]),
         lead=arrays.get("lead"),
         importance=arrays.get("importance"),

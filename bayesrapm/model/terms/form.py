@@ -1,5 +1,6 @@
 """Form: the part of a rating that follows from what a player has done in earlier games."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,14 +26,19 @@ class Form(Stated):
 
     name: str = field()
     side: str | None = field()
-    play: RecentPlay
+    # A result unpacks it only if it is needed.
+    get_play: Callable[[], RecentPlay]
+
+    @property
+    def play(self) -> RecentPlay:
+        return self.get_play()
 
     @classmethod
     def for_sides(cls, play: RecentPlay, sides: tuple[str, ...], unit: float) -> list["Form"]:
         sd = unit * np.where(np.arange(len(play.names)) < len(play.covariates), FORM_SD, BOX_SD)
         if len(sides) == 1:
-            return [cls(FORM, None, play, variance=sd**2)]
-        return [cls(f"{FORM}_{side}", side, play, variance=sd**2 / 2) for side in sides]
+            return [cls(FORM, None, lambda: play, variance=sd**2)]
+        return [cls(f"{FORM}_{side}", side, lambda: play, variance=sd**2 / 2) for side in sides]
 
     def evaluate(self, stints: Stints, records: Records) -> Columns:
         seat, *whose = seats(stints)

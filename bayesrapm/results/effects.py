@@ -75,16 +75,12 @@ def _table(result: Result, number: int, term: Term, ci_prob: float) -> pd.DataFr
         variance = np.diag(covariance) - 2 * covariance @ mix + mix @ covariance @ mix
         columns = StudentT(mean - mix @ mean, variance.clip(1e-300), season.df).summary(ci_prob)
     else:
-        columns = summarise_draws(
-            season.draws[:, own] - (season.draws[:, own] @ mix)[:, None], ci_prob
-        )
+        draws = season.draws[:, own]
+        columns = summarise_draws(draws - (draws @ mix)[:, None], ci_prob)
     table = pd.DataFrame(columns, labels.rename("label"))
     if isinstance(term, Pairs):
         ids = season.records.latest_roster.index
         named = dict(zip(ids.astype(str), names(result.players, ids), strict=True))
-        table.insert(
-            0,
-            "name",
-            [PAIR_JOIN.join(named.get(p, p) for p in pair.split(PAIR_JOIN)) for pair in labels],
-        )
+        pairs = [[named.get(p, p) for p in label.split(PAIR_JOIN)] for label in labels]
+        table.insert(0, "name", list(map(PAIR_JOIN.join, pairs)))
     return table.sort_values("mean", ascending=False, kind="stable")

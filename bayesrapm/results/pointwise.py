@@ -32,7 +32,7 @@ def compute_log_likelihood(idata: xr.DataTree, *, by: str = "game") -> xr.DataTr
     idata = _with_group(observations, "log_likelihood", observations.log_likelihoods())
     if all(map(result.closed_form, numbers)) and (len(numbers) == 1 or not result.model.joint):
         total = sum(log_prior(result, n, observations.seasons[n].rows) for n in numbers)
-        like = idata["log_likelihood"]["margin"].isel({by: 0}, drop=True)
+        like = idata["log_likelihood"].to_dataset()["margin"].isel({by: 0}, drop=True)
         joint = like.copy(data=np.reshape(total, like.shape))
         idata["log_prior"] = stamped(joint.to_dataset(name="joint"))
     return idata

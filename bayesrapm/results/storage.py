@@ -51,15 +51,8 @@ def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTr
     require_type("path", path, (str, os.PathLike), "a path")
     if not Path(path).is_file():
         raise InputError(f"{path}: no such file.")
-    try:
-        idata = xr.load_datatree(path, engine="h5netcdf", phony_dims="sort")
-    except Exception as error:  # HDF5 and its readers have no one way of saying so
-        if isinstance(error, MemoryError | PermissionError):
-            raise
-        raise InputError(f"{path} {_DAMAGED} ({error}).") from None
-    if "structure" not in idata.attrs or not isinstance(
-        idata.attrs.get("format_version"), np.integer
-    ):
+    idata = _read(path)
+    if not isinstance(idata.attrs.get("format_version"), np.integer):
         raise InputError(f"{path} is a netCDF file, but not a bayesrapm result.")
     try:
         saved, found = json.loads(idata.attrs.pop("checksums", "{}")), _checksums(idata)
@@ -75,6 +68,22 @@ def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTr
     for each in code:
         _restore(result, each)
     return result.idata
+
+
+def _read(path: PathLike) -> xr.DataTree:
+    """The file's groups, or none if it is not marked as a result."""
+    import h5py
+
+    try:
+        # Looked at first, because h5netcdf prints a traceback of its own if the root is damaged.
+        with h5py.File(path) as file:
+            if "structure" not in dict(file.attrs):
+                return xr.DataTree()
+        return xr.load_datatree(path, engine="h5netcdf", phony_dims="sort")
+    except (MemoryError, PermissionError):
+        raise
+    except Exception as error:  # HDF5 and its readers have no one way of saying so
+        raise InputError(f"{path} {_DAMAGED} ({error}).") from None
 
 
 def _checksums(idata: xr.DataTree) -> dict[str, str]:

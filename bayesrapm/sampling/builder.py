@@ -109,8 +109,8 @@ class Builder:
 
     def finish(self, name_ratings: bool = True) -> None:
         """Name the coefficients of the seasons that were played, and observe the stints."""
-        coefficients = self.values[np.flatnonzero(self.states["own"])]
-        pm.Deterministic("coefficients", coefficients)
+        own = np.flatnonzero(self.states["own"])
+        coefficients = pm.Deterministic("coefficients", self.values[own])
         if name_ratings:
             self._name_ratings()
         observe(self.space, coefficients, self.sigma, self.choices, self.explained)

@@ -19,13 +19,9 @@ _MARK, _DIGEST_BYTES = "stints_digest", 32
 
 def mark(model: pm.Model, stints: Stints, estimator: object) -> None:
     """Leave the stints' digest and a token for the estimator where a trace will carry them."""
+    carried = np.frombuffer(bytes.fromhex(stints.digest + live.keep(estimator)), np.uint8)
     with model:
-        pm.Data(
-            _MARK,
-            np.frombuffer(bytes.fromhex(stints.digest + live.keep(estimator)), np.uint8).astype(
-                int
-            ),
-        )
+        pm.Data(_MARK, carried.astype(int))
 
 
 def marked(trace: xr.DataTree) -> tuple[str | None, object]:

@@ -22,4 +22,5 @@ def compiled(
     distribution = likelihood.of(mean, sd, chances[:, None], level, **parameters)
     output = distribution if rng else pm.logp(distribution, value[:, None])
     inputs = [mean, sd, chances, value, *parameters.values()]
-    return pm.pytensorf.compile(inputs, output, random_seed=rng, on_unused_input="ignore")
+    seed = int(rng.integers(2**63)) if rng else None
+    return pm.pytensorf.compile(inputs, output, random_seed=seed, on_unused_input="ignore")

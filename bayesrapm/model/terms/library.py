@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,14 @@ class _ReadyMade(Term):
         return 1.0
 
 
-class Effect(_ReadyMade):
+class _ByColumn(_ReadyMade):
+    def __init__(self, column: str, **settings: Any) -> None:
+        require_type("column", column, str, "a column's name")
+        self.column = column
+        super().__init__(**{"name": column} | settings)
+
+
+class Effect(_ByColumn):
     """An effect on the margin for each value of a column. It is not part of any player's rating.
 
     Parameters
@@ -42,12 +50,6 @@ class Effect(_ReadyMade):
     >>> terms = [Effect("team", over_time="fresh"), Effect("home_team", name="arena", sd=1)]
     """
 
-    def __init__(self, column: str, **settings: Any) -> None:
-        require_type("column", column, str, "a column's name")
-        self.column = column
-        settings.setdefault("name", column)
-        super().__init__(**settings)
-
     def reads(self, stints: Stints) -> list[str]:
         """The home and away columns, or the single one."""
         offered = [*stints.games, *stints.extra, "game_id"]
@@ -60,19 +62,19 @@ class Effect(_ReadyMade):
         )
 
     def evaluate(self, stints: Stints, records: Records) -> Columns:
-        games, cells = stints.games.reset_index(), []
-        for name in self.reads(stints):
-            table, rows = (
-                (stints.extra, slice(None)) if name in stints.extra else (games, stints.game)
-            )
-            cells.append(categories(table[name])[rows])
+        games = stints.games.reset_index()
+        cells = [
+            categories(stints.extra[name])
+            if name in stints.extra
+            else categories(games[name])[stints.game]
+            for name in self.reads(stints)
+        ]
         if self.column == "home_team":
             cells = [np.where(stints.at_home[stints.game], cells[0], "")]
         labels, positions = _factorized(np.array(cells))
-        signs = np.array([[1.0], [-1.0]])[: len(cells) if len(labels) else 0]
-        return Columns(
-            labels, positions[: len(signs)].clip(0), signs * (positions >= 0)[: len(signs)]
-        )
+        positions = positions[: None if len(labels) else 0]
+        signs = np.array([[1.0], [-1.0]])[: len(positions)]
+        return Columns(labels, positions.clip(0), signs * (positions >= 0))
 
 
 class Pairs(_ReadyMade):
@@ -117,9 +119,7 @@ class Pairs(_ReadyMade):
         pairs = _pairs(stints)
         codes, found = pd.factorize(pairs.ravel(), sort=True)
         labels = pd.Index(_pair_labels(stints, found), dtype="str")
-        kept = (
-            labels.map(lambda label: self.since.get(label, np.inf)).to_numpy(float) <= records.year
-        )
+        kept = np.array([self.since.get(label, np.inf) <= records.year for label in labels], bool)
         positions = np.where(kept, np.cumsum(kept) - 1, -1)[codes].reshape(pairs.shape)
         # Few of a lineup's pairs have an effect, so the empty entries are moved aside and cut.
         positions = -np.sort(-positions)[..., : (positions >= 0).sum(-1).max(initial=0)]
@@ -140,7 +140,7 @@ def _pair_labels(stints: Stints, pairs: np.ndarray) -> list[str]:
     return [PAIR_JOIN.join(sorted(pair)) for pair in members]
 
 
-class Group(_ReadyMade):
+class Group(_ByColumn):
     """Pools players toward their group's mean, which is part of their ratings.
 
     Parameters
@@ -158,12 +158,6 @@ class Group(_ReadyMade):
     >>> terms = [Group("position")]
     """
 
-    def __init__(self, column: str, **settings: Any) -> None:
-        require_type("column", column, str, "a column's name")
-        self.column = column
-        settings.setdefault("name", column)
-        super().__init__(**settings)
-
     def bound(self, stints: Stints, sides: Sequence[str], over_time: bool) -> list[Term]:
         if self.column not in stints.players and (
             self.column != "team" or "home_team" not in stints.games
@@ -171,8 +165,7 @@ class Group(_ReadyMade):
             known = ", ".join(map(str, stints.players)) or "no columns"
             raise InputError(
                 f"The group {self.name} needs a column {self.column} in the players table, which "
-                "has "
-                f"{known}{', or stints that name their teams' * (self.column == 'team')}."
+                f"has {known}{', or stints that name their teams' * (self.column == 'team')}."
             )
         if len(sides) == 1:
             return [self]
@@ -183,20 +176,16 @@ class Group(_ReadyMade):
             # Someone with no roster this season is with the team that these stints show.
             fitted = records.rosters.get(records.year)
             teams = pd.concat([fitted, roster(stints)])[["last_team"]].rename(index=str)
-            records = Records(
-                records.players, {records.year: teams[~teams.index.duplicated()]}, records.year
-            )
+            records = replace(records, rosters={records.year: teams[~teams.index.duplicated()]})
         labels, positions = _factorized(self._groups(stints.player_ids, records))
-        return Columns.of_lineups(
-            labels, positions[stints.lineups][..., : None if len(labels) else 0]
-        )
+        slots = slice(None if len(labels) else 0)
+        return Columns.of_lineups(labels, positions[stints.lineups[..., slots]])
 
     def loadings(self, ids: pd.Index, records: Records) -> pd.DataFrame:
         """Each player's group less the league's mix of groups, which stints cannot see."""
-        own = self._groups(ids, records)
-        mix = self.mix(records)
-        labels = mix.index.union(pd.Index(own, dtype="str").unique().drop("", "ignore"))
-        members = locate(labels, pd.Index(own, dtype="str"))[:, None] == np.arange(len(labels))
+        own, mix = pd.Index(self._groups(ids, records), dtype="str"), self.mix(records)
+        labels = mix.index.union(own.unique().drop("", "ignore"))
+        members = locate(labels, own)[:, None] == np.arange(len(labels))
         return pd.DataFrame(members - mix.reindex(labels, fill_value=0).to_numpy(), ids, labels)
 
     def mix(self, records: Records) -> pd.Series:
@@ -208,9 +197,8 @@ class Group(_ReadyMade):
 
     def _groups(self, ids: pd.Index, records: Records) -> np.ndarray:
         if self.column in records.players:
-            return pick(
-                categories(records.players[self.column]), locate(records.players.index, ids), ""
-            )
+            rows = locate(records.players.index, ids)
+            return pick(categories(records.players[self.column]), rows, "")
         teams = np.full(len(ids), "", object)
         for year, each in records.rosters.items():
             if year <= records.year:

@@ -11,7 +11,7 @@ import bayesrapm as br
 from bayesrapm.results.margins import expected_margins
 from bayesrapm.results.read import Result
 from tests import planted
-from tests.planted import SIDES, dummies, members
+from tests.planted import SIDES, dummies, members, noise_of
 from tests.textbook import Solution, by_id, net_rows, side_rows
 
 SD, DRIFT, ENTRY, STEP, PENALTY, TOGETHER = 1.5, 0.7, 2.5, 1.0, 0.1, 500
@@ -59,11 +59,6 @@ def columns(league, over_time):
         "position": home - away,
         "tired": planted.tired_columns(league),
     }
-
-
-def noise_of(context, target, weight):
-    root = np.sqrt(weight)
-    return np.sqrt(np.linalg.lstsq(context * root[:, None], target * root)[1][0] / len(target))
 
 
 @dataclass
@@ -253,3 +248,18 @@ def test_a_categorical_covariate_is_its_centred_indicators(league):
     design = np.column_stack([np.ones(len(target)), lineups, lineups @ features])
     mean = Solution.of(design, target, weight / weight.mean(), np.diag(prior)).mean
     assert_allclose(table["mean"], mean[1:-3] + features @ mean[-3:], atol=1e-7)
+
+
+def test_loo_with_every_term_equals_a_refit_without_the_game(league):
+    stints, every = league.select(season=league.seasons[:2]), columns(league, over_time=False)
+    design = pd.concat(every, axis=1)[: len(stints)]
+    rows, (_, target, weight) = np.c_[np.ones(len(stints)), design], net_rows(stints)
+    weight = weight / weight.mean()
+    others = (noise_of(rows[:, :1], target, weight) / SD) ** 2
+    precision = [PENALTY * len(stints) if term == "rating" else others for term, _ in design]
+    found = br.loo(br.RidgeRAPM(PENALTY, terms=terms()).fit(stints, draws=0)).elpd_i
+    for game in (0, 30):
+        out = stints.game == game
+        rest = Solution.of(rows[~out], target[~out], weight[~out], np.diag([0, *precision]))
+        expected = rest.predictive(rows[out], weight[out]).logpdf(target[out])
+        assert found[game] == pytest.approx(expected, abs=1e-7)

@@ -83,7 +83,7 @@ def test_default_priors_follow_the_targets_units(league, model):
         assert_allclose(10 * small, large, atol=1e-3)
 
 
-def test_luck_adjustment_takes_out_a_hot_night_at_the_line(league):
+def test_luck_adjustment_takes_out_half_of_a_hot_night_at_the_line(league):
     stints = detailed(league)
     frame, hot = stints.frame, (stints.game == len(stints.games) - 1)
     more = hot * (frame.home_fta - frame.home_ftm)
@@ -93,7 +93,7 @@ def test_luck_adjustment_takes_out_a_hot_night_at_the_line(league):
         model = br.RidgeRAPM(0.1, target=target)
         before, after = (by_id(model.fit(br.Stints.from_frame(f), draws=0)) for f in (frame, lucky))
         moved[target] = (after["mean"] - before["mean"]).abs().max()
-    assert moved["luck_adjusted"] < 0.01 * moved["points"]
+    assert moved["luck_adjusted"] == pytest.approx(moved["points"] / 2, rel=0.01)
 
 
 def test_a_missing_tally_is_named(season):

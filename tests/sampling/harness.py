@@ -8,9 +8,11 @@ from arviz_stats.base import array_stats
 WORST, TYPICAL = 5.0, 1.5
 
 
-def assert_engines_agree(model, stints, reference=None, draws=1500):
+def assert_engines_agree(model, stints, reference=None, draws=1500, **options):
     """Means, sds and teammate correlations of the ratings, and every other shared variable."""
-    sampled = model.fit(stints, engine="pymc", draws=draws, random_seed=1, progressbar=False)
+    sampled = model.fit(
+        stints, engine="pymc", draws=draws, random_seed=1, progressbar=False, **options
+    )
     exact = (reference or model).fit(stints, draws=5000, random_seed=2, progressbar=False)
     assert not sampled.sample_stats.diverging.any()
     assert set(exact.posterior) <= set(sampled.posterior)

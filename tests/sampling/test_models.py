@@ -60,7 +60,7 @@ def test_the_eigenbasis_density_is_the_textbook_one_up_to_its_jacobian(season):
             .sum()
         )
         prior = stats.norm(0, sigma / np.sqrt(0.05 * len(target))).logpdf(rating).sum()
-        prior += stats.norm(0, 0.3 * noise).logpdf(home)
+        prior += stats.norm(0, 0.3 * sigma).logpdf(home)
         prior += stats.norm(np.log(noise), 0.5).logpdf(np.log(sigma))
         gaps.append(logp - likelihood - prior - len(rating) * np.log(sigma))
     assert np.ptp(gaps) < 1e-7

@@ -59,7 +59,7 @@ def common_pairs(stints):
 def plain_model(stints, pairs):
     """The same model as it is usually written: non-centred, and observed stint by stint."""
     teams = pd.factorize(stints.games[["home_team", "away_team"]].to_numpy().ravel())[0]
-    home, away = teams.reshape(-1, 2)[stints.game].T
+    teams = teams.reshape(-1, 2)
     position = stints.players["position"].reindex(stints.player_ids).factorize()[0]
 
     def pooled(name, size):
@@ -73,8 +73,8 @@ def plain_model(stints, pairs):
         scale = sigma / pm.math.sqrt(len(stints) * pm.LogNormal("penalty", -3.5, 1.5))
         own = scale * pm.Normal("z", shape=len(position))
         rating = pm.Deterministic("rating", own + group[position] * (position >= 0))
-        context = (pm.Flat("home_advantage") + arena[home]) * stints.at_home[stints.game]
-        context += team[home] - team[away]
+        by_game = (pm.Flat("home_advantage") + arena[teams[:, 0]]) * stints.at_home
+        context = (by_game + team[teams[:, 0]] - team[teams[:, 1]])[stints.game]
         context += pytensor.sparse.structured_dot(pairs, pair[:, None])[:, 0]
         lineups = stints.lineups
         peers.observe(stints, context, rating[lineups[:, 0]], rating[lineups[:, 1]], sigma)

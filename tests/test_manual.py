@@ -8,6 +8,7 @@ import matplotlib.pyplot as plt
 import pytest
 
 import bayesrapm as br
+from tests.planted import detailed
 
 ROOT = Path(__file__).parents[1]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
@@ -27,7 +28,7 @@ def folder(tmp_path, monkeypatch):
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
 )
 def test_a_pages_code_runs(page):
-    stints = br.simulate(teams=10, games=40, seasons=3, random_seed=1).stints
+    stints = detailed(br.simulate(teams=10, games=40, seasons=3, random_seed=1))
     stints.frame.to_csv("stints.csv", index=False)
     stints.players.to_csv("players.csv")
     names = {}

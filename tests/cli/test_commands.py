@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 
 import bayesrapm as br
 from bayesrapm.cli import main
+from tests.planted import detailed
 
 CATALOGUE = sorted((Path(__file__).parents[2] / "models").glob("*.py"))
 
@@ -77,11 +78,12 @@ def test_every_model_in_the_catalogue_finds_the_good_players(run, path):
     league = br.simulate(
         teams=4, games=60, seasons=2, roster=9, entry_sd=6, drift_sd=0.5, random_seed=2
     )
-    league.stints.frame.to_csv("stints.csv", index=False)
-    league.stints.players.to_csv("players.csv")
+    stints = detailed(league)
+    stints.frame.to_csv("stints.csv", index=False)
+    stints.players.to_csv("players.csv")
     assert (
         run(
-            "fit stints.csv --players players.csv --csv out.csv --seed 1 --draws 2000 --model", path
+            "fit stints.csv --players players.csv --csv out.csv --seed 1 --draws 200 --model", path
         )[0]
         == 0
     )

@@ -30,7 +30,8 @@ class _ByColumn(_ReadyMade):
     def __init__(self, column: str, **settings: Any) -> None:
         require_type("column", column, str, "a column's name")
         self.column = column
-        super().__init__(**{"name": column} | settings)
+        settings.setdefault("name", column)
+        super().__init__(**settings)
 
 
 class Effect(_ByColumn):

@@ -9,9 +9,10 @@ import xarray as xr
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
 from bayesrapm.estimators.base import RAPM
-from bayesrapm.estimators.engines import Plan, sampled
 from bayesrapm.estimators.options import FitOptions
 from bayesrapm.estimators.own_models import by_stint, with_coefficients, with_fitted_spread
+from bayesrapm.estimators.plan import Plan
+from bayesrapm.estimators.pymc_engine import sampled
 from bayesrapm.estimators.ridge import RidgeRAPM
 from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.priors import Priors, merge_priors

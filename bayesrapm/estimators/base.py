@@ -11,9 +11,11 @@ import xarray as xr
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
 from bayesrapm.estimators.draft import normal_prior
-from bayesrapm.estimators.engines import Plan, sampled, solved
+from bayesrapm.estimators.exact_engine import solved
 from bayesrapm.estimators.options import FitOptions
 from bayesrapm.estimators.penalties import warn_if_erasing
+from bayesrapm.estimators.plan import Plan
+from bayesrapm.estimators.pymc_engine import built, by_nuts
 from bayesrapm.estimators.settings import Settings
 from bayesrapm.estimators.updating import extended, require_same_tables
 from bayesrapm.exact.linalg import one_thread_pool
@@ -21,7 +23,6 @@ from bayesrapm.io.by_season import aligned
 from bayesrapm.io.game_logs import GameLogs
 from bayesrapm.limits import require_coefficients, require_values
 from bayesrapm.model.luck import with_shooters_percentages
-from bayesrapm.model.naming import derived
 from bayesrapm.model.priors import CONJUGATE_PRIORS, Conjugate, is_prior
 from bayesrapm.model.seasons import season_index
 from bayesrapm.results.fit import Fit
@@ -32,8 +33,6 @@ if TYPE_CHECKING:
     import pymc as pm
 
     from bayesrapm.sampling.variables import Choices, Tensor
-
-_SMALL_LEAGUE = 30_000  # stints
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -103,7 +102,9 @@ class RAPM(Settings, ABC):
             )
         with one_thread_pool():
             plan = self._planned(stints, options.size, progressbar)
-            fit = solved(plan, options) if engine == "exact" else self._sample(plan, options)
+            if engine == "exact":
+                return self._result(solved(plan, options), options)
+            fit = by_nuts(plan, self._choices(), options, conjugate=not self.why_not_exact)
             return self._result(fit, options)
 
     def update(
@@ -145,7 +146,7 @@ class RAPM(Settings, ABC):
         from bayesrapm.sampling.custom import mark
 
         with one_thread_pool():
-            model = self._pymc_model(self._planned(stints), by_stint)
+            model = built(self._planned(stints), self._choices(by_stint))
         mark(model, stints, self)
         return model
 
@@ -255,37 +256,6 @@ class RAPM(Settings, ABC):
             priors["rating"] = CONJUGATE_PRIORS["rating"]  # the players' term has it
         deviation = self.deviation if self._overrides_deviation else None
         return Choices(priors, self._likelihood, by_stint, deviation)
-
-    def _pymc_model(self, plan: Plan, by_stint: bool = False) -> "pm.Model":
-        from bayesrapm.sampling.builder import pymc_model
-
-        return pymc_model(
-            plan.space, lambda: plan.likely_scales(roughly=True), self._choices(by_stint)
-        )
-
-    def _sample(self, plan: Plan, options: FitOptions) -> Fit:
-        from bayesrapm.sampling.nuts import sample
-
-        choices, model = self._choices(), plan.space.model
-        # Loose scales have tails, and priors of other shapes have corners, that need shorter steps.
-        nuts = {} if choices.has_gaussian_ratings else {"target_accept": 0.95}
-        if len(plan.space.steps) > 1 or any(scale.name != "penalty" for scale in model.learned):
-            nuts = {
-                "target_accept": 0.98
-                if len(plan.stints) < _SMALL_LEAGUE
-                else nuts.get("target_accept", 0.9)
-            }
-        run = {"draws": options.draws, "chains": options.chains, "seed": options.seed}
-        trace = sample(
-            self._pymc_model(plan),
-            derived(model),
-            progress_bar=options.progressbar,
-            **run,
-            **nuts | options.nuts,
-        )
-        return sampled(
-            plan, trace.posterior, trace.groups, choices, options, not self.why_not_exact
-        )
 
     def _result(self, fit: Fit, options: FitOptions) -> xr.DataTree:
         attrs = {"model": type(self).__name__, "settings": self._recorded}

@@ -11,9 +11,9 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_choice, require_persistence, require_positive
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.draft import Draft, normal_prior
-from bayesrapm.estimators.engines import Plan
 from bayesrapm.estimators.nail_replay import Replay
 from bayesrapm.estimators.penalties import penalty_sides
+from bayesrapm.estimators.plan import Plan
 from bayesrapm.model.given import GivenValues
 from bayesrapm.model.motion import PERSISTENCE
 from bayesrapm.model.priors import Priors, is_prior

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bayesrapm.estimators.draft import Draft
-from bayesrapm.estimators.engines import EVIDENCE, Plan
+from bayesrapm.estimators.exact_engine import EVIDENCE
 from bayesrapm.estimators.nail_state import Choice, ReplayState, as_group, from_group
 from bayesrapm.estimators.penalties import by_validation, with_penalty_findings
+from bayesrapm.estimators.plan import Plan
 from bayesrapm.exact.filter import Filtered, run_filter
 from bayesrapm.exact.replay import Carried, Stage, nothing_carried
+from bayesrapm.exact.replay_scales import learned_scales
 from bayesrapm.model.hyperpriors import Hyperprior
 from bayesrapm.model.index import CoefficientIndex
 from bayesrapm.model.model import Model
@@ -108,7 +110,7 @@ class Replay:
             scales = self._scales(state.leader, state, period.possessions)
             state = replace(
                 state,
-                learned=stage.learned_scales(state.reported, scales, state.learned, self.uniform),
+                learned=learned_scales(stage, state.reported, scales, state.learned, self.uniform),
             )
         scales = self._scales(state.leader, state, period.possessions)
         expected = stage.expected(state.reported, scales)

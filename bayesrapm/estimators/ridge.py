@@ -9,7 +9,6 @@ from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError, require_positive
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.draft import Draft
-from bayesrapm.estimators.engines import Plan
 from bayesrapm.estimators.penalties import (
     by_evidence,
     by_validation,
@@ -17,6 +16,7 @@ from bayesrapm.estimators.penalties import (
     penalty_sides,
     with_penalty_findings,
 )
+from bayesrapm.estimators.plan import Plan
 from bayesrapm.model.priors import Prior, Priors
 from bayesrapm.model.scales import BySide, side_scales
 from bayesrapm.model.space import Period, StateSpace

@@ -1,21 +1,23 @@
 """RandomWalkRAPM: one joint model of every player in every season."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import ClassVar, Self, cast
 
 import numpy as np
 import xarray as xr
 
+from bayesrapm.data.games import TEAMS
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_persistence, require_positive
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.draft import Draft
-from bayesrapm.estimators.engines import Plan
 from bayesrapm.estimators.penalties import penalty_sides
+from bayesrapm.estimators.plan import Plan
 from bayesrapm.model.covariates import Covariate, available
 from bayesrapm.model.motion import PERSISTENCE
-from bayesrapm.model.priors import Prior, Priors, parameters_of
+from bayesrapm.model.priors import Prior, PriorLike, Priors, parameters_of
 from bayesrapm.model.recent_play import FORM_COVARIATES
 from bayesrapm.model.scales import BySide, Scale, as_sides, side_scales
 from bayesrapm.model.space import Period, StateSpace
@@ -69,10 +71,8 @@ class RandomWalkRAPM(RAPM):
         super().__post_init__()
         require_positive("home_drift_sd", self.home_drift_sd, or_zero=True)
         require_persistence(self.persistence)
-        if (
-            penalty_sides(self.penalty, self.offense_defense) is not None
-            and self.entry_sd is not None
-        ):
+        penalty_sides(self.penalty, self.offense_defense)
+        if self.penalty is not None and self.entry_sd is not None:
             raise InputError("penalty and entry_sd set the same scale; give one of them.")
         for name in _SDS:
             self._fixed_sd(name)  # refuses a bad one now
@@ -95,43 +95,35 @@ class RandomWalkRAPM(RAPM):
         values = as_sides(name, given, sides, zero=name == "drift_sd")
         return np.broadcast_to(values, sides) * np.sqrt(len(values) / sides)
 
-    def _sd_prior(self, name: str, unit: float) -> object:
-        """A default prior is stated in points, so it moves with the target's unit."""
-        prior = self._all_priors[name]
-        normal = parameters_of(prior, "LogNormal", mu=0, sigma=1)
-        if name in self.priors or not normal:
-            return prior
-        return Prior("LogNormal", mu=normal[0] + float(np.log(unit)), sigma=normal[1])
+    def _scales(self, draft: Draft) -> list[Scale]:
+        """Defaults are stated in points, so they move with the target's unit."""
+        priors, unit = self._all_priors, draft.observation.measure.unit
+        scales = []
+        for name in _SDS:
+            normal = parameters_of(priors[name], "LogNormal", mu=0, sigma=1)
+            if normal and name not in self.priors:
+                priors[name] = Prior("LogNormal", mu=normal[0] + math.log(unit), sigma=normal[1])
+            scales += side_scales(name, draft.sides, self._fixed_sd(name), priors[name])
+        scales.append(Scale(PERSISTENCE, self.persistence, cast(PriorLike, priors[PERSISTENCE])))
+        return [*scales, Scale(f"{HOME}_drift_sd", unit * self.home_drift_sd)]
 
     def _plan(self, stints: Stints, progressbar: bool) -> Plan:
-        dated = stints.has_games and {"date", "home_team", "away_team"} <= set(stints.games)
+        dated = stints.has_games and {"date", *TEAMS} <= set(stints.games)
         draft = Draft.of(self, stints, over_time=True, form=FORM_COVARIATES if dated else ())
-        unit = draft.observation.measure.unit
-        scales = [
-            s
-            for n in _SDS
-            for s in side_scales(n, draft.sides, self._fixed_sd(n), self._sd_prior(n, unit))
-        ]
-        persistence = None if self.persistence is None else np.array([self.persistence])
-        scales += side_scales(PERSISTENCE, ("rating",), persistence, self._all_priors[PERSISTENCE])
+        # The score and spare possessions are of points, and say little of other counts.
+        usual = [n for n in available(stints) if self._target.is_points or not Covariate(n).outcome]
         model = draft.model(
-            [*scales, Scale(f"{HOME}_drift_sd", unit * self.home_drift_sd)],
-            lambda side: Variance(draft.key("entry_sd", side), 2),
-            lambda side: Variance(draft.key("drift_sd", side), 2),
-            [
-                name
-                for name in available(stints)
-                if self._target.is_points or not Covariate(name).outcome
-            ],
+            self._scales(draft),
+            entry=lambda side: Variance(draft.key("entry_sd", side), 2),
+            drift=lambda side: Variance(draft.key("drift_sd", side), 2),
+            covariates=usual,
             context=("drift", "constant"),
         )
         mean_weight = draft.observation.mean_weight(draft.seasons[0] if model.causal else stints)
-        space = StateSpace.of(
-            model, [Period.of(model, each, draft.records, mean_weight) for each in draft.seasons]
-        )
+        periods = [Period.of(model, season, draft.records, mean_weight) for season in draft.seasons]
+        space = StateSpace.of(model, periods)
         if (penalty := penalty_sides(self.penalty, self.offense_defense)) is not None:
-            sd = space.noise / np.sqrt(penalty * sum(p.statistics.exposure for p in space.periods))
-            space = space.fixing(
-                {s.key: s.value for s in side_scales("entry_sd", draft.sides, sd) if s.value}
-            )
+            sds = space.noise / np.sqrt(penalty * sum(p.statistics.exposure for p in periods))
+            keys = [draft.key("entry_sd", side) for side in draft.sides]
+            space = space.fixing(dict(zip(keys, sds.tolist(), strict=True)))
         return Plan(stints, space)

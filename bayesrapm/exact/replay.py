@@ -11,11 +11,8 @@ import numpy as np
 from scipy import sparse
 
 from bayesrapm.exact import linalg
-from bayesrapm.exact.filter import Filtered, run_filter
+from bayesrapm.exact.filter import Filtered
 from bayesrapm.exact.posterior import column_squares
-from bayesrapm.exact.smoother import evidence_gradient
-from bayesrapm.exact.tuning import most_probable
-from bayesrapm.model.hyperpriors import Hyperprior
 from bayesrapm.model.index import CoefficientIndex, summing
 from bayesrapm.model.model import Margins, Model
 from bayesrapm.model.motion import Motion, Move, Route, Values
@@ -23,8 +20,6 @@ from bayesrapm.model.scales import scale_key
 from bayesrapm.model.space import AVERAGE_POSSESSIONS, Period, StateSpace, Step, calibrated
 from bayesrapm.model.terms.base import REFIT
 from bayesrapm.model.terms.standard import EFFECTS, HOME
-
-_STEP = 0.01
 
 
 @dataclass(frozen=True)
@@ -122,43 +117,6 @@ class Stage:
         motion = Motion.of(len(base), base, powers, expected.mean)
         step = Step.opening(index, motion, self.period.statistics)
         return StateSpace(self.model, [self.period], self.noise, [step])
-
-    def learned_scales(
-        self, carried: Carried, scales: Values, priors: dict[str, Hyperprior], uniform: bool
-    ) -> dict[str, Hyperprior]:
-        """The `priors` of some scales after this season: normal in the log, about their mode.
-
-        What is carried is a sum of variances, so each is taken as a power of each scale nearby.
-        """
-
-        def step_at(values: Values) -> Step:
-            return self.space(self.expected(carried, values), uniform).steps[0]
-
-        step = step_at(scales)
-        powers: dict[str, np.ndarray] = {}
-        base = step.motion.variance(scales)
-        proper = np.isfinite(base)
-        for key in priors:
-            moved = step_at({**scales, key: scales[key] * np.exp(_STEP)}).motion.variance(scales)
-            power = np.log(np.divide(moved, base, out=np.ones(len(base)), where=proper)) / _STEP
-            powers |= {key: power} if power.any() else {}
-        for key, power in powers.items():
-            base = base / scales[key] ** power
-        step = replace(step, motion=replace(step.motion, base=base, powers=powers))
-        model = replace(self.model, scales=[s for s in self.model.learned if s.key in powers])
-        space = StateSpace(model, [self.period], self.noise, [step])
-        mode, after = most_probable(space, priors), dict(priors)
-        for key in powers:
-            x, slopes = np.log(mode[key]) + np.array([-_STEP, _STEP]), []
-            for values in (mode | {key: value} for value in np.exp(x)):
-                slopes.append(evidence_gradient(run_filter(space, values), values)[key])
-            curvature = (
-                priors[key].loss(x[1])[1]
-                - priors[key].loss(x[0])[1]
-                + max(slopes[0] - slopes[1], 0)
-            )
-            after[key] = Hyperprior.normal(x.mean(), max(curvature / (2 * _STEP), 0.5) ** -0.5)
-        return after
 
     @cached_property
     def players(self) -> slice:

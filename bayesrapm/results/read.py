@@ -19,6 +19,7 @@ from bayesrapm.model.naming import address
 from bayesrapm.model.recent_play import RecentPlay
 from bayesrapm.model.roster import Records, Rosters
 from bayesrapm.model.rows import Rows
+from bayesrapm.results.draws import flat_draws
 from bayesrapm.results.fit import Season
 from bayesrapm.results.format_1 import migrate
 from bayesrapm.results.own_terms import TRAINING_ROW, SavedTerm
@@ -197,30 +198,7 @@ class Result:
         """A variable at these labels, with a row for each draw."""
         if group not in self.idata.children:
             raise InputError("This needs posterior draws, and the fit was made with draws=0.")
-        draws, coords = self.idata.children[group], coords or {}
-        if name not in draws.data_vars:
-            raise InputError(f"This needs the draws of {name}, which this result no longer has.")
-        variable = draws.variables[name]
-        variable = variable.set_dims(
-            [*(d for d in ("chain", "draw", *coords) if d not in variable.dims), *variable.dims]
-        )
-        values = variable.transpose("chain", "draw", *coords, ...).to_numpy()
-        for axis, (dim, labels) in enumerate(coords.items(), start=2):
-            held = (
-                draws.indexes[dim] if dim in draws.indexes else pd.Index(np.atleast_1d(draws[dim]))
-            )
-            places = locate(held, labels) if held.is_unique else np.full(len(labels), -1)
-            if (places < 0).any():
-                raise InputError(
-                    f"This needs the draws of every {dim} once, and {labels[places.argmin()]} has "
-                    "been selected away or repeated. Ask the whole result, and select from the "
-                    "answer."
-                )
-            in_a_run = (np.diff(places) == 1).all()
-            values = values[
-                (slice(None),) * axis + (slice(places[0], places[-1] + 1) if in_a_run else places,)
-            ]
-        return values.reshape(values.shape[0] * values.shape[1], *values.shape[2:])
+        return flat_draws(self.idata.children[group], name, coords or {})
 
     def term_draws(self, number: int, term: str, labels: pd.Index | None = None) -> np.ndarray:
         """A season's draws of a term, by label. A side's, or "rating"'s, are whole ratings."""

@@ -13,10 +13,11 @@ import xarray as xr
 from bayesrapm import live
 from bayesrapm.exact.posterior import Posterior, column_squares
 from bayesrapm.model.model import Model
-from bayesrapm.model.naming import address, column_name
+from bayesrapm.model.naming import column_name
 from bayesrapm.model.roster import season_labels
 from bayesrapm.model.targets import tally_columns
 from bayesrapm.model.terms.form import Form
+from bayesrapm.results.draws import posterior_group
 from bayesrapm.results.fit import Fit, Season
 from bayesrapm.results.own_terms import evaluated
 from bayesrapm.results.saved_play import pack_play
@@ -38,7 +39,7 @@ def to_tree(fit: Fit, chains: int, attrs: Mapping[str, Any]) -> xr.DataTree:
     }
     groups = {"/": xr.Dataset(attrs={**root, **attrs, **fit.findings})}
     if len(fit.seasons[-1].sigma):
-        groups["posterior"] = _posterior(fit, chains)
+        groups["posterior"] = posterior_group(fit, chains)
     groups["constant_data"] = _player_seasons(fit)
     for number, season in enumerate(fit.seasons):
         if season.posterior:
@@ -157,50 +158,3 @@ def _with_moments(model: Model, season: Season) -> pd.DataFrame:
         columns |= {column_name(side, "mean"): mean, column_name(side, "variance"): variance}
     roster = season.records.latest_roster
     return pd.concat([roster, pd.DataFrame(columns, roster.index)], axis=1)
-
-
-def _posterior(fit: Fit, chains: int) -> xr.Dataset:
-    """Each term's draws under its own name, and over time every season's at its `address`."""
-    model, latest = fit.model, fit.seasons[-1]
-    pieces: dict[str, list[tuple[dict[str, pd.Index], np.ndarray]]] = {}
-    for season in fit.seasons:
-        labels = {"rating": season.index.labels[model.sides[0]]} | season.index.labels
-        draws = {term: season.draws[:, season.index.span(term)] for term in season.index.labels}
-        draws |= model.ratings(season.draws, season.index, season.records)
-        for term, values in draws.items():
-            name, coords = address(model, term, season.label, labels[term])
-            pieces.setdefault(name, []).append((coords, values))
-    variables = {name: _joined(each) for name, each in pieces.items()}
-    for term, values in draws.items():
-        dim = "player" if term == "rating" else model[term].dim
-        variables.setdefault(term, ({dim: labels[term]}, values) if dim else ({}, values[:, 0]))
-    variables["sigma"] = {}, latest.sigma
-    if model.over_time:
-        seasons = {"season": pd.Index([season.label for season in fit.seasons])}
-        variables["season_sigma"] = seasons, np.column_stack([s.sigma for s in fit.seasons])
-
-    shape = chains, len(latest.sigma) // chains
-    coords = {"chain": pd.RangeIndex(chains), "draw": pd.RangeIndex(shape[1])}
-    coords |= {dim: each for own, _ in variables.values() for dim, each in own.items()}
-    return xr.Dataset(
-        {
-            name: (("chain", "draw", *own), values.reshape(*shape, *map(len, own.values())))
-            for name, (own, values) in variables.items()
-        },
-        {dim: labels.to_numpy() for dim, labels in coords.items()},
-    ).assign(fit.variables.drop_vars(variables, errors="ignore"))
-
-
-def _joined(
-    pieces: list[tuple[dict[str, pd.Index], np.ndarray]],
-) -> tuple[dict[str, pd.Index], np.ndarray]:
-    """Pieces side by side. A label that several seasons share has the same draws in each."""
-    if len(pieces) == 1:
-        return pieces[0]
-    values = np.hstack([values for _, values in pieces])
-    coords = {
-        dim: labels.append([c[dim] for c, _ in pieces[1:]]) for dim, labels in pieces[0][0].items()
-    }
-    if len(coords) == 1 and (repeated := next(iter(coords.values())).duplicated()).any():
-        values = values[:, ~repeated]
-    return {dim: labels.unique() for dim, labels in coords.items()}, values

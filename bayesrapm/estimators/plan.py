@@ -1,0 +1,127 @@
+"""What a preset asks of an engine, and the fit that either engine makes of it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import xarray as xr
+
+from bayesrapm.data.stints import Stints
+from bayesrapm.estimators.options import FitOptions
+from bayesrapm.exact.filter import Filtered
+from bayesrapm.exact.game_noise import game_noise, seasons_misses
+from bayesrapm.exact.posterior import Posterior, expected_noise
+from bayesrapm.exact.tuning import most_probable
+from bayesrapm.model.hyperpriors import Hyperprior
+from bayesrapm.model.motion import Values
+from bayesrapm.model.scales import by_name
+from bayesrapm.model.space import StateSpace
+from bayesrapm.model.terms.standard import HOME
+from bayesrapm.progress import progress
+from bayesrapm.results.fit import NORMAL, Fit, Season
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What a preset asks of an engine: to fit `space`, after any seasons that it fitted `earlier`.
+
+    The exact engine integrates over the scales named `integrated`, and takes other learned ones at
+    their mode. `mode` and `filtered` save it work that the preset has already done.
+    """
+
+    stints: Stints
+    space: StateSpace
+    integrated: str = ""
+    mode: Values | None = None
+    filtered: Filtered | None = None
+    earlier: Sequence[Season] = ()
+    groups: Mapping[str, xr.Dataset] = field(default_factory=dict)
+    finish: Callable[[Fit], Fit] = lambda fit: fit
+
+    def likely_scales(self, roughly: bool = False, progressbar: bool = False) -> Values:
+        if self.mode is not None:
+            return self.mode
+        priors = {scale.key: Hyperprior.of(scale, roughly) for scale in self.space.model.learned}
+        with progress(None, "Learning the scales", progressbar, unit=" passes") as bar:
+            return most_probable(self.space, priors, bar.update)
+
+
+def drawn(seasons: Sequence[Season], options: FitOptions) -> list[Season]:
+    """Given their priors such seasons are independent, and are drawn so."""
+    pairs = [options.draw(season.posterior) for season in seasons if season.posterior]
+    return [
+        replace(s, draws=draws, sigma=sigma)
+        for s, (draws, sigma) in zip(seasons, pairs, strict=True)
+    ]
+
+
+def typical_scales(space: StateSpace, posterior: xr.Dataset) -> dict[str, float]:
+    """Every scale, with a learned one at its mean; a penalty, at that of its variance."""
+    values = space.model.values
+    for scale in space.model.learned:
+        draws = (
+            posterior[scale.name].sel({scale.dim: scale.label} if scale.label else {}).to_numpy()
+        )
+        values[scale.key] = float(
+            1 / np.mean(1 / draws) if scale.name == "penalty" else draws.mean()
+        )
+    return values
+
+
+def assembled(
+    plan: Plan,
+    scales: Values,
+    earlier: Sequence[Season],
+    known: Sequence[tuple[Posterior | None, np.ndarray]],
+    sigma: np.ndarray,
+    filtered: Filtered | None,
+    likelihood: str = NORMAL,
+) -> Fit:
+    space = plan.space
+    seasons = [
+        Season(
+            period.label, period.records, period.index, period.mean_weight, *each, sigma, likelihood
+        )
+        for period, each in zip(space.periods, known, strict=True)
+    ]
+    if filtered and has_filtered_ratings(space):
+        seasons = [
+            replace(season, columns=_filtered_ratings(space, filtered, season))
+            for season in seasons
+        ]
+    factor = seasons[-1].noise_variance / space.noise**2
+    fit = Fit(
+        plan.stints,
+        space.model,
+        scales,
+        factor,
+        [*earlier, *seasons],
+        findings={name: v for name, v in by_name(scales).items() if not name.startswith(HOME)},
+        groups=plan.groups,
+    )
+    if not (filtered and space.model.causal):
+        return fit
+    fit = replace(fit, game_noise=game_noise(space, seasons_misses(space, filtered)))
+    if not seasons[-1].posterior:
+        return fit
+    return replace(
+        fit, state=replace(seasons[-1], index=space.steps[-1].index, posterior=filtered.latest)
+    )
+
+
+def has_filtered_ratings(space: StateSpace) -> bool:
+    return space.model.over_time and space.model.joint
+
+
+def _filtered_ratings(
+    space: StateSpace, filtered: Filtered, season: Season
+) -> dict[str, np.ndarray]:
+    """Each rating as it stood before any later season was seen."""
+    belief = filtered.beliefs[season.year - space.periods[0].year]
+
+    def rating(values: np.ndarray) -> np.ndarray:
+        return space.model.ratings(values, season.index, season.records)["rating"]
+
+    variance = np.diag(rating(rating(belief.covariance).T))
+    noise = expected_noise(filtered.scale, filtered.df)
+    return {"filtered_mean": rating(belief.mean), "filtered_sd": np.sqrt(noise * variance)}

@@ -220,8 +220,8 @@ class RAPM(Settings, ABC):
     ) -> Plan:
         stints = self._checked(stints, draws)
         model = self.for_stints(stints)
-        if self._target.luck_adjusted and isinstance(model.box_scores, GameLogs):
-            stints = with_shooters_percentages(stints, model.box_scores)
+        if self._target.luck and isinstance(model.box_scores, GameLogs):
+            stints = with_shooters_percentages(stints, model.box_scores, self._target.luck)
         return model._resumed(begun, stints) if begun else model._plan(stints, progressbar)
 
     def _checked(self, stints: Stints, draws: int) -> Stints:

@@ -1,6 +1,6 @@
 """Shooting luck: makes beyond what the shooters' earlier games would lead one to expect."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -12,24 +12,29 @@ from bayesrapm.io.game_logs import GameLogs
 from bayesrapm.model.index import locate
 from bayesrapm.model.seasons import season_index
 
-# For each kind of shot: its points, and the share of the surprise that is put down to luck.
-SHOTS = {"ft": (1, 0.5), "fg3": (3, 0.3)}
+# The points for each kind of shot.
+SHOTS = {"ft": 1, "fg2": 2, "fg3": 3}
 # A percentage starts from this many attempts at the league's. Half-lives are in days.
 TEAM_PADDING, SHOOTER_PADDING = 500, 250
 SHOOTER_HALF_LIFE, LEAGUE_HALF_LIFE = 1000, 120
-TALLIES = [f"{shot}{part}" for shot in SHOTS for part in ("m", "a", "_expected")]
 
 
-def luck(stints: Stints, tally: Callable[[Stints, str], np.ndarray]) -> np.ndarray:
+def shot_tallies(shots: Iterable[str]) -> list[str]:
+    return [f"{shot}{part}" for shot in shots for part in ("m", "a", "_expected")]
+
+
+def luck(
+    stints: Stints, shares: Mapping[str, float], tally: Callable[[Stints, str], np.ndarray]
+) -> np.ndarray:
     """Points by (stint, side). Columns such as `home_fg3_expected` may give the percentages."""
     points = np.zeros((len(stints), 2))
-    for shot, (worth, share) in SHOTS.items():
+    for shot, share in shares.items():
         made, tried = tally(stints, f"{shot}m"), tally(stints, f"{shot}a")
         given = f"home_{shot}_expected" in stints.extra
         expected = (
             tally(stints, f"{shot}_expected") if given else _teams_percentages(stints, made, tried)
         )
-        points += share * worth * (made - expected * tried)
+        points += share * SHOTS[shot] * (made - expected * tried)
     return points
 
 
@@ -47,13 +52,13 @@ def _teams_percentages(stints: Stints, made: np.ndarray, tried: np.ndarray) -> n
     return (padded / (own[:, 1] + TEAM_PADDING)).reshape(-1, 2)[stints.game]
 
 
-def with_shooters_percentages(stints: Stints, logs: GameLogs) -> Stints:
+def with_shooters_percentages(stints: Stints, logs: GameLogs, shots: Iterable[str]) -> Stints:
     """The stints with the percentages of those on court, weighted by how much each one shoots.
 
     A team's percentage would take the skill of its better shooters for luck.
     """
     table = logs.table[logs.table["date"] <= stints.games["date"].max()]
-    shots = [shot for shot in SHOTS if {f"{shot}m", f"{shot}a"} <= set(logs.counts)]
+    shots = [shot for shot in shots if {f"{shot}m", f"{shot}a"} <= set(logs.counts)]
     if table.empty or table["date"].min() > stints.games["date"].min():
         return stints
     (seat, game, _, player), (key, ids) = seats(stints), pd.factorize(table["player_id"])

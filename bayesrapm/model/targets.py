@@ -1,7 +1,7 @@
 """What a model rates players on: points, or any other count that a table has for each side."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
 from typing import Self
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import InputError
-from bayesrapm.model.luck import TALLIES, luck
+from bayesrapm.model.luck import SHOTS, luck, shot_tallies
 
 type Tallies = str | Sequence[str] | Mapping[str, float]
 
@@ -32,8 +32,9 @@ class Target:
         that a higher rating is still better.
     name
         The units, for titles.
-    luck_adjusted
-        Take shooting luck out of a count of points.
+    luck
+        For a count of points, the share of the surprise at "ft", "fg2" or "fg3" shots that is put
+        down to luck, and taken out.
 
     Examples
     --------
@@ -45,7 +46,7 @@ class Target:
     _: KW_ONLY
     higher_is_better: bool = True
     name: str = ""
-    luck_adjusted: bool = False
+    luck: Mapping[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for role in ("count", "per"):
@@ -61,6 +62,11 @@ class Target:
                     f"got {given!r}."
                 )
             object.__setattr__(self, role, {t: float(weight) for t, weight in weights.items()})
+        for shot, share in self.luck.items():
+            if shot not in SHOTS or not 0 <= share <= 1:
+                raise InputError(
+                    f"luck gives {', '.join(SHOTS)} a share from 0 to 1; got {self.luck}."
+                )
         default = f"{' + '.join(self.count)} per 100 {' + '.join(self.per)}"
         object.__setattr__(self, "name", self.name or default)
 
@@ -79,7 +85,7 @@ class Target:
     def counts(self, stints: Stints) -> np.ndarray:
         """By (stint, side), with the sign that makes higher better."""
         counts = _total(stints, self.count)
-        counts = counts - luck(stints, _tally) if self.luck_adjusted else counts
+        counts = counts - luck(stints, self.luck, _tally) if self.luck else counts
         return counts if self.higher_is_better else -counts
 
     def chances(self, stints: Stints) -> np.ndarray:
@@ -151,7 +157,7 @@ def _total(stints: Stints, weights: Tallies) -> np.ndarray:
 
 def tally_columns(target: Target) -> list[str]:
     """The columns of a table that the target reads."""
-    shots = TALLIES * target.luck_adjusted
+    shots = shot_tallies(target.luck)
     tallies = [tally.removeprefix(OPPONENT) for tally in (*target.count, *target.per, *shots)]
     return [f"{side}_{tally}" for tally in tallies for side in SIDES]
 
@@ -180,7 +186,7 @@ def _tally(stints: Stints, name: str) -> np.ndarray:
 _POINTS = "points per 100 possessions"
 TARGETS = {
     "points": Target("points", name=_POINTS),
-    "luck_adjusted": Target("points", name=_POINTS, luck_adjusted=True),
+    "luck_adjusted": Target("points", name=_POINTS, luck={"ft": 0.5, "fg3": 0.3}),
     "shooting": Target(
         {"fg2m": 1, "fg3m": 1.5}, ["fg2a", "fg3a"], name="points of effective field goal percentage"
     ),

@@ -96,7 +96,7 @@ def migrate(idata: xr.DataTree) -> xr.DataTree:
             "count": {"points": 1},
             "per": {"possessions": 1},
         }
-        | {"higher_is_better": True, "luck_adjusted": False, "rate": 0, "pace": 1, "unit": 1},
+        | {"higher_is_better": True, "luck": {}, "rate": 0, "pace": 1, "unit": 1},
         "first_year": forward["first_year"],
         "player_covariates": {"phase": traits["phase"], "traits": each},
         "entry_sd_by": _NO_TRAITS,

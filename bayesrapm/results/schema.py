@@ -63,7 +63,7 @@ def encode(model: Model) -> Json:
             "count": target.count,
             "per": target.per,
             "higher_is_better": target.higher_is_better,
-            "luck_adjusted": target.luck_adjusted,
+            "luck": target.luck,
             "rate": measure.rate,
             "pace": measure.pace,
             "unit": measure.unit,
@@ -83,7 +83,7 @@ def decode(structure: Json, idata: xr.DataTree, play: Callable[[], RecentPlay]) 
         saved["per"],
         higher_is_better=saved["higher_is_better"],
         name=saved["name"],
-        luck_adjusted=saved["luck_adjusted"],
+        luck=saved["luck"],
     )
     measure = Measure(target, saved["rate"], saved["pace"], saved["unit"])
     observation = Observation(structure["offense_defense"], structure["half_life"], measure)

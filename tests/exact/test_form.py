@@ -199,3 +199,38 @@ def test_a_daily_forecast_reads_nothing_of_its_own_day_or_later(seasons, logs):
     known = (seasons.games.date[ours.index] <= day).to_numpy()
     assert_allclose(ours[["mean", "sd"]][known], theirs[["mean", "sd"]][known], atol=1e-9)
     assert (ours["mean"] != theirs["mean"])[~known].all()
+
+
+def test_luck_is_judged_by_the_percentages_of_those_on_court(small):
+    rng, ids = np.random.default_rng(0), small.player_ids
+    logs = game_logs(small).assign(
+        fg3a=10, fg3m=lambda t: np.where(t.player_id % 2, 6, 2), minutes=30
+    )
+    tried = rng.poisson(small.possessions / 3)
+    made = rng.binomial(tried, 0.4)
+    stints = small.assign(
+        home_fg3a=tried[:, 0], away_fg3a=tried[:, 1], home_fg3m=made[:, 0], away_fg3m=made[:, 1]
+    )
+
+    def percentage_and_volume(player, date):
+        def league(day):
+            sums = ByHand.faded(logs[logs.date <= day], day, 120)
+            return sums.fg3m / sums.fg3a
+
+        own = logs[(logs.player_id == player) & (logs.date < date)]
+        sums = ByHand.faded(
+            own.assign(above=own.fg3m - 10.0 * own.date.map(league).astype(float)), date, 1000
+        )
+        return league(date) + sums.above / (sums.fg3a + 250), (sums.fg3a + 5) / (sums.minutes + 50)
+
+    last = stints.game == stints.game[-1]
+    shooters = np.array([percentage_and_volume(p, stints.games.date.iloc[-1]) for p in ids])[
+        stints.lineups[last]
+    ]
+    expected = np.average(shooters[..., 0], 2, shooters[..., 1])
+    points = stints.points[last] - 0.9 * (made[last] - expected * tried[last])
+    model = br.RidgeRAPM(0.3, box_scores=logs, target=br.Target("points", luck={"fg3": 0.3}))
+    fitted = br.compute_log_likelihood(model.fit(stints, draws=2), by="stint").observed_data.margin
+    assert_allclose(
+        fitted[last], 100 * (points[:, 0] - points[:, 1]) / stints.weight[last], atol=1e-8
+    )

@@ -1,5 +1,6 @@
 """The report's cards, comparisons and teams in a browser, against the package's own answers."""
 
+import re
 from itertools import combinations
 
 import pytest
@@ -91,7 +92,7 @@ def test_no_chance_is_shown_as_a_certainty(visit, season, tmp_path):
 
 
 def test_the_page_says_when_ratings_describe_an_even_score(visit, path, ridge, tmp_path):
-    assert "while the score is even" in visit(path).text("#meaning")
+    assert re.search("score is even.*more than a scoreboard", visit(path).text("#meaning"))
     assert "even" not in visit(written(ridge, tmp_path)).text("#meaning")
 
 
@@ -99,4 +100,4 @@ def test_the_page_is_in_the_targets_own_units(visit, turnovers, tmp_path):
     reader = visit(written(turnovers, tmp_path))
     assert "slips per 100 trips" in reader.text("#meaning")
     assert "fewer for the player's team" in reader.text("#meaning")
-    assert "points" not in reader.text("body").lower()
+    assert not re.search("[Pp]oints|scoreboard", reader.text("body"))

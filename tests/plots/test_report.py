@@ -40,6 +40,9 @@ def test_stints_with_no_names_teams_dates_or_games_have_a_report(season, visit, 
     assert not {"Team", "Likely rank", "Offense"} & set(reader.copy("ratings"))
     assert "no path through the season" in reader.text("#card")
     assert reader.page.locator("#teams").count() == 0
+    for name in bare.player_ids[bare.player_ids < 10].astype(str):
+        reader.pick("card-player", name)
+        assert reader.text("#card-name") == name
     assert "not read from a file" in reader.text("#sources")
 
 

@@ -36,7 +36,10 @@ function offer(id, rows, choose) {
     return element("button", { onclick, onmousedown: (event) => event.preventDefault() }, row.name, detail);
   };
   input.oninput = () => {
-    const found = matching(rows, input.value).slice(0, MOST_CHOICES).map(choice);
+    // A whole name comes first, or player 1 could never be chosen over players 10 to 19.
+    const whole = wordsOf(input.value).join("");
+    const ordered = matching(rows, input.value).sort((a, b) => (b.tails[0] === whole) - (a.tails[0] === whole));
+    const found = ordered.slice(0, MOST_CHOICES).map(choice);
     const listed = found.length ? found : [element("span", { className: "quiet" }, "Nobody matches.")];
     choices.replaceChildren(...(input.value ? listed : []));
   };

@@ -67,13 +67,15 @@ def test_a_past_player_has_a_card(visit, path, walk, stints, season):
     )
 
 
-def test_a_comparison_is_the_contrast_with_its_covariance(visit, path, walk):
-    reader, table = visit(path), br.ratings(walk)
+def test_a_comparison_is_the_contrast_with_its_covariance(visit, season, tmp_path):
+    # Under so light a penalty, teammates' ratings are strongly correlated.
+    idata = br.RidgeRAPM(0.002).fit(season, draws=0)
+    reader, table = visit(written(idata, tmp_path)), br.ratings(idata)
     teammates = table["name"][table["team"] == table["team"].iloc[0]]
     for first, second in [*combinations(teammates[:4], 2), table["name"].iloc[[-1, 1]]]:
         reader.pick("first-player", first)
         reader.pick("second-player", second)
-        shown, exact = reader.copy("pair").iloc[-1], br.contrast(walk, first, second)
+        shown, exact = reader.copy("pair").iloc[-1], br.contrast(idata, first, second)
         assert_allclose(
             shown[SHOWN].astype(float), exact[ESTIMATE], atol=0.015 + 0.02 * exact["sd"]
         )

@@ -8,7 +8,11 @@ const careerChart = new Chart("career", {
   margin: 0.3,
   series: {
     mean: { label: "Rating", stroke: BLUE, points: { show: true, size: 7, fill: BLUE } },
-    projected: { label: "Projection", stroke: ORANGE, points: { show: true, size: 9, fill: ORANGE } },
+    projected: {
+      label: "Projection",
+      stroke: ORANGE,
+      points: { show: true, size: 9, fill: ORANGE },
+    },
   },
 });
 
@@ -40,14 +44,23 @@ function careerPoints(seasons, next) {
   const known = new Map(seasons.map((row) => [row.year, row]));
   if (next) known.set(next.year, { ...next, mean: null, projected: next.mean });
   const [first, last] = [seasons[0].year, (next ?? seasons.at(-1)).year];
-  return Array.from({ length: last - first + 1 }, (_, n) => ({ x: first + n, ...known.get(first + n) }));
+  return Array.from({ length: last - first + 1 }, (_, n) => ({
+    x: first + n,
+    ...known.get(first + n),
+  }));
 }
 
 function cardSummary(last, next) {
   const rated = `${signed(last.mean)} (${interval(last)})${last.season ? ` in ${last.season}` : ""}`;
   const team = last.team ? `${last.team}. ` : "";
-  const standing = last.place ? `Rated ${rated}, number ${last.place} of ${players.length}.` : `Last rated ${rated}.`;
-  return team + standing + (next ? ` Projected ${signed(next.mean)} (${interval(next)}) next season.` : "");
+  const standing = last.place
+    ? `Rated ${rated}, number ${last.place} of ${players.length}.`
+    : `Last rated ${rated}.`;
+  return (
+    team +
+    standing +
+    (next ? ` Projected ${signed(next.mean)} (${interval(next)}) next season.` : "")
+  );
 }
 
 function showCard(person) {
@@ -57,7 +70,15 @@ function showCard(person) {
   byId("card-summary").textContent = cardSummary(seasons.at(-1), next);
   careerChart.show(careerPoints(seasons, next));
   pathChart.show(pathPoints(seasons.at(-1).slot));
-  const keys = ["season", "team", ...ESTIMATE, "p_positive", ...SIDES, "filtered_mean", "possessions"];
+  const keys = [
+    "season",
+    "team",
+    ...ESTIMATE,
+    "p_positive",
+    ...SIDES,
+    "filtered_mean",
+    "possessions",
+  ];
   new Table("seasons", next ? [...seasons, { ...next, season: NEXT }] : seasons, keys);
 }
 

@@ -19,9 +19,14 @@ class Chart {
       cursor: { y: false, drag: { x: false } },
       scales: {
         x: { time: false, range: (_, first, last) => [first - margin, last + margin] },
-        y: { range: (_, low, high) => uPlot.rangeNum(Math.min(low, 0), Math.max(high, 0), 0.1, true) },
+        y: {
+          range: (_, low, high) => uPlot.rangeNum(Math.min(low, 0), Math.max(high, 0), 0.1, true),
+        },
       },
-      axes: [{ ...AXIS, size: 32, space: 70, values: (_, ticks) => ticks.map(label), ...axis }, { ...AXIS, size: 44 }],
+      axes: [
+        { ...AXIS, size: 32, space: 70, values: (_, ticks) => ticks.map(label), ...axis },
+        { ...AXIS, size: 44 },
+      ],
       series: [
         { label: "When", value: (_, x) => (x == null ? "" : label(x)) },
         { ...end, label: "Low" },
@@ -31,7 +36,8 @@ class Chart {
       bands: [{ series: [2, 1], fill: BAND }],
     };
     this.plot = new uPlot(options, [], holder);
-    const fit = () => holder.clientWidth && this.plot.setSize({ width: holder.clientWidth, height: CHART_HEIGHT });
+    const fit = () =>
+      holder.clientWidth && this.plot.setSize({ width: holder.clientWidth, height: CHART_HEIGHT });
     new ResizeObserver(fit).observe(holder);
   }
 

@@ -12,7 +12,11 @@ const CHANCE = { ...COUNT, text: percent, mark: beyond };
 const COLUMNS = {
   place: { ...RANK, heading: "#" },
   id: { ...WORDS, heading: "Player id", csvOnly: true },
-  name: { ...WORDS, heading: "Player", open: (row) => row.person != null && (() => openCard(row.person)) },
+  name: {
+    ...WORDS,
+    heading: "Player",
+    open: (row) => row.person != null && (() => openCard(row.person)),
+  },
   club: { ...WORDS, heading: "Team", open: (row) => () => openTeam(row.club) },
   label: { ...WORDS, heading: "Name" },
   season: { ...WORDS, heading: "Season" },
@@ -28,7 +32,12 @@ const COLUMNS = {
   rank_median: { ...RANK, heading: "Likely rank", extra: true },
   rank_lower: { ...RANK, heading: "At best", extra: true },
   rank_upper: { ...RANK, heading: "At worst", extra: true },
-  playing_time: { ...COUNT, heading: "Playing time", text: (share) => `${(100 * share).toFixed(1)}%`, extra: true },
+  playing_time: {
+    ...COUNT,
+    heading: "Playing time",
+    text: (share) => `${(100 * share).toFixed(1)}%`,
+    extra: true,
+  },
   net_rating: { ...RATING, heading: "Observed", extra: true },
   possessions: { ...COUNT, heading: "Possessions", extra: true },
 };

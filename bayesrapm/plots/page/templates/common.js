@@ -20,7 +20,9 @@ function rowsOf(columns) {
 
 const people = rowsOf(data.people);
 const playerRows = (columns) =>
-  rowsOf(columns).map((row) => Object.assign(row, people[row.person], { season: data.seasons[row.year] }));
+  rowsOf(columns).map((row) =>
+    Object.assign(row, people[row.person], { season: data.seasons[row.year] }),
+  );
 
 // `slot` is a player's position in the roster, by which pairs are numbered.
 const players = playerRows(data.latest)

@@ -2,7 +2,8 @@
 
 const { variance, gaps, shared, reach, step, chances } = data.differences;
 const sharedByPair = new Map();
-for (let n = 0, pair = 0; n < gaps.length; n++) sharedByPair.set((pair += gaps[n]), shared[n] / 1000);
+for (let n = 0, pair = 0; n < gaps.length; n++)
+  sharedByPair.set((pair += gaps[n]), shared[n] / 1000);
 
 /** The chance that a difference is positive, given how many sds above zero its mean is. */
 function chanceAt(sds) {
@@ -14,7 +15,9 @@ function chanceAt(sds) {
 
 function difference(first, second) {
   const [i, j] = [Math.max(first.slot, second.slot), Math.min(first.slot, second.slot)];
-  const sd = Math.sqrt((variance[i] + variance[j]) * (1 - (sharedByPair.get((i * (i - 1)) / 2 + j) ?? 0)));
+  const sd = Math.sqrt(
+    (variance[i] + variance[j]) * (1 - (sharedByPair.get((i * (i - 1)) / 2 + j) ?? 0)),
+  );
   const mean = first.mean - second.mean;
   return {
     name: "Difference",

@@ -2,7 +2,15 @@
 
 const RANKS = ["rank_median", "rank_lower", "rank_upper"];
 const ratings = new Table("ratings", players, [
-  "place", "name", "id", "team", ...ESTIMATE, "p_positive", ...SIDES, ...RANKS, "possessions",
+  "place",
+  "name",
+  "id",
+  "team",
+  ...ESTIMATE,
+  "p_positive",
+  ...SIDES,
+  ...RANKS,
+  "possessions",
 ]);
 byId("search").oninput = (event) => ratings.show(matching(players, event.target.value));
 

@@ -6,7 +6,11 @@ const PLAIN = { đ: "d", ł: "l", ø: "o", ı: "i", ß: "ss", æ: "ae" };
 const MOST_CHOICES = 8;
 
 function wordsOf(text) {
-  const plain = text.toLowerCase().normalize("NFKD").replace(/\p{M}/gu, "").replace(/[^\0-~]/gu, (c) => PLAIN[c] ?? c);
+  const plain = text
+    .toLowerCase()
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .replace(/[^\0-~]/gu, (c) => PLAIN[c] ?? c);
   // Chinese has no spaces, so each of its characters may start a word.
   return plain.match(/\p{sc=Han}|[\p{L}\p{N}]+/gu) ?? [];
 }
@@ -15,7 +19,10 @@ function wordsOf(text) {
 const tailsOf = (text) => wordsOf(text).map((_, start, words) => words.slice(start).join(""));
 
 function matching(rows, query) {
-  const typed = query.split(/[\s,]+/).map((part) => wordsOf(part).join("")).filter(Boolean);
+  const typed = query
+    .split(/[\s,]+/)
+    .map((part) => wordsOf(part).join(""))
+    .filter(Boolean);
   return rows.filter((row) => {
     row.tails ??= [row.name, ...(row.team ?? "").split(", ")].flatMap(tailsOf);
     return typed.every((word) => row.tails.some((tail) => tail.startsWith(word)));
@@ -31,16 +38,29 @@ function offer(id, rows, choose) {
       choices.replaceChildren();
       choose(row);
     };
-    const detail = element("span", { className: "quiet" }, ` ${[row.team, row.season].filter(Boolean).join(", ")}`);
+    const detail = element(
+      "span",
+      { className: "quiet" },
+      ` ${[row.team, row.season].filter(Boolean).join(", ")}`,
+    );
     // Safari does not focus a button that is pressed, and the list would close before the click.
-    return element("button", { onclick, onmousedown: (event) => event.preventDefault() }, row.name, detail);
+    return element(
+      "button",
+      { onclick, onmousedown: (event) => event.preventDefault() },
+      row.name,
+      detail,
+    );
   };
   input.oninput = () => {
     // A whole name comes first, or player 1 could never be chosen over players 10 to 19.
     const whole = wordsOf(input.value).join("");
-    const ordered = matching(rows, input.value).sort((a, b) => (b.tails[0] === whole) - (a.tails[0] === whole));
+    const ordered = matching(rows, input.value).sort(
+      (a, b) => (b.tails[0] === whole) - (a.tails[0] === whole),
+    );
     const found = ordered.slice(0, MOST_CHOICES).map(choice);
-    const listed = found.length ? found : [element("span", { className: "quiet" }, "Nobody matches.")];
+    const listed = found.length
+      ? found
+      : [element("span", { className: "quiet" }, "Nobody matches.")];
     choices.replaceChildren(...(input.value ? listed : []));
   };
   byId(id).onkeydown = (event) => {

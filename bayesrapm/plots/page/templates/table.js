@@ -21,12 +21,27 @@ class Table {
 
     this.head = element("tr", {}, ...this.visible.map((column) => this.heading(column)));
     this.body = element("tbody");
-    this.sheet = element("div", { className: "sheet" }, element("table", {}, element("thead", {}, this.head), this.body));
+    this.sheet = element(
+      "div",
+      { className: "sheet" },
+      element("table", {}, element("thead", {}, this.head), this.body),
+    );
     this.count = element("span", { role: "status" });
-    this.more = element("button", { onclick: () => this.draw((this.limit += MORE_ROWS)) }, "Show more");
-    const widen = element("button", { className: "widen", onclick: () => this.widen(widen) }, "More columns");
+    this.more = element(
+      "button",
+      { onclick: () => this.draw((this.limit += MORE_ROWS)) },
+      "Show more",
+    );
+    const widen = element(
+      "button",
+      { className: "widen", onclick: () => this.widen(widen) },
+      "More columns",
+    );
     const save = element("button", { onclick: () => this.save(file) }, "Save as CSV");
-    byId(id).replaceChildren(this.sheet, element("div", { className: "actions quiet" }, this.count, this.more, widen, save));
+    byId(id).replaceChildren(
+      this.sheet,
+      element("div", { className: "actions quiet" }, this.count, this.more, widen, save),
+    );
     this.show(rows);
     tables.set(id, this);
   }
@@ -39,7 +54,9 @@ class Table {
 
   draw(limit = this.limit) {
     const drawn = this.rows.slice(0, limit);
-    const lines = drawn.map((row) => element("tr", {}, ...this.visible.map((column) => this.cell(column, row))));
+    const lines = drawn.map((row) =>
+      element("tr", {}, ...this.visible.map((column) => this.cell(column, row))),
+    );
     this.body.replaceChildren(...lines);
     this.more.hidden = drawn.length === this.rows.length;
     const part = `The first ${drawn.length.toLocaleString("en")} of ${this.rows.length.toLocaleString("en")}`;
@@ -62,7 +79,8 @@ class Table {
     } else if (!isBlank(value)) {
       const onclick = column.open?.(row);
       const parts = [column.text(value)];
-      if (guard(value)) parts.unshift(element("span", { className: "guard", ariaHidden: "true" }, guard(value)));
+      if (guard(value))
+        parts.unshift(element("span", { className: "guard", ariaHidden: "true" }, guard(value)));
       if (column.mark) cell.dataset.mark = column.mark(value);
       cell.append(...(onclick ? [pressable(onclick, ...parts)] : parts));
     }
@@ -86,7 +104,9 @@ class Table {
 
   /** Every row that matches, whether or not it is drawn. */
   save(file) {
-    const href = URL.createObjectURL(new Blob([asCsv(this.rows, this.columns)], { type: "text/csv" }));
+    const href = URL.createObjectURL(
+      new Blob([asCsv(this.rows, this.columns)], { type: "text/csv" }),
+    );
     element("a", { href, download: `${file}.csv` }).click();
   }
 }

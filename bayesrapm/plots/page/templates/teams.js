@@ -10,7 +10,9 @@ function showTeam(club) {
   byId("team-summary").textContent =
     `Strength ${signed(team.mean)} (${interval(team)}), number ${team.place} of ${strengths.length}.`;
 
-  const roster = players.filter((row) => row.club === club).sort((a, b) => b.playing_time - a.playing_time);
+  const roster = players
+    .filter((row) => row.club === club)
+    .sort((a, b) => b.playing_time - a.playing_time);
   new Table("roster", roster, ["name", "id", "playing_time", ...ESTIMATE, ...SIDES, "possessions"]);
 
   const best = lineups
@@ -18,7 +20,10 @@ function showTeam(club) {
     .map((row) => ({ ...row, label: row.people.map((person) => people[person].name).join(", ") }));
   byId("best-lineups").hidden = !best.length;
   const headings = { label: "Lineup", mean: "Strength" };
-  new Table("lineups", best, ["label", ...ESTIMATE, "net_rating", "possessions"], { headings, firstRows: 5 });
+  new Table("lineups", best, ["label", ...ESTIMATE, "net_rating", "possessions"], {
+    headings,
+    firstRows: 5,
+  });
 }
 
 function openTeam(club) {

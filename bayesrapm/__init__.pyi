@@ -20,6 +20,9 @@ from .evaluation.outside import OutsideRatings as OutsideRatings
 from .forecasting.games import expected_minutes as expected_minutes
 from .forecasting.games import forecast as forecast
 from .forecasting.lineups import lineups as lineups
+from .forecasting.standings import standings as standings
+from .forecasting.trades import trade as trade
+from .forecasting.value import value as value
 from .io.download import download as download
 from .io.read import read_stints as read_stints
 from .io.write import write_stints as write_stints

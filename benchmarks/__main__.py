@@ -11,6 +11,7 @@ SUITES = {
     "product": "every public function and command, at five sizes",
     "threads": "one BLAS thread against two",
     "accuracy": "calibration, and agreement with published ratings (real data only)",
+    "seasons": "the preseason test, and timings of forecasts, standings and lineups",
     "forecasts": "the backtests (real data only)",
     "pregame": "each morning's forecasts beside the closing line (real data only)",
 }

@@ -107,3 +107,15 @@ def matchup_totals(stints):
 
 def renamed(table, pattern, replacement):
     return table.rename(columns=lambda name: re.sub(pattern, replacement, name))
+
+
+def who_played(stints):
+    """A row for each player in each game: game_id, season, date, team and possessions."""
+    frame = stints.frame.assign(possessions=stints.weight)
+    places = [
+        frame.assign(team=frame[f"{side}_team"], player_id=frame[f"{side}_{slot + 1}"])
+        for side in ("home", "away")
+        for slot in range(stints.lineups.shape[2])
+    ]
+    keys = ["game_id", "season", "date", "team", "player_id"]
+    return pd.concat(places).groupby(keys)["possessions"].sum().reset_index()

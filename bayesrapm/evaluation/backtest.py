@@ -17,7 +17,7 @@ from bayesrapm.estimators.base import RAPM
 from bayesrapm.evaluation.outside import OutsideForecasts, OutsideRatings, outside_entrant
 from bayesrapm.evaluation.scores import HOME_ONLY, Backtest, score
 from bayesrapm.evaluation.trial import Entrant, Fitter, Trial
-from bayesrapm.forecasting.expected import expected_stints
+from bayesrapm.forecasting.expected import Outlook
 from bayesrapm.forecasting.known import known_rosters
 from bayesrapm.io.tables import ArrowFrame, Source
 from bayesrapm.model.targets import POINTS, Measure
@@ -205,7 +205,7 @@ def _before_the_game(stints: Stints, targets: Stints, source: Source, known: np.
     games = targets.games.join(fixed.drop(columns=targets.games.columns, errors="ignore"))
     rosters = known_rosters(source, games, stints)
     mornings = stints.games["date"].to_numpy()[known]
-    return expected_stints(Appearances.of(stints), games, rosters, stints, mornings=mornings)
+    return Outlook(Appearances.of(stints), games, rosters, stints, mornings=mornings).stints()
 
 
 def _covered(forecasts: pd.DataFrame) -> pd.Series:

@@ -29,7 +29,10 @@ class Belief:
     def of(
         cls, result: Result, year: int, level: pd.Series, others: Mapping[str, pd.Index] = {}
     ) -> Self:
-        """In `year`, of the players who index `level`, above their average with those weights."""
+        """In `year`, of the players who index `level`, above their average with those weights.
+
+        Weights of zero leave the ratings on the fit's own scale.
+        """
         model, records, ids = result.model, records_for(result, year), level.index
         parts = {term.name: term.loadings(ids, records) for term in model.terms}
         parts = {name: each.columns for name, each in parts.items() if each is not None}
@@ -38,7 +41,7 @@ class Belief:
 
         def combined(values: np.ndarray) -> np.ndarray:
             ratings = model.ratings(values, wanted, records)["rating"]
-            ratings = ratings - np.average(ratings, -1, level.to_numpy(), keepdims=True)
+            ratings = ratings - (ratings @ level.to_numpy() / (level.sum() or 1))[..., None]
             return share * np.concatenate([ratings, values[..., wanted.of(*others)]], -1)
 
         covariance = combined(combined(projected.covariance).T)

@@ -28,11 +28,11 @@ class Calendar:
 
     @classmethod
     def of(cls, games: pd.DataFrame) -> Self:
-        team, teams = pd.factorize(teams_by_side(games))
-        day = game_days(games).repeat(2)
-        side = np.lexsort([day, team])
+        team, teams = pd.factorize(pd.concat(_team_columns(games), ignore_index=True))
+        team, day = team.reshape(2, -1).T.ravel(), game_days(games).repeat(2)
+        side = np.argsort(team * DAYS + day, kind="stable")
         side = side[team[side] >= 0]
-        return cls(pd.Index(teams), side, team[side], day[side])
+        return cls(teams, side, team[side], day[side])
 
     def before(self, team: np.ndarray, day: np.ndarray | int) -> np.ndarray:
         """For positions in `teams`, where their games before each day end."""
@@ -46,9 +46,17 @@ class Calendar:
 
 
 def teams_by_side(games: pd.DataFrame) -> np.ndarray:
+    return np.column_stack([column.to_numpy(object) for column in _team_columns(games)]).ravel()
+
+
+def teams_of(games: pd.DataFrame) -> list[str]:
+    return pd.concat(_team_columns(games), ignore_index=True).unique().dropna().tolist()
+
+
+def _team_columns(games: pd.DataFrame) -> list[pd.Series]:
     if not set(TEAMS) <= set(games):
         raise InputError(f"This needs stints with the columns home_team and away_team. {_REMEDY}")
-    return games[list(TEAMS)].to_numpy(object).ravel()
+    return [games[name] for name in TEAMS]
 
 
 def game_days(games: pd.DataFrame) -> np.ndarray:
@@ -61,18 +69,14 @@ def season_names(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
     """The year in which each game's season starts, as text; or its label, if that has no year."""
     if "season" in games:
         return season_keys(games["season"])
-    years = years_by_date(games, played)
-    known = (
-        dict(zip(played["year"], season_keys(played["season"]), strict=True))
-        if "year" in played
-        else {}
-    )
-    return np.array([known.get(year, str(year)) for year in years], object)
+    years, which = np.unique(years_by_date(games, played), return_inverse=True)
+    labels = played.drop_duplicates("year").set_index("year")["season"] if "year" in played else {}
+    return season_keys(pd.Index([labels.get(year, str(year)) for year in years]))[which]
 
 
-def season_keys(labels: pd.Series) -> np.ndarray:
+def season_keys(labels: pd.Series | pd.Index) -> np.ndarray:
     codes, distinct = pd.factorize(labels)
-    return np.array([*(str(start_year(each) or each) for each in distinct), None], object)[codes]
+    return np.array([str(start_year(each) or each) for each in distinct], object)[codes]
 
 
 def in_latest_season(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:

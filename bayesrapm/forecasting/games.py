@@ -1,32 +1,22 @@
 """Forecasts of games from a schedule and the players who can play."""
 
-from dataclasses import replace
-
-import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesrapm.data.appearances import seats
-from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, require_positive, warn
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.forecasting.calendar import teams_by_side
-from bayesrapm.forecasting.expected import GAME_MINUTES, expected_stints
+from bayesrapm.forecasting.calendar import game_days, teams_by_side
+from bayesrapm.forecasting.expected import GAME_MINUTES, Outlook
 from bayesrapm.forecasting.known import (
-    already_played,
     known_games,
     known_players,
     known_rosters,
     require_points,
 )
+from bayesrapm.forecasting.totals import expected_totals
 from bayesrapm.io.tables import Source
-from bayesrapm.model.index import CoefficientIndex
-from bayesrapm.model.targets import POINTS
-from bayesrapm.model.terms.standard import LEVELS
-from bayesrapm.results.margins import calendar_years
 from bayesrapm.results.names import Players, names
 from bayesrapm.results.predict import predictive
-from bayesrapm.results.projection import project, records_for
 from bayesrapm.results.read import Result
 
 
@@ -70,7 +60,7 @@ def forecast(
     """
     result = Result(idata)
     require_points(result, "forecast")
-    stints = _upcoming(result, schedule, rosters, out, game_minutes)
+    stints = _outlook(result, schedule, rosters, out, game_minutes).stints()
     margin = predictive(result, stints, "game", trusted=True)
     table = stints.games[["date", "home_team", "away_team"]].assign(
         **margin.interval(ci_prob), p_home_win=1 - margin.cdf(0), possessions=stints.game_weight
@@ -78,7 +68,7 @@ def forecast(
     if len(result.model.sides) == 1:
         return table
     with one_thread_pool():
-        total = _totals(result, stints)
+        total = expected_totals(result, stints)
     points = {"home_points": (total + margin.mean) / 2, "away_points": (total - margin.mean) / 2}
     return table.assign(**points, total=total)
 
@@ -111,48 +101,25 @@ def expected_minutes(
     >>> minutes = br.expected_minutes(br.RidgeRAPM().fit(earlier), later.games)
     """
     result = Result(idata)
-    stints = _upcoming(result, schedule, rosters, out, game_minutes)
-    seat, game, side, player = seats(stints)
-    share = np.bincount(seat.ravel(), stints.weight.repeat(seat[0].size)) / stints.game_weight[game]
-    ids, teams = stints.player_ids[player], teams_by_side(stints.games)[2 * game + side]
-    table = pd.DataFrame(
-        {"team": teams, "name": names(result.players, ids), "minutes": game_minutes * share},
-        pd.MultiIndex.from_arrays([stints.games.index[game], ids]),
-    )
-    return table.iloc[np.lexsort([-share, side, game])]
+    outlook = _outlook(result, schedule, rosters, out, game_minutes)
+    shares, games = outlook.checked().shares(), outlook.games
+    side, ids = shares["side"].to_numpy(), pd.Index(shares["player_id"])
+    table = {"team": teams_by_side(games)[side], "name": names(result.players, ids)}
+    minutes = game_minutes * shares["share"].to_numpy()
+    return pd.DataFrame(table | {"minutes": minutes}, [games.index[side // 2], ids])
 
 
-def _upcoming(
+def _outlook(
     result: Result, schedule: Source, rosters: Source | None, out: Players, game_minutes: float
-) -> Stints:
+) -> Outlook:
     require_positive("game_minutes", game_minutes)
     played = result.stints
     games = known_games(schedule, rosters, played)
-    if (fitted := already_played(games, played)).any():
+    if (fitted := game_days(games) <= game_days(played.games).max()).any():
         warn(
-            f"The fit already has {fitted.sum():,} of these games, such as "
-            f"{games.index[fitted][0]}, and knows their outcomes. Score forecasts with backtest.",
+            f"{fitted.sum():,} of these games, such as {games.index[fitted][0]}, are no later than "
+            "the fit's last, so it may know their outcomes. Score forecasts with backtest.",
             DataWarning,
         )
     listed, absent = known_rosters(rosters, games, played), known_players(out, played)
-    return expected_stints(
-        result.appearances, games, listed, played, out=absent, game_minutes=game_minutes
-    )
-
-
-def _totals(result: Result, stints: Stints) -> np.ndarray:
-    """Both sides' points. A term of neither offense nor defense cancels in the sum."""
-    model = replace(
-        result.model,
-        terms=[term for term in result.model.terms if term.side],
-        observation=replace(result.model.observation, measure=POINTS),
-    )
-    years, totals = calendar_years(result, stints), np.empty(len(stints.games))
-    for year in np.unique(years):
-        part, records = stints.take_games(years == year), records_for(result, int(year))
-        index, rows = model.rows(replace(part, points=0 * part.possessions), records, 100)
-        # Scoring is taken to stay at the level of the latest season.
-        level = result.indexes[-1].labels[LEVELS][-1:].repeat(len(index.labels[LEVELS]))
-        mean = project(result, CoefficientIndex(index.labels | {LEVELS: level}), records).mean
-        totals[years == year] = np.bincount(part.game[rows.stint], rows.weight * rows.fitted(mean))
-    return totals
+    return Outlook(result.appearances, games, listed, played, absent, None, game_minutes)

@@ -9,10 +9,10 @@ from bayesrapm.data.games import TEAMS
 from bayesrapm.data.selection import listed
 from bayesrapm.data.stints import Stints, require_games
 from bayesrapm.errors import DataWarning, InputError, warn
-from bayesrapm.forecasting.calendar import game_days, in_latest_season, season_names, teams_by_side
-from bayesrapm.forecasting.rosters import applying
+from bayesrapm.forecasting.calendar import in_latest_season, teams_by_side, teams_of
+from bayesrapm.forecasting.rosters import applying, require_one_row_each, scopes_of_games
 from bayesrapm.io.fixtures import read_fixtures
-from bayesrapm.io.rosters import NO_ROSTERS, read_rosters
+from bayesrapm.io.rosters import read_rosters
 from bayesrapm.io.tables import Source, describe
 from bayesrapm.model.index import locate
 from bayesrapm.results.names import Players, find, fold, resembling
@@ -22,59 +22,54 @@ from bayesrapm.results.read import Result
 def known_games(schedule: Source, rosters: Source | None, played: Stints) -> pd.DataFrame:
     """A schedule's games, with teams as `played` has them. In a new season, rosters may add one."""
     require_games(played, "Forecasting by game")
-    games, new = read_fixtures(schedule), []
+    games = read_fixtures(schedule)
+    if set(teams_of(games)) <= set(teams_of(played.games)):
+        return games
+    new = []
     if rosters is not None and not in_latest_season(games, played.games).any():
         new = read_rosters(rosters)["team"].unique()
     try:
-        return games.assign(**{side: known_teams(games[side], played, new) for side in TEAMS})
+        teams = known_teams(teams_by_side(games), played, new).reshape(-1, 2)
+        return games.assign(**dict(zip(TEAMS, teams.T, strict=True)))
     except InputError as error:
         raise InputError(f"{describe(schedule, 'schedule')}: {error}") from None
-
-
-def already_played(games: pd.DataFrame, played: Stints) -> np.ndarray:
-    """Whether each game is among those played. Ids may differ between sources, so none is read."""
-
-    def meetings(table: pd.DataFrame) -> pd.MultiIndex:
-        teams = np.sort(teams_by_side(table).astype(str).reshape(-1, 2))
-        return pd.MultiIndex.from_arrays([game_days(table), *teams.T])
-
-    return meetings(games).isin(
-        meetings(played.games[game_days(played.games) >= game_days(games).min()])
-    )
 
 
 def known_rosters(source: Source | None, games: pd.DataFrame, played: Stints) -> pd.DataFrame:
     """The rows that apply to these games, with teams and ids as `played` has them."""
     if source is None:
-        return NO_ROSTERS.astype({"player_id": played.player_ids.dtype})
+        text = pd.Index([], dtype="str")
+        columns = {"team": text, "player_id": played.player_ids[:0], "minutes": [], "scope": text}
+        return pd.DataFrame(columns)
     rosters = read_rosters(source)
     try:
-        rosters = applying(rosters, games.assign(season=season_names(games, played.games)))
+        rosters = applying(rosters, scopes_of_games(games, played.games))
         rosters = rosters.assign(
             team=known_teams(rosters["team"], played, new=set(teams_by_side(games))),
             player_id=known_players(rosters["player_id"], played, newcomers=True),
         )
-        _require_one_row_each(rosters)
+        require_one_row_each(rosters)
     except InputError as error:
         raise InputError(f"{describe(source, 'rosters')}: {error}") from None
     return rosters
 
 
-def known_teams(written: pd.Series, played: Stints, new: Collection[str] = ()) -> pd.Series:
+def known_teams(written: Collection[str], played: Stints, new: Collection[str] = ()) -> np.ndarray:
     """Case and accents do not matter. A team among the `new` need not have played."""
-    teams = pd.Series(teams_by_side(played.games)).dropna().unique().tolist()
+    teams = teams_of(played.games)
+    codes, distinct = pd.factorize(pd.Series(written))
     spellings = {fold(team): team for team in [*new, *teams]}
-    for team in written.unique():
+    for team in distinct:
         if fold(team) not in spellings:
             near = resembling(team, teams) or [t for t in teams if fold(t) in fold(team)][:3]
             hint = f"Did you mean {' or '.join(near)}?" if near else f"Teams look like {teams[0]}."
             where = played.seasons[0] if len(played.seasons) == 1 else "this fit"
             raise InputError(f"There is no team {team!r} in {where}. {hint}")
-    return written.map({team: spellings[fold(team)] for team in written.unique()})
+    return np.array([spellings[fold(team)] for team in distinct], object)[codes]
 
 
 def known_team(written: object, played: Stints) -> str:
-    return known_teams(pd.Series([str(written)]), played)[0]
+    return known_teams([str(written)], played)[0]
 
 
 def require_points(result: Result, question: str) -> None:
@@ -105,15 +100,3 @@ def known_players(written: Players, played: Stints, newcomers: bool = False) -> 
         where = "this fit or its players table"
         ids[row] = str(everyone[find(players, everyone, labels[row], where)[0]])
     return pd.Index(ids).astype(fitted.dtype)[codes]
-
-
-def _require_one_row_each(rosters: pd.DataFrame) -> None:
-    distinct = rosters.drop_duplicates()
-    # Just after a trade, both teams' lists for a game may have the player.
-    keys = distinct.assign(team=distinct["team"].where(distinct["game_id"].notna()))
-    twice = keys.duplicated(["player_id", "game_id", "season", "team"])
-    if twice.any():
-        raise InputError(
-            f"row {twice.idxmax()} lists player {distinct['player_id'][twice].iloc[0]} again, with "
-            "another team or other minutes. Keep one row, or give each its game_id."
-        )

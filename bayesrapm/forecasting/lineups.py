@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -15,7 +16,8 @@ from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.belief import Belief
 from bayesrapm.forecasting.calendar import teams_by_side
 from bayesrapm.forecasting.known import known_team, require_points
-from bayesrapm.model.index import as_sparse, locate
+from bayesrapm.model.index import as_sparse
+from bayesrapm.model.roster import roster
 from bayesrapm.model.terms.library import PAIR_JOIN, Effect, Pairs
 from bayesrapm.results.marginals import StudentT
 from bayesrapm.results.names import names
@@ -71,7 +73,6 @@ class Lineups:
 
     result: Result
     stints: Stints
-    roster: pd.DataFrame
     belief: Belief
 
     @classmethod
@@ -80,14 +81,14 @@ class Lineups:
         stints, year, index = result.stints, result.years[number], result.indexes[number]
         if len(result.labels) > 1:
             stints = stints.select(season=result.labels[number])
-        roster = result.rosters[year].iloc[locate(result.rosters[year].index, stints.player_ids)]
+        possessions = result.rosters[year]["possessions"].reindex(stints.player_ids)
         others = {
             term.name: index.labels[term.name]
             for term in result.model.terms
             if term.name in index
             and (isinstance(term, Pairs) or (isinstance(term, Effect) and term.column == "team"))
         }
-        return cls(result, stints, roster, Belief.of(result, year, roster["possessions"], others))
+        return cls(result, stints, Belief.of(result, year, possessions, others))
 
     def table(
         self, team: str, size: int | None = None, min_possessions: float = 1, ci_prob: float = 0.9
@@ -107,18 +108,25 @@ class Lineups:
                 "min_possessions."
             )
         members = seen.index.to_frame().to_numpy()
-        written = np.array(names(self.result.players, ids), object)
-        columns = {"name": [", ".join(each) for each in written[members]]}
+        columns = {"name": [", ".join(each) for each in self._names[members]]}
         table = pd.DataFrame(columns | self._rated(team, members).summary(ci_prob), seen.index)
         index = pd.MultiIndex.from_arrays([ids[each] for each in members.T])
         index.names = [f"player_{slot + 1}" for slot in range(size)]
         table = table.assign(**seen).set_axis(index if size > 1 else ids[members[:, 0]])
         return table.sort_values("mean", ascending=False, kind="stable")
 
+    @cached_property
+    def _names(self) -> np.ndarray:
+        return np.array(names(self.result.players, self.stints.player_ids), object)
+
+    @cached_property
+    def _teams(self) -> np.ndarray:
+        return teams_by_side(self.stints.games).reshape(-1, 2)
+
     def _observed(self, team: str, size: int) -> pd.DataFrame:
         """By the positions of `size` players who were on court together."""
         stints = self.stints
-        stint, side = np.nonzero((teams_by_side(stints.games) == team).reshape(-1, 2)[stints.game])
+        stint, side = np.nonzero((self._teams == team)[stints.game])
         slots = np.array(list(itertools.combinations(range(stints.lineups.shape[2]), size)))
         members = np.sort(stints.lineups[stint, side])[:, slots].reshape(-1, size)
         played = np.column_stack([stints.weight[stint], stints.margin[stint] * (1 - 2 * side)])
@@ -129,7 +137,7 @@ class Lineups:
         return table.set_axis(pd.MultiIndex.from_frame(table.index.to_frame()))
 
     def _possible(self, team: str, size: int) -> pd.MultiIndex:
-        players = np.flatnonzero(self.roster["last_team"] == team)
+        players = np.flatnonzero(roster(self.stints)["last_team"] == team)
         if (count := math.comb(len(players), size)) > MOST_LINEUPS:
             raise InputError(f"{team} has {count:,} possible lineups. Raise min_possessions.")
         members = np.array(list(itertools.combinations(players, size)), int).reshape(-1, size)

@@ -7,62 +7,79 @@ from bayesrapm.data.appearances import Appearances
 from bayesrapm.data.fading import DAYS
 from bayesrapm.data.games import game_keys
 from bayesrapm.errors import InputError
-from bayesrapm.forecasting.calendar import Calendar, season_keys, teams_by_side
+from bayesrapm.forecasting.calendar import Calendar, season_keys, season_names
 
-RECENT_GAMES = 10
+# A roster's row applies to its scope: one game, one season, or always.
+_GAME, _SEASON, ALWAYS = "game ", "season ", ""
 
 
-def applying(rosters: pd.DataFrame, games: pd.DataFrame) -> pd.DataFrame:
-    """The rows of `read_rosters` that can apply to these games."""
-    sides, by_game = _sides(games), rosters["game_id"].notna()
-    in_season = rosters["season"].isna() | _keys(rosters, "season").isin(sides["season"])
-    keep = _keys(rosters, "game_id").isin(sides["game_id"]).where(by_game, in_season)
-    if len(rosters) and not keep.any():
-        scope = "game_id" if rosters["game_id"].notna().any() else "season"
-        ours = sides[scope][0]
+def scopes_of_games(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
+    """By (scope, game), narrowest first. The games `played` give the calendar of seasons."""
+    ids, seasons = game_keys(games.index).to_numpy(object), season_names(games, played)
+    return np.array([_GAME + ids, _SEASON + seasons, np.full(len(ids), ALWAYS, object)])
+
+
+def applying(rosters: pd.DataFrame, scopes: np.ndarray) -> pd.DataFrame:
+    """The rows of `read_rosters` in these scopes, as team, player_id, minutes and scope."""
+    (game, ids), (season, labels) = (pd.factorize(rosters[key]) for key in ("game_id", "season"))
+    named = np.array([*(_GAME + game_keys(ids)), *(_SEASON + season_keys(labels)), ALWAYS], object)
+    own = np.select([game >= 0, season >= 0], [game, len(ids) + season], -1)
+    keep = pd.Index(named).isin(scopes.ravel())[own]
+    if not keep.any():
         raise InputError(
-            f"No row of the rosters applies to these games: its {scope} is like "
-            f"{rosters[scope].dropna().iloc[-1]}, and theirs like {ours}."
+            f"none of its rows applies to these games. Its last is for {named[own[-1]]}, and they "
+            f"begin with {scopes[0, 0]}, in {scopes[1, 0]}."
         )
-    return rosters[keep]
+    return rosters.loc[keep, ["team", "player_id", "minutes"]].assign(scope=named[own[keep]])
 
 
-def listed(rosters: pd.DataFrame, games: pd.DataFrame) -> pd.DataFrame:
-    """Columns side, player_id and minutes. A game's row overrules a season's, and that the rest."""
-    sides = _sides(games)
-    parts = [sides.merge(rows, on=["team", scope]) for scope, rows in _scoped(rosters).items()]
-    always = rosters[rosters["game_id"].isna() & rosters["season"].isna()]
-    table = pd.concat([*parts, sides.merge(always, on="team")])[["side", "player_id", "minutes"]]
-    return table.drop_duplicates(["side", "player_id"])
+def listed(rosters: pd.DataFrame, teams: np.ndarray, scopes: np.ndarray) -> pd.DataFrame:
+    """A row for each side and player_id. Of several, the one of narrowest scope counts."""
+    sides = {"side": np.arange(len(teams)), "team": teams}
+    sides = {name: np.tile(values, len(scopes)) for name, values in sides.items()}
+    table = pd.DataFrame(sides | {"scope": scopes.repeat(2)}).merge(rosters)
+    return table.drop_duplicates(["side", "player_id"])[["side", "player_id", "minutes"]]
 
 
-def has_a_team(
-    rosters: pd.DataFrame, games: pd.DataFrame, side: np.ndarray, ids: pd.Index
-) -> np.ndarray:
-    """Whether the rosters place each player with some team, at the time of that side's game."""
-    found = ids.isin(rosters["player_id"][rosters["game_id"].isna() & rosters["season"].isna()])
-    sides = _sides(games)
-    for scope, rows in _scoped(rosters).items():
-        asked = pd.MultiIndex.from_arrays([sides[scope].array[side], ids])
-        found |= asked.isin(pd.MultiIndex.from_frame(rows[[scope, "player_id"]]))
-    return found
+def has_a_team(rosters: pd.DataFrame, scopes: np.ndarray, players: pd.DataFrame) -> np.ndarray:
+    """Whether the rosters place each player_id with some team, at the time of that side's game."""
+    if rosters.empty:
+        return np.zeros(len(players), bool)
+    asked = [scopes[:, players["side"] // 2].ravel(), np.tile(players["player_id"], len(scopes))]
+    found = pd.MultiIndex.from_arrays(asked).isin(rosters.set_index(["scope", "player_id"]).index)
+    return found.reshape(len(scopes), -1).any(0)
+
+
+def require_one_row_each(rosters: pd.DataFrame) -> None:
+    if not rosters.duplicated(["player_id", "scope"]).any():
+        return
+    distinct = rosters.drop_duplicates()
+    # Just after a trade, both teams' lists for a game may have the player.
+    keys = distinct.assign(team=distinct["team"].where(distinct["scope"].str.startswith(_GAME)))
+    if (twice := keys.duplicated(["player_id", "scope", "team"])).any():
+        raise InputError(
+            f"row {twice.idxmax()} lists player {distinct['player_id'][twice].iloc[0]} again, with "
+            "another team or other minutes. Keep one row, or give each its game_id."
+        )
 
 
 def recent_players(
-    past: Appearances, calendar: Calendar, team: np.ndarray, day: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Those whose last game before each `day` was one of that team's latest.
+    past: Appearances, calendar: Calendar, sides: pd.DataFrame, games: int
+) -> pd.DataFrame:
+    """The `sides` again, once for each player_id whose last game was among the team's last `games`.
 
-    Returns positions in `team`, and in the appearances' player_ids.
+    They have a `team` of the calendar, and the `day` before which games count.
     """
+    team, day = sides[["team", "day"]].drop_duplicates().to_numpy().T
     first, end = calendar.before(team, -DAYS // 2), calendar.before(team, day)
-    asked, place = _ranges(first.clip(end - RECENT_GAMES), end)
+    asked, place = _ranges(first.clip(end - games), end)
     game, side = np.divmod(calendar.side[place], 2)
     which, row = _ranges(*past.game.searchsorted(np.array([game, game + 1])))
     own = past.side[row] == side[which]
     asked, row = asked[which[own]], row[own]
     last = past.day[row] == past.last_day(past.player[row], day[asked])
-    return asked[last], past.player[row[last]]
+    asked, ids = asked[last], past.player_ids[past.player[row[last]]]
+    return sides.merge(pd.DataFrame({"team": team[asked], "day": day[asked], "player_id": ids}))
 
 
 def _ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -70,24 +87,3 @@ def _ranges(starts: np.ndarray, ends: np.ndarray) -> tuple[np.ndarray, np.ndarra
     lengths = ends - starts
     which = np.arange(len(starts)).repeat(lengths)
     return which, np.arange(len(which)) + (ends - np.cumsum(lengths))[which]
-
-
-def _scoped(rosters: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """The rows that apply to one game, and those that apply to one season, with their keys."""
-    by_game = rosters["game_id"].notna()
-    scopes = {"game_id": rosters[by_game], "season": rosters[~by_game & rosters["season"].notna()]}
-    return {name: rows.assign(**{name: _keys(rows, name)}) for name, rows in scopes.items()}
-
-
-def _sides(games: pd.DataFrame) -> pd.DataFrame:
-    table = games.reset_index()[["game_id", "season"]]
-    keys = {scope: _keys(table, scope).array.repeat(2) for scope in table}
-    return pd.DataFrame({"side": np.arange(2 * len(games)), "team": teams_by_side(games)} | keys)
-
-
-def _keys(table: pd.DataFrame, scope: str) -> pd.Series:
-    """Game ids without leading zeros, and seasons by their year however it is written."""
-    if scope == "season":
-        return pd.Series(season_keys(table[scope]), table.index, "str")
-    codes, ids = pd.factorize(table[scope])
-    return pd.Series(game_keys(ids).array.take(codes, allow_fill=True), table.index)

@@ -1,10 +1,13 @@
-"""From ratings to the points that a scoreboard shows."""
+"""From ratings to the points that a scoreboard shows, and from those to wins."""
 
+import numpy as np
 import pandas as pd
 
+from bayesrapm.exact.game_noise import RECENT_GAMES
+from bayesrapm.forecasting.calendar import teams_by_side
 from bayesrapm.model.covariates import surviving_share
 from bayesrapm.model.terms.standard import COVARIATES
-from bayesrapm.results.predict import RECENT_GAMES
+from bayesrapm.results.predict import game_noise, observed
 from bayesrapm.results.read import Result
 
 
@@ -20,3 +23,34 @@ def scoreboard_share(result: Result) -> float:
     stints = result.stints
     recent = stints.game >= len(stints.games) - RECENT_GAMES
     return float(surviving_share(stints, result.latest.mean[lead])[recent].mean())
+
+
+def wins_per_point(result: Result, edge: np.ndarray | float = 0) -> np.ndarray:
+    """What a point of margin adds to the chance of a win, for a team with this edge on the league.
+
+    Its margins vary with the noise and with its opponents' strength. The league's margins have two
+    teams' strengths in them, so the variance is halfway between the noise's and theirs.
+    """
+    margins = observed(result.stints, "game")[-RECENT_GAMES:]
+    variance = (game_noise(result)[0] * full_season(result)[1] + np.mean(margins**2)) / 2
+    return np.exp(-np.square(edge) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
+
+
+def full_season(result: Result) -> tuple[float, float]:
+    """The games that a team plays in a regular season, and its possessions in each.
+
+    The latest season may be unfinished, so the games are the more of its and the one before's.
+    """
+    games = result.stints.games
+    sides = pd.DataFrame(
+        {
+            "team": teams_by_side(games),
+            "year": games["year"].to_numpy().repeat(2) if "year" in games else 0,
+        }
+    )
+    if "playoffs" in games:
+        sides = sides[~games["playoffs"].to_numpy().repeat(2) | games["playoffs"].all()]
+    played = sides.groupby(["year", "team"]).size()
+    # Weighted by games, so that a visitor from another league hardly counts.
+    usual = (played**2).groupby("year").sum() / played.groupby("year").sum()
+    return float(usual.iloc[-2:].max()), float(result.stints.game_weight[-RECENT_GAMES:].mean())

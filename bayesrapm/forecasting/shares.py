@@ -1,6 +1,7 @@
 """The share of a game that each listed player is expected to be on court for."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,45 +10,65 @@ from scipy.special import expit, logit
 from bayesrapm.data.appearances import Appearances
 from bayesrapm.data.fading import FadedSums
 
-HALF_LIFE = 20  # days
-# After this many days a game's weight is lost in rounding, so it need not be read.
-FORGOTTEN = 45 * HALF_LIFE
-# The padding, in games, tells only after many months away.
-UNSEEN_SHARE, PADDING = 0.2, 0.001
 # The most that anyone is expected to play, unless the roster is too short for that.
 FULL_SHARE = 0.8
+# After this many half-lives a game's weight is lost in rounding, so it need not be read.
+_FORGOTTEN = 45
+
+
+class Horizon(NamedTuple):
+    """How earlier games are weighed, for games that are near or far.
+
+    A record starts with `padding` games at `unseen_share`, and halves every `half_life` days. A
+    team that has no roster has the players of its `recent_games`; one who has just missed m games
+    may still be out, so his share is times exp(−`absence` √m).
+    """
+
+    half_life: float
+    padding: float
+    unseen_share: float
+    recent_games: int
+    absence: float
+
+
+TONIGHT = Horizon(half_life=20, padding=0.001, unseen_share=0.2, recent_games=10, absence=1)
+SEASON = Horizon(half_life=1000, padding=5, unseen_share=0.1, recent_games=30, absence=0.3)
 
 
 def usual_shares(
-    past: Appearances, player: np.ndarray, day: np.ndarray, missed: np.ndarray
+    past: Appearances, player: np.ndarray, day: np.ndarray, missed: np.ndarray, horizon: Horizon
 ) -> np.ndarray:
     """What each player would get on a `day`, having just `missed` games, whoever else is listed.
 
     A fringe player who misses a game was probably not picked, and a star was probably hurt. So
     missed games count against a player in proportion to how far he is from a full share.
     """
-    rows = np.flatnonzero((past.day > day.min() - FORGOTTEN) & np.isin(past.player, player))
+    rows = np.flatnonzero(past.day > day.min() - _FORGOTTEN * horizon.half_life)
+    rows = rows[np.isin(past.player[rows], player)]
     who = past.player[rows]
     gaps = past.games_missed(who, past.games, past.game[rows], past.side[rows])
     values = np.column_stack([past.share[rows], np.ones(len(rows)), gaps])
-    shares, games, gaps = FadedSums(who, past.day[rows], values, HALF_LIFE).before(player, day).T
-    games, gaps = games + PADDING, gaps + missed
-    share = (shares + UNSEEN_SHARE * PADDING) / games
+    sums = FadedSums(who, past.day[rows], values, horizon.half_life)
+    shares, games, gaps = sums.before(player, day).T
+    games, gaps = games + horizon.padding, gaps + missed
+    share = (shares + horizon.unseen_share * horizon.padding) / games
     return share * (1 - gaps / (games + gaps) * (1 - share / FULL_SHARE).clip(0))
 
 
-def fill_the_floor(usual: np.ndarray, given: np.ndarray, side: np.ndarray, size: int) -> np.ndarray:
+def fill_the_floor(
+    usual: np.ndarray, given: np.ndarray, side: np.ndarray, size: int, tilt: np.ndarray | float = 0
+) -> np.ndarray:
     """Shares that add up to `size` on each side. `given` is NaN where a share is to be found.
 
-    Those players' log-odds shift together, so an absent star's time goes mostly to the middle of
-    the rotation, who have room for it. Given shares change only if the rest cannot make up the
-    difference, and then in proportion.
+    Those players' log-odds, plus any `tilt`, shift together, so an absent star's time goes mostly
+    to the middle of the rotation, who have room for it. Given shares change only if the rest cannot
+    make up the difference, and then in proportion.
     """
-    free, shares = np.isnan(given), np.nan_to_num(given)
+    free, shares = np.isnan(given), np.nan_to_num(given).clip(max=1)
     count = np.bincount(side, free)
     room = (size - np.bincount(side, shares)).clip(0, count)
     ceiling = np.maximum(FULL_SHARE, room / count.clip(1))[side[free]]
-    odds, fixed = logit((usual[free] / FULL_SHARE).clip(0.001, 0.98)), given[~free]
+    odds, fixed = (logit((usual / FULL_SHARE).clip(0.001, 0.98)) + tilt)[free], shares[~free]
     shares[free] = _adding_up(lambda shift: ceiling * expit(odds + shift), side[free], room)
     shares[~free] = _adding_up(
         lambda shift: np.minimum(fixed * np.exp(shift), 1), side[~free], size - room

@@ -7,8 +7,15 @@ from bayesrapm.data.games import REST, TEAMS, chronological
 from bayesrapm.errors import InputError
 from bayesrapm.io.columns import rename, require
 from bayesrapm.io.games import complete, find_games, with_nba_season_labels
-from bayesrapm.io.layouts import GAME, with_bare_teams
+from bayesrapm.io.layouts import GAME
+from bayesrapm.io.rosters import EMPTY
 from bayesrapm.io.tables import Source, opened
+
+VOCABULARY = {
+    **GAME,
+    "home_team": f"{GAME['home_team']} home",
+    "away_team": f"{GAME['away_team']} away visitor road",
+}
 
 
 def read_fixtures(source: Source) -> pd.DataFrame:
@@ -17,17 +24,20 @@ def read_fixtures(source: Source) -> pd.DataFrame:
     Without ids, a game goes by its date and teams.
     """
     with opened(source, "schedule") as table:
-        table = rename(table, with_bare_teams(GAME, table)).dropna(how="all")
+        table = rename(table, VOCABULARY).dropna(how="all")
         table = table.assign(
             **{t: table[f"{t}_id"] for t in TEAMS if t not in table and f"{t}_id" in table}
         )
         require(table, ["date", *TEAMS], " Rename a column if it has another name.")
         if table.empty:
             raise InputError("it has no games.")
-        for name in table.columns.intersection(["game_id", "date", *TEAMS]):
-            blank = cells.texts(table[name]).isna().to_numpy()
-            cells.refuse(table[name].fillna(""), blank, "is empty. Fill it in, or delete the row")
         game, facts, _ = find_games(table)
+        blanks = {"game_id": game < 0} | {
+            name: facts[name].isna().to_numpy()[game] if name in facts else game >= 0
+            for name in ("date", *TEAMS)
+        }
+        for name, blank in blanks.items():
+            cells.refuse(pd.Series("", table.index, name=name), blank, EMPTY)
         if (alone := facts[TEAMS[0]] == facts[TEAMS[1]]).any():
             raise InputError(f"game {alone.idxmax()} has one team on both sides.")
         games = chronological(with_nba_season_labels(complete(facts)))

@@ -1,6 +1,6 @@
 """Questions about time: careers, improvement, aging and next season."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -8,6 +8,7 @@ import xarray as xr
 
 from bayesrapm.errors import InputError
 from bayesrapm.model.index import CoefficientIndex
+from bayesrapm.model.seasons import LONGEST_GAP
 from bayesrapm.model.terms.standard import EFFECTS
 from bayesrapm.results.marginals import StudentT, summarise_draws
 from bayesrapm.results.names import Player, Players, find, names
@@ -93,31 +94,68 @@ def aging_curve(
 
 
 def projection(
-    idata: xr.DataTree, players: Players | None = None, *, ahead: int = 1, ci_prob: float = 0.9
+    idata: xr.DataTree,
+    players: Players | None = None,
+    *,
+    ahead: int | Sequence[int] = 1,
+    ci_prob: float = 0.9,
 ) -> pd.DataFrame:
-    """Ratings `ahead` seasons after the latest, best first.
+    """Ratings in seasons to come, best first.
 
-    `players` are by default those of the latest season. Anyone who played earlier can be named,
-    and so can anyone in the players table who has yet to play.
+    Parameters
+    ----------
+    players
+        By default those of the latest season. Anyone who played earlier can be named, and so can
+        anyone in the players table who has yet to play.
+    ahead
+        Seasons after the latest. Give a list for several.
 
     Returns
     -------
     DataFrame
-        By player_id: name, mean, sd, lower, upper and p_positive.
+        By player_id, and with a list also by `ahead`: name, mean, sd, lower, upper and p_positive.
+
+    Examples
+    --------
+    >>> idata = br.RandomWalkRAPM().fit(br.simulate(teams=6, games=20, seasons=2).stints)
+    >>> next_three = br.projection(idata, ahead=[1, 2, 3])
     """
     result = over_time(idata, "projection")
-    if ahead < 1:
-        raise InputError(f"ahead must be at least 1; got {ahead}.")
     ids = result.rosters[result.years[-1]].index
     if players is not None:
         everyone = result.stints.player_ids.union(result.players.index)
         ids = everyone[find(result.players, everyone, players)]
-    moments = project_ratings(result, ids, records_for(result, result.years[-1] + ahead))
-    sides = {
-        side: StudentT(*each, result.latest.df).summary(ci_prob) for side, each in moments.items()
-    }
-    table = pd.DataFrame({"name": names(result.players, ids)} | side_columns(sides), ids)
-    return table.sort_values("mean", ascending=False, kind="stable")
+
+    def season(ahead: int) -> pd.DataFrame:
+        moments = project_ratings(result, ids, records_for(result, result.years[-1] + ahead))
+        sides = {
+            side: StudentT(*each, result.latest.df).summary(ci_prob)
+            for side, each in moments.items()
+        }
+        return pd.DataFrame({"name": names(result.players, ids)} | side_columns(sides), ids)
+
+    return by_horizon(season, ahead, least=1)
+
+
+def by_horizon(
+    season: Callable[[int], pd.DataFrame], ahead: int | Sequence[int], least: int
+) -> pd.DataFrame:
+    """A table of players for each horizon, with the best at the first horizon first."""
+    horizons = list(dict.fromkeys(np.atleast_1d(ahead).tolist()))
+    for horizon in horizons or [ahead]:
+        require_horizon(horizon, least)
+    tables = {horizon: season(horizon) for horizon in horizons}
+    best = tables[horizons[0]].sort_values("mean", ascending=False, kind="stable")
+    return (
+        pd.concat(tables, names=["ahead"]).swaplevel().loc[best.index] if np.ndim(ahead) else best
+    )
+
+
+def require_horizon(ahead: object, least: int) -> None:
+    if ahead not in range(least, LONGEST_GAP + 1):
+        raise InputError(
+            f"ahead must be at least {least}, in whole seasons up to {LONGEST_GAP}; got {ahead!r}."
+        )
 
 
 def over_time(idata: xr.DataTree, question: str) -> Result:

@@ -61,7 +61,7 @@ def predictive(result: Result, stints: Stints, by: str, trusted: bool = False) -
             result, stints if trusted else recognised(result, stints), by
         )
         if by == "game":
-            noise, df = _game_noise(result)
+            noise, df = game_noise(result)
             return StudentT(mean, variance + noise * np.bincount(stints.game, exposure), df)
         noise, df = _stint_noise(result)
         return StudentT(mean, variance + noise / exposure, df)
@@ -88,7 +88,7 @@ def _stint_noise(result: Result) -> tuple[float, float]:
     return noise, df
 
 
-def _game_noise(result: Result) -> tuple[float, float]:
+def game_noise(result: Result) -> tuple[float, float]:
     """The variance that each possession adds to a game's margin, and its degrees of freedom.
 
     Stints of a game are negatively correlated, so this is learned from whole training games. A

@@ -1,0 +1,135 @@
+"""What a trade or a signing does to each team's wins."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+
+from bayesrapm.data.stints import require_games
+from bayesrapm.errors import InputError, require_positive, require_type
+from bayesrapm.exact.linalg import one_thread_pool
+from bayesrapm.forecasting.expected import GAME_MINUTES
+from bayesrapm.forecasting.known import known_players, known_rosters, known_team, require_points
+from bayesrapm.forecasting.scoreboard import full_season, wins_per_point
+from bayesrapm.forecasting.value import above_replacement, season_shares
+from bayesrapm.io.tables import Source
+from bayesrapm.model.roster import roster
+from bayesrapm.results.careers import require_horizon
+from bayesrapm.results.marginals import StudentT
+from bayesrapm.results.names import Player
+from bayesrapm.results.read import Result
+
+
+def trade(
+    idata: xr.DataTree,
+    moves: Mapping[Player, str | None],
+    rosters: Source | None = None,
+    *,
+    minutes: Mapping[Player, float] = {},
+    ahead: int = 0,
+    game_minutes: float = GAME_MINUTES,
+    ci_prob: float = 0.9,
+) -> pd.DataFrame:
+    """The change in each team's wins over a whole season, if some players change teams.
+
+    Before and after, a team plays its best players first, each for his usual minutes, until the
+    game is full. Minutes that are left, or that would go to someone below replacement level, go to
+    a replacement player.
+
+    Parameters
+    ----------
+    moves
+        Each player's new team, or None for one who is let go. Give players by id or by name.
+    rosters
+        The teams before the moves, as for `forecast`. By default each player is with the team that
+        he last played for in the latest season.
+    minutes
+        Minutes a game for any player, in place of the usual ones. Even a weak one then plays.
+    ahead
+        0 for today's ratings; or for a model over time, those of so many seasons on.
+    game_minutes
+        The length of a game.
+
+    Returns
+    -------
+    DataFrame
+        By team: net_rating, the change in scoreboard points per 100; and mean, sd, lower, upper and
+        p_positive of the change in wins.
+
+    Examples
+    --------
+    >>> idata = br.RidgeRAPM().fit(br.simulate(teams=6, games=20).stints)
+    >>> best = br.ratings(idata).index[0]
+    >>> wins = br.trade(idata, {best: None})
+    """
+    result = Result(idata)
+    require_points(result, "trade")
+    require_games(result.stints, "Value in wins")
+    require_horizon(ahead, least=0)
+    require_positive("game_minutes", game_minutes)
+    players = _players(result, moves, rosters, minutes, ahead)
+    given = (players["minutes"] / game_minutes).clip(upper=1)
+    with one_thread_pool():
+        belief = above_replacement(result, players.index, ahead)
+    players = players.assign(
+        rating=belief.mean,
+        share=given.fillna(pd.Series(season_shares(result, players.index), players.index)),
+    )
+    before, after = (
+        depth_charts(players, when, result.stints.lineups.shape[2]) for when in ("before", "after")
+    )
+    moved = players[players["before"] != players["after"]]
+    teams = before.index.intersection(moved[["before", "after"]].to_numpy().ravel())
+    change = belief.sums(sparse.csr_array((after - before).loc[teams].to_numpy()))
+
+    strength = before @ belief.mean
+    halfway = (strength - strength.mean())[teams].to_numpy() + change.mean / 2
+    games, pace = full_season(result)
+    worth = games * pace / 100 * wins_per_point(result, halfway * pace / 100)
+    wins = StudentT(worth * change.mean, worth**2 * change.variance, change.df).summary(ci_prob)
+    table = pd.DataFrame({"net_rating": change.mean} | wins, teams.rename("team"))
+    return table.sort_values("mean", ascending=False, kind="stable")
+
+
+def depth_charts(players: pd.DataFrame, when: str, size: int) -> pd.DataFrame:
+    """Shares by (team, player), with teams as they are `when`. Replacements play the rest."""
+    order = players.assign(free=players["minutes"].isna(), cost=-players["rating"])
+    order = order.sort_values(["free", "cost"])
+    wanted = order["share"].where((order["rating"] > 0) | ~order["free"], 0)
+    share = (size - (wanted.groupby(order[when]).cumsum() - wanted)).clip(0, wanted)
+    teams = np.setdiff1d(players[["before", "after"]], [""])
+    members = teams[:, None] == players[when].to_numpy(object)
+    return pd.DataFrame(members * share[players.index].to_numpy(), teams, players.index)
+
+
+def _players(
+    result: Result,
+    moves: Mapping[Player, str | None],
+    source: Source | None,
+    minutes: Mapping[Player, float],
+    ahead: int,
+) -> pd.DataFrame:
+    """By player_id: any minutes given, and the team before and after, which is "" for none."""
+    require_type("moves", moves, Mapping, "a dict of each player's new team")
+    played, year = result.stints, result.years[-1]
+    rosters = known_rosters(source, played.games[-1:].assign(season=str(year + ahead)), played)
+    rosters = rosters.drop_duplicates("player_id").set_index("player_id")
+    last = roster(played.select(season=played.seasons[-1]) if played.seasons else played)[
+        "last_team"
+    ]
+    before = rosters["team"].combine_first(last[~last.isin(rosters["team"])])
+    teams = [known_team(team, played) if team else "" for team in moves.values()]
+    after = pd.Series(teams, known_players(list(moves), played), "str")
+    if after.index.has_duplicates:
+        raise InputError(f"moves has player {after.index[after.index.duplicated()][0]} twice.")
+    for player, given in minutes.items():
+        require_positive(f"The minutes of {player}", given, or_zero=True)
+    given = pd.Series(minutes.values(), known_players(list(minutes), played), float)
+    players = pd.DataFrame({"before": before, "after": after.combine_first(before)}).fillna("")
+    if players["before"].equals(players["after"]):
+        raise InputError(
+            "These moves change no team. Give each player's new team, not his present one."
+        )
+    return players.assign(minutes=given.combine_first(rosters["minutes"]))

@@ -1,0 +1,110 @@
+"""What players are worth in wins, above those whom any team could sign."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from scipy import sparse
+
+from bayesrapm.data.stints import require_games
+from bayesrapm.exact.linalg import one_thread_pool
+from bayesrapm.forecasting.belief import Belief
+from bayesrapm.forecasting.known import known_players, require_points
+from bayesrapm.forecasting.scoreboard import full_season, wins_per_point
+from bayesrapm.forecasting.shares import SEASON
+from bayesrapm.results.careers import by_horizon, over_time
+from bayesrapm.results.marginals import StudentT
+from bayesrapm.results.names import Players, names
+from bayesrapm.results.read import Result
+
+# Replacement players are the least used, who between them play this share of the possessions.
+FRINGE = 0.05
+
+
+def value(
+    idata: xr.DataTree,
+    players: Players | None = None,
+    *,
+    ahead: int | Sequence[int] = 0,
+    ci_prob: float = 0.9,
+) -> pd.DataFrame:
+    """The wins that each player adds to an average team, over a replacement in the same minutes.
+
+    Replacement level is the average rating of the latest season's least used players.
+
+    Parameters
+    ----------
+    players
+        By id or by name; by default those of the latest season.
+    ahead
+        0 for the possessions played in the latest season. For a model over time, 1 is the whole of
+        next season at the player's usual playing time, and so on. Give a list for several.
+
+    Returns
+    -------
+    DataFrame
+        By player_id, best first, and with a list also by `ahead`: name; possessions;
+        above_replacement, in scoreboard points per 100; and mean, sd, lower, upper and p_positive
+        of the wins. The interval takes the possessions as given.
+
+    Examples
+    --------
+    >>> idata = br.RandomWalkRAPM().fit(br.simulate(teams=6, games=20, seasons=2).stints)
+    >>> wins = br.value(idata, ahead=[0, 1, 2])
+    """
+    result = Result(idata)
+    require_points(result, "value")
+    require_games(result.stints, "Value in wins")
+    roster = result.rosters[result.years[-1]]
+    ids = roster.index if players is None else known_players(players, result.stints).unique()
+    ids, per_point = ids.rename("player_id"), wins_per_point(result)
+
+    def season(ahead: int) -> pd.DataFrame:
+        belief = above_replacement(result, ids, ahead)
+        possessions = roster["possessions"].reindex(ids, fill_value=0).to_numpy()
+        if ahead:
+            possessions = season_shares(result, ids) * np.prod(full_season(result))
+        worth = per_point * possessions / 100
+        variance = (worth**2 * np.diag(belief.covariance)).clip(1e-300)
+        wins = StudentT(worth * belief.mean, variance, belief.df).summary(ci_prob)
+        known = {"possessions": possessions, "above_replacement": belief.mean}
+        return pd.DataFrame({"name": names(result.players, ids)} | known | wins, ids)
+
+    with one_thread_pool():
+        return by_horizon(season, ahead, least=0)
+
+
+def above_replacement(result: Result, ids: pd.Index, ahead: int) -> Belief:
+    """These players' ratings `ahead` seasons on, less the latest season's replacement level."""
+    year = result.years[-1]
+    played = result.rosters[year]["possessions"].sort_values(kind="stable")
+    fringe = played[played.cumsum() - played < FRINGE * played.sum()]
+    if not ahead:
+        everyone = ids.append(fringe.index.difference(ids))
+        belief, own = (
+            Belief.of(result, year, fringe.reindex(everyone, fill_value=0)),
+            slice(len(ids)),
+        )
+        return replace(belief, mean=belief.mean[own], covariance=belief.covariance[own, own])
+    over_time(result.idata, "Looking ahead")
+    # Today's fringe will age and move on, but the level stays.
+    level = Belief.of(result, year, 0 * fringe).sums(sparse.csr_array([fringe / fringe.sum()]))
+    belief = Belief.of(result, year + ahead, pd.Series(0.0, ids))
+    return replace(
+        belief, mean=belief.mean - level.mean, covariance=belief.covariance + level.variance
+    )
+
+
+def season_shares(result: Result, ids: pd.Index) -> np.ndarray:
+    """The part of a whole season that each player usually plays, given the games that he misses.
+
+    It is an average over the seasons played, each of which counts half as much as the next.
+    """
+    shares = pd.DataFrame({year: r["share"].reindex(ids) for year, r in result.rosters.items()})
+    weights = [
+        r["possessions"].sum() * 0.5 ** (result.years[-1] - y) for y, r in result.rosters.items()
+    ]
+    usual = shares.fillna(0) @ weights / (shares.notna() @ weights)
+    return usual.fillna(SEASON.unseen_share).clip(upper=1).to_numpy()

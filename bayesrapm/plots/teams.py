@@ -1,0 +1,88 @@
+"""Teams: their wins in a season, and their best lineups."""
+
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from bayesrapm.errors import InputError
+from bayesrapm.plots import canvas
+from bayesrapm.plots.labels import fonts, literal
+
+
+def standings(table: pd.DataFrame) -> Figure:
+    """Each team's expected wins, with their interval.
+
+    Parameters
+    ----------
+    table
+        What `br.standings` returns.
+
+    Returns
+    -------
+    Figure
+        A row for each team, and a panel for each group.
+
+    Examples
+    --------
+    >>> earlier, later = br.simulate(teams=6, games=20).stints.split(0.5)
+    >>> figure = br.plots.standings(br.standings(br.RidgeRAPM().fit(earlier), later.games))
+    """
+    _require_table(table, "standings", "won")
+    groups = table.groupby(table.get("group", pd.Series("", table.index)), sort=False)
+    figure = canvas.blank(
+        "Wins at the end of the season", canvas.height_for(len(table) + 2 * len(groups))
+    )
+    places: Any = figure.add_gridspec(len(groups), height_ratios=groups.size())
+    for number, (group, rows) in enumerate(groups):
+        axes = canvas.panel(figure, places[number], sharex=next(iter(figure.axes), None))
+        canvas.intervals(axes, rows)
+        canvas.name_rows(axes, [literal(team) for team in rows.index])
+        axes.set_title(literal(group), loc="left", fontsize=10, fontfamily=fonts())
+    axes.set_xlabel("Wins, with their interval")
+    return figure
+
+
+def lineups(table: pd.DataFrame, *, top: int = 15) -> Figure:
+    """The best lineups' ratings with their intervals, beside the possessions that they played.
+
+    Parameters
+    ----------
+    table
+        What `br.lineups` returns.
+    top
+        How many to draw.
+
+    Returns
+    -------
+    Figure
+        A row for each lineup, best first.
+
+    Examples
+    --------
+    >>> idata = br.RidgeRAPM().fit(br.simulate(teams=6, games=20).stints)
+    >>> figure = br.plots.lineups(br.lineups(idata, "Team 01"), top=10)
+    """
+    _require_table(table, "lineups", "on_off")
+    if not isinstance(top, int) or top < 1:
+        raise InputError(f"top must be a whole number, 1 or more; got {top!r}.")
+    shown, lines = table.head(top), 1 + (table.index.nlevels > 3)
+    figure = canvas.blank("Best lineups", canvas.height_for(lines * len(shown)), 8)
+    axes = canvas.panel(figure, xlabel="Scoreboard points per 100 possessions, with interval")
+    axes.axvline(0, color=canvas.GREY, linewidth=1)
+    canvas.intervals(axes, shown)
+    canvas.name_rows(axes, [_on_two_lines(literal(name)) for name in shown["name"]])
+    played = axes.secondary_yaxis("right", ylabel="Possessions together", frame_on=False)
+    played.set_yticks(range(len(shown)), shown["possessions"].map("{:,.0f}".format))
+    played.tick_params(length=0, labelsize=9)
+    return figure
+
+
+def _on_two_lines(names: str) -> str:
+    *first, rest = names.split(", ", 3)
+    return f"{', '.join(first)},\n{rest}" if len(first) == 3 else names
+
+
+def _require_table(table: pd.DataFrame, function: str, column: str) -> None:
+    if not isinstance(table, pd.DataFrame) or column not in table or table.empty:
+        raise InputError(f"Expected the table that br.{function} returns, or some of its rows.")

@@ -13,14 +13,15 @@ from bayesrapm.errors import InputError
 def main(argv: Sequence[str] | None = None) -> int:
     _print_any_name()
     arguments = parser().parse_args(argv)
-    from bayesrapm.cli import commands  # only now, so that --help loads no numerical library
+    # Only now, so that --help loads no numerical library.
+    from bayesrapm.cli import commands, questions
 
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(
                 f"warning: {message}", file=sys.stderr
             )
-            getattr(commands, arguments.command)(arguments)
+            (vars(commands) | vars(questions))[arguments.command](arguments)
             sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has all it wants. Python must not flush to it again on exit.

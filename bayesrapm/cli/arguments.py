@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 
+from bayesrapm.cli.question_arguments import OWN_MODEL, add_questions
 from bayesrapm.version import __version__
 
 MODELS = "ridge, nail, random-walk, or a Python file that defines `model`"
@@ -21,13 +22,23 @@ def parser() -> ArgumentParser:
     _fitting(fit)
     _fitting(command("demo", "rate the players of a simulated league"))
 
+    update = command("update", "add the games that a saved result lacks")
+    update.add_argument(
+        "result", help="a file from fit --out; it is replaced unless --out is given"
+    )
+    _reading(update)
+    update.add_argument("--model", help=OWN_MODEL)
+    _showing(update)
+
+    add_questions(command)
+
     backtest = command("backtest", "score models' forecasts of whole seasons")
     _reading(backtest)
     add = backtest.add_argument
     add(
         "--model",
         action="append",
-        help=f"{MODELS}; or ratings as FILE[:COLUMN] (repeatable; default: all three)",
+        help=f"{MODELS}; or ratings or forecasts as FILE[:COLUMN] (repeatable; default: all three)",
     )
     add("--seasons", nargs="+", metavar="SEASON", help="the targets (default: the last three)")
     add("--baseline", help="the model that others are compared with (default: the first)")
@@ -40,6 +51,8 @@ def parser() -> ArgumentParser:
         metavar="DAYS",
         help="refit in season (every 7 days)",
     )
+    add("--rosters", metavar="FILE", help="who could play; lineups and pace are then predicted")
+    add("--plot", metavar="FILE", help="draw the calibration of win probabilities")
     add("--jobs", type=int, help="fits to run in parallel")
     add("--csv", metavar="FILE", help="write every forecast")
 
@@ -76,6 +89,7 @@ def _reading(command: ArgumentParser) -> None:
     add = command.add_argument
     add("files", nargs="+", metavar="FILE", help="CSV, Parquet or Excel")
     add("--players", metavar="FILE", help="names and biographies")
+    add("--box-scores", metavar="FILE", help="game logs, or totals by season, for the model")
     add("--schedule", metavar="FILE", help="each game's date, teams and site")
     add(
         "--column",
@@ -101,6 +115,11 @@ def _fitting(command: ArgumentParser) -> None:
         help="a number, about 0.03 for an NBA season; or for ridge validation, evidence or learn",
     )
     add("--offense-defense", action="store_true", help="rate offense and defense apart")
+    _showing(command)
+
+
+def _showing(command: ArgumentParser) -> None:
+    add = command.add_argument
     add("--draws", type=int, help="draws in each of four chains (default: 1000)")
     add("--seed", type=int)
     add(

@@ -1,44 +1,80 @@
 """What each command does. Tables go to stdout, and everything else to stderr."""
 
-import sys
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-import xarray as xr
-
 import bayesrapm as br
-from bayesrapm.cli.models import BUILT_IN, load_entrant, load_model
-from bayesrapm.cli.outputs import check_outputs
-from bayesrapm.cli.text import ratings_text
+from bayesrapm.cli.models import BUILT_IN, load_entrant, load_result, recorded_model
+from bayesrapm.cli.outputs import check_outputs, write_plot, write_rounded
+from bayesrapm.cli.steps import (
+    chosen_model,
+    fitted_result,
+    input_paths,
+    output_paths,
+    ratings_table,
+    read,
+    say,
+    show,
+)
+from bayesrapm.data.games import game_keys
+from bayesrapm.data.stints import require_games
 from bayesrapm.errors import InputError
-from bayesrapm.results.description import describe
-from bayesrapm.results.ranks import MIN_POSSESSIONS
+from bayesrapm.results.tables import unpack_players, unpack_stints
 
 
 def fit(arguments: Namespace) -> None:
-    check_outputs(_outputs(arguments), [*_inputs(arguments), arguments.model])
-    model = _model(arguments)
-    _show(*_rate(model, _read(arguments), arguments), arguments)
+    check_outputs(output_paths(arguments), [*input_paths(arguments), arguments.model])
+    model = chosen_model(arguments)
+    idata = fitted_result(model, read(arguments), arguments)
+    show(idata, ratings_table(idata, arguments), arguments)
+
+
+def update(arguments: Namespace) -> None:
+    in_place = (
+        not arguments.out or Path(arguments.out).resolve() == Path(arguments.result).resolve()
+    )
+    arguments.out = arguments.out or arguments.result
+    inputs = [*input_paths(arguments), arguments.model, None if in_place else arguments.result]
+    check_outputs(output_paths(arguments), inputs)
+    idata, own = load_result(arguments.result, arguments.model)
+    model, stints = recorded_model(idata, own, arguments.box_scores), read(arguments)
+    fitted = unpack_stints(idata, unpack_players(idata))
+    require_games(stints, "Updating")
+    new = ~game_keys(stints.games.index).isin(game_keys(fitted.games.index))
+    dated = "date" in stints.games and "date" in fitted.games
+    if dated:
+        new &= (stints.games["date"] >= fitted.games["date"].min()).to_numpy()
+    if not new.any():
+        say(f"{arguments.result} already has every game.")
+        arguments.out = None if in_place else arguments.out
+    elif dated and stints.games["date"][new].min() < fitted.games["date"].max():
+        say(f"Adding {new.sum():,} games. Some arrived late, so everything is fitted again.")
+        idata = fitted_result(model, br.concat([fitted, stints.take_games(new)]), arguments)
+    else:
+        say(f"Adding {new.sum():,} games.")
+        options = {"draws": arguments.draws, "random_seed": arguments.seed}
+        idata = model.update(idata, stints.take_games(new), **options)
+    show(idata, ratings_table(idata, arguments), arguments)
 
 
 def demo(arguments: Namespace) -> None:
-    check_outputs(_outputs(arguments), [])
-    model = _model(arguments)
+    check_outputs(output_paths(arguments), [])
+    model = chosen_model(arguments)
     seasons = 1 if isinstance(model, br.RidgeRAPM) else 3
     league = br.simulate(seasons=seasons, random_seed=arguments.seed or 0)
-    idata, table = _rate(model, league.stints, arguments)
+    idata = fitted_result(model, league.stints, arguments)
+    table = ratings_table(idata, arguments)
     table["truth"] = league.ratings
     covered = table["truth"].between(table["lower"], table["upper"]).mean()
     print(f"This league is simulated. The 90% intervals hold {covered:.0%} of its true ratings.")
-    _show(idata, table, arguments)
+    show(idata, table, arguments)
 
 
 def backtest(arguments: Namespace) -> None:
-    entrants = [load_entrant(name) for name in arguments.model or BUILT_IN]
+    entrants = [load_entrant(name, arguments.box_scores) for name in arguments.model or BUILT_IN]
     check_outputs(
-        {"table": [arguments.csv]}, [*_inputs(arguments), *(path for path, _ in entrants)]
+        {"table": [arguments.csv], "picture": [arguments.plot]},
+        [*input_paths(arguments), arguments.rosters, *(path for path, _ in entrants)],
     )
     models = {Path(path).stem: model for path, model in entrants}
     if len(models) < len(entrants):
@@ -48,14 +84,17 @@ def backtest(arguments: Namespace) -> None:
     baseline = arguments.baseline and Path(arguments.baseline).stem
     scores = br.backtest(
         models,
-        _read(arguments),
+        read(arguments),
         seasons=arguments.seasons,
         baseline=baseline,
         n_jobs=arguments.jobs,
         refit=arguments.refit,
+        rosters=arguments.rosters,
     )
     if arguments.csv:
-        br.write_table(scores.forecasts.reset_index(), arguments.csv)
+        write_rounded(scores.forecasts, arguments.csv)
+    if arguments.plot:
+        write_plot(br.plots.calibration(scores), arguments.plot)
     print(scores)
 
 
@@ -64,7 +103,7 @@ def report(arguments: Namespace) -> None:
     page = arguments.out or str(Path(arguments.result).with_suffix(".html"))
     check_outputs({"page": [page]}, [arguments.result])
     br.report(idata, page)
-    _say(f"Wrote {page}")
+    say(f"Wrote {page}")
 
 
 def download(arguments: Namespace) -> None:
@@ -73,7 +112,7 @@ def download(arguments: Namespace) -> None:
     options = {"playoffs": arguments.playoffs, "refresh": arguments.refresh}
     for path in download_files(arguments.league, arguments.seasons, arguments.folder, **options):
         print(path)
-    _say(CREDIT)
+    say(CREDIT)
 
 
 def simulate(arguments: Namespace) -> None:
@@ -91,72 +130,4 @@ def simulate(arguments: Namespace) -> None:
     ):
         if path:
             br.write_table(table, path)
-    _say(f"Wrote {len(league.stints):,} simulated stints to {arguments.out}")
-
-
-def _read(arguments: Namespace) -> br.Stints:
-    stints = br.read_stints(
-        arguments.files,
-        players=arguments.players,
-        columns=dict(arguments.column),
-        schedule=arguments.schedule,
-        pace=arguments.pace,
-        strict=arguments.strict,
-    )
-    if stints.left_out:
-        _say(
-            "Rows left out: "
-            + ", ".join(f"{n:,} ({cause})" for cause, n in stints.left_out.items())
-        )
-    if arguments.filter:
-        stints = stints.filter(arguments.filter)
-    if arguments.weight:
-        stints = stints.weighted(arguments.weight)
-    return stints
-
-
-def _model(arguments: Namespace) -> br.RAPM:
-    settings = {"penalty": arguments.penalty, "offense_defense": arguments.offense_defense or None}
-    changes = {name: value for name, value in settings.items() if value is not None}
-    model = load_model(arguments.model)
-    return replace(model, **changes) if changes else model
-
-
-def _rate(
-    model: br.RAPM, stints: br.Stints, arguments: Namespace
-) -> tuple[xr.DataTree, pd.DataFrame]:
-    engine = arguments.engine or ("pymc" if model.why_not_exact else "exact")
-    draws = arguments.draws
-    if draws is None:
-        draws = 1000 if engine == "pymc" or arguments.out or model.needs_draws else 0
-    if engine == "pymc" or len(stints.player_ids) > 2000:
-        _say(f"Fitting {len(stints.player_ids):,} players on the {engine} engine...")
-    idata = model.fit(stints, engine=engine, draws=draws, random_seed=arguments.seed)
-    table = br.ratings(idata)
-    if arguments.csv and (table["possessions"] >= MIN_POSSESSIONS).any():
-        ranks = br.ranks(idata).drop(columns="name")
-        table = table.join(ranks.astype(dict.fromkeys(ranks.filter(like="rank_"), "Int64")))
-    return idata, table
-
-
-def _show(idata: xr.DataTree, table: pd.DataFrame, arguments: Namespace) -> None:
-    if arguments.out:
-        br.save(idata, arguments.out)
-    if arguments.csv:
-        br.write_table(table, arguments.csv)
-    if arguments.report:
-        br.report(idata, arguments.report)
-    print(*(f"{label}: {text}" for label, text in describe(idata).items()), sep="\n", end="\n\n")
-    print(ratings_text(table.head(arguments.top) if arguments.top > 0 else table))
-
-
-def _inputs(arguments: Namespace) -> list[str | None]:
-    return [*arguments.files, arguments.players, arguments.schedule]
-
-
-def _outputs(arguments: Namespace) -> dict[str, list[str | None]]:
-    return {"table": [arguments.csv], "result": [arguments.out], "page": [arguments.report]}
-
-
-def _say(message: str) -> None:
-    print(message, file=sys.stderr)
+    say(f"Wrote {len(league.stints):,} simulated stints to {arguments.out}")

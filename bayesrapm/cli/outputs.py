@@ -1,11 +1,19 @@
-"""Checking where a command will write, before it does the work."""
+"""Checking where a command will write before it does the work, and writing there."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
 
 from bayesrapm.errors import InputError
-from bayesrapm.files import is_read_only
-from bayesrapm.io.write import table_suffix
+from bayesrapm.files import is_read_only, replacing
+from bayesrapm.io.write import PARQUET, table_suffix, write_table
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+DECIMALS = 3
+_PICTURES = (".png", ".svg", ".pdf")
 _SUFFIXES = {"result": ".nc", "page": ".html"}
 # A name that promises one of these formats must get it.
 _FORMATS = {".csv", ".tsv", ".parquet", ".nc", ".html", ".xlsx", ".xls", ".pdf", ".json", ".png"}
@@ -30,8 +38,26 @@ def check_outputs(outputs: dict[str, list[str | None]], inputs: list[str | None]
             taken.add(path.resolve())
 
 
+def write_rounded(table: pd.DataFrame, path: str) -> None:
+    """Text and workbooks are for people to read. Parquet keeps every digit."""
+    if table_suffix(path) not in PARQUET:
+        # Adding zero turns -0.0 into 0.0.
+        table = table.assign(**table.select_dtypes("float").round(DECIMALS) + 0.0)
+    write_table(table, path)
+
+
+def write_plot(figure: "Figure", path: str) -> None:
+    with replacing(path) as scratch:
+        figure.savefig(scratch, dpi=150)
+
+
 def _require_suffix(path: Path, kind: str) -> None:
     if kind == "table":
         table_suffix(path)
+    elif kind == "picture":
+        if path.suffix.lower() not in _PICTURES:
+            raise InputError(
+                f"Cannot write {path}: a picture is written as {', '.join(_PICTURES)}."
+            )
     elif path.suffix.lower() in _FORMATS - {_SUFFIXES[kind]}:
         raise InputError(f"Cannot write {path}: a {kind} is written as {_SUFFIXES[kind]}.")

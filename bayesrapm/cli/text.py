@@ -1,4 +1,4 @@
-"""The ratings table, for a terminal."""
+"""Tables for a terminal."""
 
 import pandas as pd
 
@@ -20,6 +20,21 @@ def ratings_text(table: pd.DataFrame) -> str:
         *(_padded(title, list(cells), "<") for title, cells in left.items() if any(cells)),
         *(_padded(title, list(cells), ">") for title, cells in right.items()),
     ]
+    return _joined(columns)
+
+
+def table_text(table: pd.DataFrame) -> str:
+    """Text on the left, and numbers on the right, with as many decimals as they deserve."""
+    columns = []
+    for name, column in table.items():
+        spec = ".2f" if name.startswith("p_") else ",.0f" if name == "possessions" else ".1f"
+        is_float, is_number = column.dtype.kind == "f", column.dtype.kind in "fi"
+        cells = column.map(f"{{:z{spec}}}".format, "ignore") if is_float else column.astype("str")
+        columns.append(_padded(name, cells.fillna("").tolist(), ">" if is_number else "<"))
+    return _joined(columns)
+
+
+def _joined(columns: list[list[str]]) -> str:
     return "\n".join("  ".join(row) for row in zip(*columns, strict=True))
 
 

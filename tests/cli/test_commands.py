@@ -9,23 +9,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm.cli import main
 from tests.planted import detailed
 
 CATALOGUE = sorted((Path(__file__).parents[2] / "models").glob("*.py"))
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys, seasons):
-    """Runs a command line in a folder that holds stints.csv and players.csv."""
-    monkeypatch.chdir(tmp_path)
-    seasons.frame.to_csv("stints.csv", index=False)
-    seasons.players.to_csv("players.csv")
-
-    def command(line, *more):
-        return main([*line.split(), *map(str, more)]), *capsys.readouterr()
-
-    return command
 
 
 def test_fit_prints_and_writes_what_the_api_gives(run, seasons):
@@ -40,7 +26,7 @@ def test_fit_prints_and_writes_what_the_api_gives(run, seasons):
         and f"[{best['lower']:.2f}, {best['upper']:.2f}]" in first_row
     )
     written = pd.read_csv("ratings.csv", index_col="player_id")
-    assert_allclose(written["mean"], expected["mean"])
+    assert_allclose(written["mean"], expected["mean"].round(3))
     assert "p_top_25" in written and br.load("fit.nc").posterior.sizes["draw"] == 1000
     assert run("report fit.nc")[0] == 0 and best["name"] in Path("fit.html").read_text()
 

@@ -68,4 +68,4 @@ def timings(stints, model):
 
 
 def schedule(stints, season):
-    return stints.select(season=season).games.filter(["date", "home_team", "away_team", "neutral"])
+    return stints.games.query("season == @season").filter(regex="season|date|team|neutral")

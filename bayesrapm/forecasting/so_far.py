@@ -22,7 +22,10 @@ def season_so_far(
         schedule = schedule[~schedule["playoffs"]]
     if len(seasons := pd.unique(season_names(schedule, played.games))) != 1:
         found = f"those starting in {', '.join(seasons)}" if len(seasons) else "only playoffs"
-        raise InputError(f"standings needs the schedule of one regular season; got {found}.")
+        raise InputError(
+            f"standings needs the schedule of one regular season; got {found}. If they are one "
+            "season, say so in a season column."
+        )
     current = in_latest_season(schedule, played.games).all()
     if not current and schedule["date"].min() <= played.games["date"].max():
         raise InputError(

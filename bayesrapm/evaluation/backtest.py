@@ -99,8 +99,8 @@ def backtest(
         raise InputError("The number of jobs must not be 0; -1 uses every core.")
     require_positive("resamples", resamples)
     tails(ci_prob)  # refuses a bad level before any fit
-    if refit and "date" not in stints.games:
-        raise InputError("Refitting during a season needs a date column.")
+    if (refit or rosters is not None) and "date" not in stints.games:
+        raise InputError("Refitting during a season, or working from rosters, needs a date column.")
     if unknown := set(options) - set(_FIT_OPTIONS):
         raise InputError(
             f"Neither backtest nor fit has an option {min(unknown)}. Those of fit are "

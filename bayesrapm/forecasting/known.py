@@ -9,7 +9,7 @@ from bayesrapm.data.games import TEAMS
 from bayesrapm.data.selection import listed
 from bayesrapm.data.stints import Stints, require_games
 from bayesrapm.errors import DataWarning, InputError, warn
-from bayesrapm.forecasting.calendar import in_latest_season, teams_by_side, teams_of
+from bayesrapm.forecasting.calendar import game_days, in_latest_season, teams_by_side, teams_of
 from bayesrapm.forecasting.rosters import applying, require_one_row_each, scopes_of_games
 from bayesrapm.io.fixtures import read_fixtures
 from bayesrapm.io.rosters import read_rosters
@@ -22,6 +22,7 @@ from bayesrapm.results.read import Result
 def known_games(schedule: Source, rosters: Source | None, played: Stints) -> pd.DataFrame:
     """A schedule's games, with teams as `played` has them. In a new season, rosters may add one."""
     require_games(played, "Forecasting by game")
+    game_days(played.games)  # refuses a fit without dates
     games = read_fixtures(schedule)
     if set(teams_of(games)) <= set(teams_of(played.games)):
         return games

@@ -32,14 +32,18 @@ def wins_per_point(result: Result, edge: np.ndarray | float = 0) -> np.ndarray:
     teams' strengths in them, so the variance is halfway between the noise's and theirs.
     """
     margins = observed(result.stints, "game")[-RECENT_GAMES:]
-    variance = (game_noise(result)[0] * full_season(result)[1] + np.mean(margins**2)) / 2
+    variance = (game_noise(result)[0] * usual_pace(result) + np.mean(margins**2)) / 2
     return np.exp(-np.square(edge) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
 
 
-def full_season(result: Result) -> tuple[float, float]:
-    """The games that a team plays in a regular season, and its possessions in each.
+def usual_pace(result: Result) -> float:
+    return float(result.stints.game_weight[-RECENT_GAMES:].mean())
 
-    The latest season may be unfinished, so the games are the more of its and the one before's.
+
+def season_possessions(result: Result) -> float:
+    """What a team plays in a whole regular season.
+
+    The latest season may be unfinished, so the longer of the last two counts.
     """
     games = result.stints.games
     sides = pd.DataFrame(
@@ -53,4 +57,4 @@ def full_season(result: Result) -> tuple[float, float]:
     played = sides.groupby(["year", "team"]).size()
     # Weighted by games, so that a visitor from another league hardly counts.
     usual = (played**2).groupby("year").sum() / played.groupby("year").sum()
-    return float(usual.iloc[-2:].max()), float(result.stints.game_weight[-RECENT_GAMES:].mean())
+    return float(usual.iloc[-2:].max()) * usual_pace(result)

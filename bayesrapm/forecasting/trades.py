@@ -12,7 +12,7 @@ from bayesrapm.errors import InputError, require_positive, require_type
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.expected import GAME_MINUTES
 from bayesrapm.forecasting.known import known_players, known_rosters, known_team, require_points
-from bayesrapm.forecasting.scoreboard import full_season, wins_per_point
+from bayesrapm.forecasting.scoreboard import season_possessions, usual_pace, wins_per_point
 from bayesrapm.forecasting.value import above_replacement, season_shares
 from bayesrapm.io.tables import Source
 from bayesrapm.model.roster import roster
@@ -69,6 +69,7 @@ def trade(
     require_games(result.stints, "Value in wins")
     require_horizon(ahead, least=0)
     require_positive("game_minutes", game_minutes)
+    possessions = season_possessions(result)
     players = _players(result, moves, rosters, minutes, ahead)
     given = (players["minutes"] / game_minutes).clip(upper=1)
     with one_thread_pool():
@@ -86,8 +87,7 @@ def trade(
 
     strength = before @ belief.mean
     halfway = (strength - strength.mean())[teams].to_numpy() + change.mean / 2
-    games, pace = full_season(result)
-    worth = games * pace / 100 * wins_per_point(result, halfway * pace / 100)
+    worth = possessions / 100 * wins_per_point(result, halfway * usual_pace(result) / 100)
     wins = StudentT(worth * change.mean, worth**2 * change.variance, change.df).summary(ci_prob)
     table = pd.DataFrame({"net_rating": change.mean} | wins, teams.rename("team"))
     return table.sort_values("mean", ascending=False, kind="stable")

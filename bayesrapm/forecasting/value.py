@@ -12,7 +12,7 @@ from bayesrapm.data.stints import require_games
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.belief import Belief
 from bayesrapm.forecasting.known import known_players, require_points
-from bayesrapm.forecasting.scoreboard import full_season, wins_per_point
+from bayesrapm.forecasting.scoreboard import season_possessions, wins_per_point
 from bayesrapm.forecasting.shares import SEASON
 from bayesrapm.results.careers import by_horizon, over_time
 from bayesrapm.results.marginals import StudentT
@@ -65,7 +65,7 @@ def value(
         belief = above_replacement(result, ids, ahead)
         possessions = roster["possessions"].reindex(ids, fill_value=0).to_numpy()
         if ahead:
-            possessions = season_shares(result, ids) * np.prod(full_season(result))
+            possessions = season_shares(result, ids) * season_possessions(result)
         worth = per_point * possessions / 100
         variance = (worth**2 * np.diag(belief.covariance)).clip(1e-300)
         wins = StudentT(worth * belief.mean, variance, belief.df).summary(ci_prob)

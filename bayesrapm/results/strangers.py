@@ -82,12 +82,9 @@ def _with_known_teams(result: Result, stints: Stints) -> Stints:
     if not reads_teams or not set(columns) <= set(stints.games) & set(fitted):
         return stints
     known = {fold(team): team for team in pd.unique(fitted[columns].to_numpy().ravel())}
-    games = stints.games.assign(
-        **{
-            c: stints.games[c].map(lambda team: known.get(fold(team), team), "ignore")
-            for c in columns
-        }
-    )
+    given = pd.Series(stints.games[columns].to_numpy().ravel()).dropna().unique()
+    spelling = {team: known.get(fold(team), team) for team in given}
+    games = stints.games.assign(**{c: stints.games[c].map(spelling) for c in columns})
     stints = replace(stints, games=games)
     same_season = calendar_years(result, stints) == result.years[-1]
     if not result.model.over_time and "season" in games and "season" in fitted:

@@ -171,3 +171,10 @@ def test_validation_that_finds_no_minimum_does_not_call_everyone_average():
     assert idata["validation"].mse.to_series().idxmin() == 10
     table = br.ratings(idata)
     assert league.ratings[table.index].between(table["lower"], table["upper"]).mean() > 0.8
+
+
+def test_a_whole_season_takes_the_best_penalty_of_validation_however_unusual():
+    stints = br.simulate(teams=26, games=80, roster=7, entry_sd=7, random_seed=1).stints
+    idata = br.RidgeRAPM().fit(stints, draws=0)
+    assert idata.attrs["prior_sd"] > 4
+    assert idata.attrs["penalty"] == idata["validation"]["mse"].idxmin()

@@ -234,3 +234,26 @@ def test_luck_is_judged_by_the_percentages_of_those_on_court(small):
     assert_allclose(
         fitted[last], 100 * (points[:, 0] - points[:, 1]) / stints.weight[last], atol=1e-8
     )
+
+
+def test_offense_and_defense_share_the_prior_of_a_net_effect():
+    """On the first morning nobody has form, so the effects are still their prior."""
+    league = br.simulate(teams=80, games=2, roster=6, random_seed=1).stints
+    opening = league.select(end=league.games["date"].min())
+    for sides in (False, True):
+        model = br.RidgeRAPM(0.03, player_covariates=FORM, offense_defense=sides)
+        idata = model.fit(opening, draws=0)
+        terms = ["form_offense", "form_defense"] if sides else ["form"]
+        variance = sum(br.effects(idata, term)["sd"] ** 2 for term in terms)
+        assert_allclose(variance, 1, rtol=0.25)
+
+
+def test_update_knows_who_played_on_the_results_last_day(seasons):
+    games = seasons.games
+    night = games.loc[games["home_back_to_back"].astype(bool), "date"].max()
+    model = br.RandomWalkRAPM(scales=SCALES, covariates=["back_to_back"])
+    earlier = model.fit(seasons.select(end=night - pd.Timedelta(days=1)), draws=0)
+    alone = seasons.select(start=night, end=night).frame.filter(regex="^(?!.*back_to_back)")
+    updated = model.update(earlier, br.read_stints(alone, players=seasons.players))
+    refit = model.fit(seasons.select(end=night), draws=0)
+    assert_allclose(by_id(updated)["mean"], by_id(refit)["mean"], atol=1e-8)

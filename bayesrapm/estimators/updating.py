@@ -1,11 +1,8 @@
 """Adding later games to a result."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bayesrapm.data.combine import concat
-from bayesrapm.data.games import with_rest_after
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
 from bayesrapm.model.model import Model
@@ -19,7 +16,6 @@ def extended(result: Result, stints: Stints) -> Stints:
     """The result's own stints, and then these, which must all be later."""
     require_stints(stints)
     fitted = unpack_stints(result.idata, result.players)
-    stints = replace(stints, games=with_rest_after(stints.games, fitted.games))
     everything = concat([fitted, stints], names=["the result", "the new stints"])
     if not everything.games.index[: len(fitted.games)].equals(fitted.games.index):
         last = fitted.games.iloc[-1]

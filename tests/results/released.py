@@ -5,6 +5,7 @@ import pandas as pd
 import pymc as pm
 
 import bayesrapm as br
+from tests.textbook import game_logs
 
 CONTEXT = ["possession_imbalance", "running_lead", "back_to_back", "period"]
 
@@ -53,3 +54,28 @@ def answers(idata, stints):
         found["projection"] = projection[["mean", "sd"]]
         found["aging"] = br.aging_curve(idata, [21, 33])[["mean", "sd"]]
     return {name: np.asarray(values, float) for name, values in found.items()}
+
+
+def format_2_models(stints):
+    terms = [br.Effect("team"), br.Pairs(min_possessions=150), br.Group("draft_year")]
+    return {
+        "ridge_terms": br.RidgeRAPM(offense_defense=True, terms=terms),
+        "ridge_own_prior": Lasso(0.2),
+        "nail_sides": br.NailRAPM(offense_defense=True, prior_mean={1: 4.0}),
+        "walk_logs": br.RandomWalkRAPM(box_scores=game_logs(stints), terms=terms[:1]),
+        "walk_pymc": br.RandomWalkRAPM(offense_defense=True),
+    }
+
+
+def format_2_answers(idata, stints):
+    """Also the questions that format 1 could not be asked."""
+    games = stints.select(season=stints.seasons[-1]).games.head(4)
+    schedule = games[["date", "home_team", "away_team"]]
+    found = {"forecast": br.forecast(idata, schedule)[["mean", "sd", "possessions"]]}
+    if idata.attrs["engine"] == "exact":
+        fitted = stints.select(season=stints.seasons[-2]).games["date"]
+        morning = br.ratings(idata, date=fitted.iloc[len(fitted) // 2])
+        found["morning"] = morning.sort_index()[["mean", "sd"]]
+    if "team_sd" in idata.attrs:
+        found["effects"] = br.effects(idata, "team").sort_index()[["mean", "sd"]]
+    return answers(idata, stints) | {name: each.to_numpy(float) for name, each in found.items()}

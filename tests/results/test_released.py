@@ -9,10 +9,12 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from tests.results.released import answers, nail_models
+from tests.results.released import answers, format_2_answers, format_2_models, nail_models
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 EXPECTED = json.loads((FORMAT_1 / "league_answers.json").read_text())
+FORMAT_2 = Path(__file__).parent / "format_2"
+EXPECTED_2 = json.loads((FORMAT_2 / "answers.json").read_text())
 # Importance sampling from so few draws is doubtful, and says so.
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrapm.SamplingWarning")
 
@@ -22,8 +24,8 @@ def league():
     return br.read_stints(FORMAT_1 / "league.csv", players=FORMAT_1 / "players.csv")
 
 
-def assert_answers(idata, league, expected):
-    found = answers(idata, league)
+def assert_answers(idata, league, expected, ask=answers):
+    found = ask(idata, league)
     assert set(found) == set(expected)
     for question, values in found.items():
         assert_allclose(values, np.array(expected[question]), rtol=0, atol=1e-8, err_msg=question)
@@ -57,3 +59,15 @@ def test_a_format_1_replay_is_updated_as_it_was(name, league):
     last = league.select(season=league.seasons[-1])
     updated = nail_models(league)[name].update(br.load(FORMAT_1 / f"{name}.nc"), last, draws=0)
     assert_answers(updated, league, EXPECTED[f"{name} updated"])
+
+
+@pytest.mark.parametrize("name", [name for name in EXPECTED_2 if not name.endswith("updated")])
+def test_a_format_2_result_answers_as_it_did(name, league):
+    assert_answers(br.load(FORMAT_2 / f"{name}.nc"), league, EXPECTED_2[name], format_2_answers)
+
+
+@pytest.mark.parametrize("name", ["nail_sides", "walk_logs"])
+def test_a_format_2_result_is_updated_as_it_was(name, league):
+    last = league.select(season=league.seasons[-1])
+    updated = format_2_models(league)[name].update(br.load(FORMAT_2 / f"{name}.nc"), last, draws=0)
+    assert_answers(updated, league, EXPECTED_2[f"{name} updated"])

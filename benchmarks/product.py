@@ -100,7 +100,7 @@ COMMANDS = {
 SCRIPT = """
 import time, bayesrapm as br
 for name in br.__all__:
-    if name != 'add_likelihood' or {needs_pymc}:
+    if name not in ('add_likelihood', 'as_result') or {needs_pymc}:
         getattr(br, name)
 {inputs}
 started = time.perf_counter()

@@ -23,7 +23,7 @@ def expected_margins(result: Result, stints: Stints, by: str) -> tuple[np.ndarra
         raise InputError(
             f"The fit has {fitted} players a side, and these stints {stints.lineups.shape[2]}."
         )
-    stints, years = stints.blind(), calendar_years(result, stints)
+    stints, years = stints.blind(), years_of(result, stints.games)
     if "back_to_back" in result.model.covariates:
         stints = replace(stints, games=with_rest_after(stints.games, result.stints.games))
     biographies = result.players.combine_first(with_id_type(stints.players, result.players.index))
@@ -33,10 +33,6 @@ def expected_margins(result: Result, stints: Stints, by: str) -> tuple[np.ndarra
         part = stints.take_games(years == year)
         moments[:, rows] = _one_year(result, part, int(year), biographies, by)
     return moments[0], moments[1]
-
-
-def calendar_years(result: Result, stints: Stints) -> np.ndarray:
-    return years_of(result, stints.games)
 
 
 def years_of(result: Result, games: pd.DataFrame) -> np.ndarray:

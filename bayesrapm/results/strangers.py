@@ -9,7 +9,7 @@ from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.model.index import locate, pick
 from bayesrapm.model.roster import roster
-from bayesrapm.results.margins import calendar_years
+from bayesrapm.results.margins import years_of
 from bayesrapm.results.names import find, fold, names, resembling
 from bayesrapm.results.read import Result
 
@@ -86,7 +86,7 @@ def _with_known_teams(result: Result, stints: Stints) -> Stints:
     spelling = {team: known.get(fold(team), team) for team in given}
     games = stints.games.assign(**{c: stints.games[c].map(spelling) for c in columns})
     stints = replace(stints, games=games)
-    same_season = calendar_years(result, stints) == result.years[-1]
+    same_season = years_of(result, stints.games) == result.years[-1]
     if not result.model.over_time and "season" in games and "season" in fitted:
         same_season &= games["season"].isin(fitted["season"]).to_numpy()
     unknown = set(games.loc[same_season, columns].stack().dropna()) - set(known.values())

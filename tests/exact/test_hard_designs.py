@@ -79,8 +79,13 @@ def test_scaling_the_points_scales_the_ratings(stints, factor, kind):
             "ridge": br.RidgeRAPM(),
             "sides": br.RidgeRAPM(0.05, offense_defense=True),
             "nail": br.NailRAPM(0.05, process_variance=unit**2, newcomer_variance=9 * unit**2),
+            # Recent play is left out, since its prior and its idea of a close game are in points.
             "walk": br.RandomWalkRAPM(
-                entry_sd=2 * unit, drift_sd=unit, persistence=0.9, home_drift_sd=unit
+                entry_sd=2 * unit,
+                drift_sd=unit,
+                persistence=0.9,
+                home_drift_sd=unit,
+                player_covariates=["age", "draft", "playing_time"],
             ),
         }[kind]
 

@@ -89,7 +89,7 @@ def test_doubtful_values_are_not_guessed(table, tmp_path, column, value, message
         ("a.csv", b"\n\n", "empty"),
         ("a.csv", b"id,name\n1,Jos\x81\n", "not UTF-8, UTF-16 or Windows-1252"),
         ("a.csv", b"a,b,c\n1,2,3\n1,2,3,4\n", "row 3 has more cells than the header"),
-        ("a.csv.gz", gzip.compress(b"a,b\n1,2\n" * 99)[:30], "cut short"),
+        ("a.csv.gz", gzip.compress(b"a,b\n1,2\n" * 99, mtime=0)[:30], "cut short"),
         ("a.parquet", b"PAR1 and no more", "cut short"),
         ("a.xlsx", b"PK\x03\x04", "a workbook that is damaged"),
     ],

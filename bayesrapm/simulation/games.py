@@ -14,6 +14,7 @@ SHIFTS = 32  # chances to substitute in a game; those with no possession are not
 PACE, PACE_SD = 100, 4
 LONGEST_STINT = 15
 MISSED_GAME_RATE = 0.12
+CONFERENCE_SHARE = 0.6  # of a season's rounds, which are its last
 POINTS_PER_POSSESSION = 1.12
 SCORES = np.array([1, 2, 3])
 SCORE_SHARES = np.array([0.07, 0.63, 0.30])  # gives a possession an sd of 1.18 points
@@ -41,20 +42,30 @@ class Play(NamedTuple):
     possessions: np.ndarray  # (stint, side)
 
 
-def draw_schedule(teams: int, games: int, seasons: int, rng: np.random.Generator) -> Schedule:
-    days, pairs = zip(*(_draw_season(teams, games, rng) for _ in range(seasons)), strict=True)
+def draw_schedule(
+    conference: np.ndarray, games: int, seasons: int, rng: np.random.Generator
+) -> Schedule:
+    """The games of teams whose conferences are numbered by `conference`."""
+    days, pairs = zip(*(_draw_season(conference, games, rng) for _ in range(seasons)), strict=True)
     season = np.repeat(np.arange(seasons), len(days[0]))
     return Schedule(season, np.concatenate(days), np.concatenate(pairs))
 
 
-def _draw_season(teams: int, games: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+def _draw_season(
+    conference: np.ndarray, games: int, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
     """Each game's day of the season, in order, and its teams by (game, side).
 
     A round pairs the teams at random over two days, and every fifth day is free. In an odd
     league one team rests each round, and the last two to have rested meet on the free day.
     """
-    rounds = np.arange(games)
+    teams, rounds = len(conference), np.arange(games)
     order = rng.permuted(np.tile(np.arange(teams), (games, 1)), axis=1)
+    for shuffled in order[games - round(CONFERENCE_SHARE * games) :]:
+        # Neighbours meet. Conferences take their turns at random, so that the team left over from
+        # an odd one has no regular opponent or venue.
+        turn = rng.permutation(conference.max() + 1)[conference]
+        shuffled[:] = shuffled[np.argsort(turn[shuffled], kind="stable")]
     resting = rounds % teams if teams % 2 else np.full(games, -1)
     pairs = order[order != resting[:, None]].reshape(-1, 2)
     day = np.repeat(5 * rounds // 2, teams // 2) + rng.integers(2, size=len(pairs))
@@ -141,8 +152,12 @@ def _game_table(schedule: Schedule) -> pd.DataFrame:
         "date": opening_night + pd.to_timedelta(schedule.day, unit="D"),
     }
     for side, name in enumerate(SIDES):
-        table[f"{name}_team"] = [f"Team {team + 1:02d}" for team in schedule.teams[:, side]]
+        table[f"{name}_team"] = team_labels(schedule.teams[:, side])
     return pd.DataFrame(table)
+
+
+def team_labels(teams: np.ndarray) -> list[str]:
+    return [f"Team {team + 1:02d}" for team in teams.tolist()]
 
 
 def season_labels(seasons: np.ndarray) -> list[str]:

@@ -14,6 +14,7 @@ from bayesrapm.simulation.games import (
     draw_schedule,
     season_labels,
     stint_table,
+    team_labels,
 )
 from bayesrapm.simulation.players import AGES, Talent, draw_rosters
 
@@ -36,12 +37,15 @@ class League:
     aging
         By whole age, the expected change in rating that aging brings from a season at that
         age to the next.
+    conferences
+        Each team's conference, as a dict that `standings` takes for `groups`.
     """
 
     stints: Stints
     truth: pd.DataFrame
     home_advantage: float
     aging: pd.Series
+    conferences: dict[str, str]
 
     @property
     def ratings(self) -> pd.Series:
@@ -57,6 +61,7 @@ def simulate(
     seasons: int = 1,
     roster: int = 15,
     lineup: int = 5,
+    conferences: int = 1,
     entry_sd: float = 2.3,
     drift_sd: float = 0.8,
     persistence: float = 1.0,
@@ -83,6 +88,9 @@ def simulate(
         team plays a game fewer.
     roster, lineup
         Players on a team, and on the floor for it.
+    conferences
+        How many groups of nearly equal size the teams form. The first 40% of a season pairs teams
+        from the whole league, and the rest pairs them within their conferences.
     entry_sd, drift_sd, persistence
         The random walk's τ, √q and φ.
     aging
@@ -104,11 +112,17 @@ def simulate(
 
     Examples
     --------
-    >>> league = simulate(teams=4, games=10, seasons=2, random_seed=1)
+    >>> league = br.simulate(teams=4, games=10, seasons=2, random_seed=1)
     >>> league.stints.seasons
     ['2000-01', '2001-02']
+
+    A college season would have ``teams=360, games=30, roster=14, conferences=30``.
+
+    >>> league = br.simulate(teams=8, games=10, conferences=2, random_seed=1)
+    >>> league.conferences["Team 05"]
+    'Conference 02'
     """
-    _check_sizes(teams, games, seasons, roster, lineup)
+    _check_sizes(teams, games, seasons, roster, lineup, conferences)
     talent = Talent(entry_sd, drift_sd, persistence, aging, draft)
     _check_truth(talent, home_advantage)
     if not isinstance(random_seed, np.random.Generator):
@@ -117,7 +131,8 @@ def simulate(
 
     # Who plays is settled before any rating is drawn, so it cannot depend on one.
     rosters, players = draw_rosters(teams, roster, seasons, rng)
-    schedule = draw_schedule(teams, games, seasons, rng)
+    conference = np.arange(teams) * conferences // teams
+    schedule = draw_schedule(conference, games, seasons, rng)
     play = draw_play(schedule.depth_charts(rosters), lineup, rng)
     season = schedule.season[play.game, None, None]
     played = np.zeros((seasons, len(players)), dtype=bool)
@@ -133,19 +148,31 @@ def simulate(
         truth=_truth_table(skill, played, ids),
         home_advantage=home_advantage,
         aging=pd.Series(talent.expected_change(AGES), pd.Index(AGES, name="age"), name="aging"),
+        conferences={
+            team: f"Conference {number + 1:02d}"
+            for team, number in zip(team_labels(np.arange(teams)), conference, strict=True)
+        },
     )
 
 
-def _check_sizes(teams: int, games: int, seasons: int, roster: int, lineup: int) -> None:
+def _check_sizes(
+    teams: int, games: int, seasons: int, roster: int, lineup: int, conferences: int
+) -> None:
     for name, size, least in [
         ("teams", teams, 2),
         ("games", games, 1),
         ("seasons", seasons, 1),
         ("lineup", lineup, 1),
         ("roster", roster, lineup),
+        ("conferences", conferences, 1),
     ]:
         if not isinstance(size, Integral) or size < least:
             raise InputError(f"{name} must be a whole number of at least {least}; got {size!r}.")
+    if conferences > teams // 2:
+        raise InputError(
+            f"conferences must be at most {teams // 2}, for each to have two of the {teams} teams; "
+            f"got {conferences}."
+        )
     if seasons > 1 and games > MOST_GAMES_IN_A_YEAR:
         raise InputError(
             f"games must be at most {MOST_GAMES_IN_A_YEAR} for a season to end before the next "

@@ -200,6 +200,17 @@ def test_three_a_side_works_with_no_substitutes():
     assert not any(stints.left_out.values())
 
 
+@pytest.mark.parametrize(("teams", "conferences"), [(120, 10), (121, 11)])
+def test_most_games_are_within_a_conference_and_no_conference_hosts_more(teams, conferences):
+    league = simulate(teams=teams, games=20, roster=5, conferences=conferences, random_seed=3)
+    sides = league.stints.games[["home_team", "away_team"]]
+    assert set(sides.stack().value_counts()) == {20}
+    assert set(pd.Series(league.conferences).value_counts()) == {teams // conferences}
+    home, away = sides.map(league.conferences.get).to_numpy().T
+    assert 0.55 < np.mean(home == away) < 0.68
+    assert np.mean((home < away)[home != away]) == pytest.approx(0.5, abs=0.06)
+
+
 def test_the_seed_decides_the_league():
     first, same, other = (simulate(teams=4, games=3, seasons=2, random_seed=s) for s in (8, 8, 9))
     assert first.stints.digest == same.stints.digest != other.stints.digest
@@ -214,6 +225,8 @@ def test_the_seed_decides_the_league():
         ({"seasons": 0}, "seasons must be a whole number of at least 1; got 0"),
         ({"roster": 4}, "roster must be a whole number of at least 5; got 4"),
         ({"games": 141, "seasons": 2}, "games must be at most 140 .* got 141"),
+        ({"conferences": 0}, "conferences must be a whole number of at least 1; got 0"),
+        ({"conferences": 16}, "conferences must be at most 15, .* 30 teams; got 16"),
         ({"drift_sd": -1}, "drift_sd must be finite and not negative; got -1"),
         ({"persistence": 1.5}, "persistence must be from 0 to 1; got 1.5"),
         ({"home_advantage": np.nan}, "home_advantage must be finite; got nan"),

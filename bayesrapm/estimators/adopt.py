@@ -41,17 +41,33 @@ def add_likelihood(
     priors: Priors | None = None,
     target: str | Target = "points",
 ) -> None:
-    """Observe the stints in the current `pm.Model`, at a cost that ignores how many there are.
+    """Make the current `pm.Model` observe stints, given ratings whose prior you have written.
 
-    This adds `sigma`, `home_advantage` and any other terms, and a Deterministic `coefficients`
-    from which `as_result` makes a result.
+    This adds the variables `sigma` and `home_advantage`, any covariates' effects, and a
+    Deterministic `coefficients` from which `as_result` makes a result. Sampling takes no longer
+    for more stints, because the likelihood works from sums over them.
 
     Parameters
     ----------
-    ratings
-        One vector, or two for offense and defense, in the order of `stints.player_ids`.
-    covariates, priors, target
+    stints
+        The games to learn from.
+    *ratings
+        One PyMC vector, or two for offense and defense, in the order of `stints.player_ids`.
+    covariates, target
         As for `RidgeRAPM`.
+    priors
+        Priors to use in place of the default ones for the variables that this adds, by name.
+
+    Examples
+    --------
+    >>> import pymc as pm
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> with pm.Model(coords={"player": stints.player_ids}) as model:
+    ...     br.add_likelihood(stints, 2.5 * pm.StudentT("z", nu=5, dims="player"))
+    >>> sorted(variable.name for variable in model.free_RVs)
+    ['home_advantage', 'sigma', 'z']
+
+    `br.as_result(pm.sample(model=model), stints)` then gives a result.
     """
     from bayesrapm.sampling.custom import mark, observe_ratings
 
@@ -70,25 +86,41 @@ def as_result(
     covariates: Sequence[str | Covariate] = (),
     target: str | Target = "points",
 ) -> xr.DataTree:
-    """Turn draws from any PyMC model of these stints into a result. Its own variables are kept.
+    """Turn draws that you sampled yourself into a result, keeping their own variables.
 
     Parameters
     ----------
     trace
-        From `pm.sample`, or an approximation's `sample`. The model may come from `build`, or have
-        called `add_likelihood`. Any other needs a variable `rating`, or `offense` and `defense`,
-        with an entry for each player.
+        InferenceData, such as `pm.sample` returns. The model may come from `build`, or have called
+        `add_likelihood`. Any other needs a variable `rating`, or `offense` and `defense`, with an
+        entry for each player.
+    stints
+        The stints that the model was given.
     model
         For a trace of `build` that was made in another process, the estimator that built it. For a
         likelihood of your own, the `pm.Model`, so that `loo` has each stint's density.
     covariates, target
-        Those of a model of your own, unless it called `add_likelihood` in this process.
+        Those of a model of your own. They are not needed if it called `add_likelihood` in this
+        process.
 
     Returns
     -------
     DataTree
         A result, as from `fit`. The prior of a model of your own is unknown here, so a player that
         it has not seen is given the mean and spread of the others' ratings.
+
+    Examples
+    --------
+    The draws can come from any sampler. These are scattered about a simulated league's truth.
+
+    >>> import arviz as az
+    >>> import numpy as np
+    >>> league = br.simulate(teams=6, games=20, random_seed=1)
+    >>> truth = league.ratings[league.stints.player_ids]
+    >>> draws = np.random.default_rng(1).normal(truth, 0.5, size=(4, 250, len(truth)))
+    >>> idata = br.as_result(az.from_dict({"posterior": {"rating": draws}}), league.stints)
+    >>> print(br.ratings(idata)["mean"].corr(truth).round(2))
+    1.0
     """
     from bayesrapm.sampling.custom import log_likelihoods, marked
 

@@ -17,6 +17,7 @@ from bayesrapm.estimators.penalties import warn_if_erasing
 from bayesrapm.estimators.plan import Plan
 from bayesrapm.estimators.pymc_engine import built, by_nuts
 from bayesrapm.estimators.settings import Settings
+from bayesrapm.estimators.shared_help import with_shared_parameters
 from bayesrapm.estimators.updating import extended, require_same_tables
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.io.by_season import aligned
@@ -35,39 +36,31 @@ if TYPE_CHECKING:
     from bayesrapm.sampling.variables import Choices, Tensor
 
 
+@with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RAPM(Settings, ABC):
-    """The settings that every model takes.
+    """The base class of `RidgeRAPM`, `NailRAPM` and `RandomWalkRAPM`.
+
+    A model holds settings and never changes. `fit` gives it stints and returns a result. To write a
+    model of your own, subclass one of those three and override `deviation`.
 
     Parameters
     ----------
-    offense_defense
-        Rate offense and defense apart. `rating` is then their sum.
-    terms
-        Further terms: `Effect`, `Pairs`, `Group`, or a `Term` of your own.
-    target
-        What players are rated on: "points", "luck_adjusted", "shooting", "turnovers", "rebounding",
-        "free_throws", or a `Target` of your own.
-    covariates
-        Stint covariates, by name or as `Covariate`.
-    player_covariates
-        What informs a player's prior mean: "age", "draft", "playing_time", or columns of the
-        players table, whether numbers or categories. "recent_minutes", "recent_starts" and
-        "games_missed" change game by game. Their effects are learned from the stints.
-    entry_sd_by
-        Player covariates on which the prior sd of a first season depends.
-    box_scores
-        A file or frame of game logs, with a row for each player and game, whose rates inform later
-        games; or of totals by season and player_id, which inform the next season.
-    prior_mean
-        Your own prior means by player_id, for each player's first season. For offense and defense,
-        give a frame with those two columns, or each side gets half.
-    priors
-        Replacements for `default_priors`, by name.
-    scales
-        Values at which to fix scales, such as {"team_sd": 1, "drift_sd[offense]": 0.8}.
-    likelihood
-        "normal"; or on the PyMC engine "student_t", "poisson", "binomial" or a `Likelihood`.
+    ...
+        The settings that every model shares.
+
+    Attributes
+    ----------
+    default_priors
+        The priors that `priors` can replace, by name.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, seasons=2, random_seed=1).stints
+    >>> for model in (br.RidgeRAPM(), br.NailRAPM()):
+    ...     print(isinstance(model, br.RAPM), model.fit(stints, draws=0).attrs["model"])
+    True RidgeRAPM
+    True NailRAPM
     """
 
     def fit(
@@ -83,16 +76,36 @@ class RAPM(Settings, ABC):
         random_seed: int | np.random.Generator | None = None,
         progressbar: bool = True,
     ) -> xr.DataTree:
-        """Fit the model, and return ArviZ InferenceData.
+        """Fit the model to stints.
 
         Parameters
         ----------
+        stints
+            The games to learn from, as `read_stints`, `download` or `simulate` gives them.
         engine
-            "exact" for closed forms and independent draws, or "pymc" for NUTS.
+            "exact" uses closed forms and makes independent draws. "pymc" samples with NUTS, which
+            is slower but accepts any prior or likelihood.
         draws, chains
-            Draws in each chain. The exact engine allows `draws=0`.
+            How many posterior draws to keep in each chain, and how many chains. With `draws=0` the
+            exact engine keeps only the closed form, which answers most questions.
         tune, cores, target_accept
             As in `pm.sample`. The exact engine ignores them.
+        random_seed
+            The same seed gives the same draws. Without one, a seed is chosen and recorded.
+        progressbar
+            Whether long work shows its progress.
+
+        Returns
+        -------
+        DataTree
+            The result, as ArviZ InferenceData. Pass it to `ratings`, `predict`, `save` and so on.
+
+        Examples
+        --------
+        >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+        >>> idata = br.RidgeRAPM().fit(stints, draws=100, random_seed=1)
+        >>> idata["posterior"]["rating"].shape == (4, 100, len(stints.player_ids))
+        True
         """
         nuts = {"tune": tune, "cores": cores, "target_accept": target_accept}
         options = FitOptions.of(engine, draws, chains, random_seed, progressbar, **nuts)
@@ -116,14 +129,34 @@ class RAPM(Settings, ABC):
         chains: int = 4,
         random_seed: int | None = None,
     ) -> xr.DataTree:
-        """Add later games to an exact fit of this model, as if all had been fitted at once.
+        """Add later games to a result, as if all the games had been fitted at once.
 
-        The random walk keeps the scales that the fit found. The model's tables may have grown.
+        The random walk keeps the scales that the first fit learned, so fit it afresh now and then.
 
         Parameters
         ----------
+        idata
+            A result of the exact engine, from a model with the same settings as this one. The
+            model's tables, such as its box scores, may have gained rows since.
+        stints
+            The new games, which must come after those of the result.
         draws, chains, random_seed
             As for `fit`. By default there are 1,000 draws a chain if the result has any.
+
+        Returns
+        -------
+        DataTree
+            A new result, of the earlier games and the later ones.
+
+        Examples
+        --------
+        >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+        >>> earlier, later = stints.split(test=0.2)
+        >>> model = br.RidgeRAPM(penalty=0.3)
+        >>> updated = model.update(model.fit(earlier), later)
+        >>> difference = br.ratings(updated)["mean"] - br.ratings(model.fit(stints))["mean"]
+        >>> print(difference.abs().max() < 1e-6)
+        True
         """
         result = Result(idata)
         draws = 1000 * result.has_draws if draws is None else draws
@@ -137,11 +170,30 @@ class RAPM(Settings, ABC):
             return self._result(solved(plan, options), options)
 
     def build(self, stints: Stints, *, by_stint: bool = False) -> "pm.Model":
-        """The PyMC model that `fit(engine="pymc")` samples, to inspect, extend or fit another way.
+        """Build the PyMC model that `fit(engine="pymc")` would sample.
 
-        `as_result` turns its trace into a result. The stints are one observed variable, whose
-        density comes from their statistics. With `by_stint` it has an entry for every stint
-        instead. The density is the same, and sampling is far slower.
+        You can inspect it, extend it or fit it another way. `as_result` turns its trace into a
+        result.
+
+        Parameters
+        ----------
+        stints
+            The games to learn from.
+        by_stint
+            Whether the observed variable has an entry for every stint. By default it works from
+            sums over the stints, which gives the same density and samples far faster.
+
+        Returns
+        -------
+        pm.Model
+            It has `rating`, `sigma` and each other term as variables of those names.
+
+        Examples
+        --------
+        >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+        >>> built = br.RidgeRAPM(penalty=0.3).build(stints)
+        >>> {"rating", "sigma", "home_advantage"} <= set(built.named_vars)
+        True
         """
         from bayesrapm.sampling.custom import mark
 
@@ -151,17 +203,63 @@ class RAPM(Settings, ABC):
         return model
 
     def deviation(self, scale: "Tensor", players: pd.DataFrame) -> "Tensor":
-        """Override this to give ratings a new prior about their prior mean.
+        """Override this in a subclass to choose how ratings spread about their prior mean.
 
-        It is called inside the PyMC model, and returns one value for each row of `players`
-        (player_id, side, season and the biography), whose dim is "deviation". By default that is
-        `scale` times the "rating" prior. In the random walk these are the innovations. It is called
-        again after sampling, with rows added for the players and the season to come.
+        It is called inside the PyMC model, so the subclass needs `engine="pymc"`. After sampling it
+        is called again, with rows added for next season and for players who have yet to play.
+
+        Parameters
+        ----------
+        scale
+            The sd that the usual normal prior would have.
+        players
+            A row for each value to return, with player_id, side, season and the columns of the
+            players table. In the random walk, a row after a player's first is a season's change.
+
+        Returns
+        -------
+        TensorVariable
+            A rating less its prior mean, for each row of `players`. That dim is "deviation".
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> class HeavyTails(br.RidgeRAPM):
+        ...     def deviation(self, scale, players):
+        ...         return scale * pm.StudentT("tails_raw", nu=4, dims="deviation")
+        >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+        >>> "tails_raw" in HeavyTails(penalty=0.3).build(stints).named_vars
+        True
         """
         raise NotImplementedError
 
     def prior(self, name: str) -> "Tensor":
-        """Create the variable whose prior is named in `default_priors`. For use in `deviation`."""
+        """Inside `deviation`, create a variable whose prior users can replace with `priors=`.
+
+        Parameters
+        ----------
+        name
+            A name that your subclass has added to `default_priors`.
+
+        Returns
+        -------
+        TensorVariable
+            A variable of the PyMC model, with that name and that prior.
+
+        Examples
+        --------
+        >>> import pymc as pm
+        >>> class DraftSpread(br.RidgeRAPM):
+        ...     default_priors = br.RidgeRAPM.default_priors | {"ratio": br.Prior("LogNormal")}
+        ...
+        ...     def deviation(self, scale, players):
+        ...         drafted = players["draft_pick"].notna().to_numpy(float)
+        ...         spread = scale * self.prior("ratio") ** drafted
+        ...         return spread * pm.Normal("z_raw", dims="deviation")
+        >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+        >>> "ratio" in DraftSpread(penalty=0.3).build(stints).named_vars
+        True
+        """
         prior = self._all_priors[name]
         if isinstance(prior, Conjugate):
             raise InputError(f"The model creates {name} itself.")

@@ -14,6 +14,7 @@ from bayesrapm.estimators.draft import Draft, normal_prior
 from bayesrapm.estimators.nail_replay import Replay
 from bayesrapm.estimators.penalties import penalty_sides
 from bayesrapm.estimators.plan import Plan
+from bayesrapm.estimators.shared_help import with_shared_parameters
 from bayesrapm.model.given import GivenValues
 from bayesrapm.model.motion import PERSISTENCE
 from bayesrapm.model.priors import Priors, is_prior
@@ -29,32 +30,51 @@ PERSISTENCES = (0.8, 0.7, 0.9)
 RAW_PENALTIES = (6000.0, 3500.0, 10000.0, 17000.0)
 
 
+@with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False)
 class NailRAPM(RAPM):
-    """A forward replay that pulls settled players hard toward their prior, and new ones lightly.
+    """A ridge regression for each season in turn, centred on what earlier seasons led it to expect.
+
+    A player who is well known is pulled hard toward that expectation, and a newcomer lightly. NAIL
+    is a name, and stands for nothing.
 
         β_i ~ N(m⁻_i, σ²/(nλ r_i))      r_i = median(P⁻) / P⁻_i      P⁻ = P⁺ + q Δt
 
-    Everything that a season uses is learned from the seasons before it. By default the forward
-    model reads every ready-made player covariate that the data allow.
+    m⁻ and P⁻ are a rating's mean and variance before the season. P⁺ is its variance after the
+    player's last season, Δt seasons ago. By default m⁻ also draws on age, draft position and
+    playing time, where the data have them.
 
     Parameters
     ----------
-    penalty, process_variance
-        λ and q, or None to select them on earlier seasons' forecasts.
+    penalty
+        λ, as in `RidgeRAPM`: a number, or a pair for offense and defense. By default each season
+        uses the value that had best forecast the seasons before it.
+    process_variance
+        q, the variance that a rating gains in a season. By default it is chosen as λ is.
     precision
-        "state" for r as above, or "uniform" for r = 1, which is prior-centred ridge.
+        "state" for r as above, or "uniform" to pull every player equally hard.
     variance
-        P⁺ as the "marginal" posterior variance, or as the "diagonal" Laplace approximation.
+        How P⁺ is found. "marginal" is the posterior variance. "diagonal" approximates it, by
+        ignoring that teammates are hard to tell apart.
     persistence
-        The share of a rating that carries over a season. None selects it likewise, or is 1 if
-        there are no player covariates.
-    newcomer_variance, prior_variance
-        P⁻ in a player's first season: for anyone, and by player_id for some.
+        The share of a rating that carries over to the next season, from 0.5 to 1. By default it is
+        chosen as λ is, or is 1 if there are no player covariates.
+    newcomer_variance
+        P⁻ in a player's first season.
+    prior_variance
+        Your own P⁻ for some players' first seasons, as a dict or Series by player_id.
     drift_sd_by
-        Player covariates on which a player's √q depends, such as ["age"].
+        Player covariates that change how fast a player's rating drifts, such as ["age"].
+    ...
+        The settings that every model shares.
 
-    `RAPM` describes the other settings.
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, seasons=3, random_seed=1).stints
+    >>> table = br.ratings(br.NailRAPM().fit(stints, draws=0))
+    >>> newcomers = table.index.difference(stints.select(season=stints.seasons[:2]).player_ids)
+    >>> print(table.loc[newcomers, "prior_variance"].unique())
+    [9.]
     """
 
     penalty: BySide | None = None

@@ -17,6 +17,7 @@ from bayesrapm.estimators.penalties import (
     with_penalty_findings,
 )
 from bayesrapm.estimators.plan import Plan
+from bayesrapm.estimators.shared_help import with_shared_parameters
 from bayesrapm.model.priors import Prior, Priors
 from bayesrapm.model.scales import BySide, side_scales
 from bayesrapm.model.space import Period, StateSpace
@@ -26,24 +27,42 @@ from bayesrapm.results.read import Result
 _METHODS = ("validation", "evidence", "learn")
 
 
+@with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False)
 class RidgeRAPM(RAPM):
-    """Bayesian ridge regression of stint margins on lineups.
+    """One rating for each player, by Bayesian ridge regression of stint margins on lineups.
 
         y ~ N(α + x'β, σ²/w̃)      β ~ N(prior mean, σ²/(nλ))      α flat      p(σ²) ∝ 1/σ²
+
+    y is a stint's home margin per 100 possessions, α the home advantage and β the ratings. x is +1
+    for home players and −1 for away players. w̃ is the stint's possessions over the average of the
+    n stints. Given several seasons, it still fits one rating for each player.
 
     Parameters
     ----------
     penalty
-        λ, or a pair for offense and defense. Or how to find it: "validation" (chronological, the
-        default), "evidence" (the largest marginal likelihood) or "learn" (a prior on it). A model
-        with other scales to learn finds it along with them, by default.
+        λ, which says how hard ratings are pulled toward their prior mean. Give a number, a pair
+        for offense and defense, or a way to find it. "validation" takes the λ that best forecasts
+        later games from earlier ones, "evidence" the one with the largest marginal likelihood, and
+        "learn" gives λ a prior. The default is validation, unless the model has other scales to
+        learn; λ is then found along with them.
     half_life
         When seasons are pooled, a season counts half as much for each `half_life` seasons back.
     window
         Fit only this many of the latest seasons.
+    ...
+        The settings that every model shares.
 
-    `RAPM` describes the other settings.
+    Examples
+    --------
+    >>> league = br.simulate(teams=8, games=60, random_seed=1)
+    >>> idata = br.RidgeRAPM().fit(league.stints)
+    >>> print(br.ratings(idata)["mean"].corr(league.ratings) > 0.2)
+    True
+    >>> sides = br.RidgeRAPM(penalty=0.1, offense_defense=True).fit(league.stints)
+    >>> table = br.ratings(sides)
+    >>> print((table["offense"] + table["defense"] - table["mean"]).abs().max() < 1e-6)
+    True
     """
 
     penalty: BySide | str | None = None

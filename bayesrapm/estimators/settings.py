@@ -37,7 +37,7 @@ _TAKEN |= {
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Settings:
-    """`RAPM` describes them."""
+    """The fields of `RAPM`. Their help is in `shared_help`."""
 
     offense_defense: bool = False
     terms: Sequence[Term] = ()

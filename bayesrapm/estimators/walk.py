@@ -15,6 +15,7 @@ from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.draft import Draft
 from bayesrapm.estimators.penalties import penalty_sides
 from bayesrapm.estimators.plan import Plan
+from bayesrapm.estimators.shared_help import with_shared_parameters
 from bayesrapm.model.covariates import Covariate, available
 from bayesrapm.model.motion import PERSISTENCE
 from bayesrapm.model.priors import Prior, PriorLike, Priors, parameters_of
@@ -27,30 +28,42 @@ from bayesrapm.results.read import Result
 _SDS = ("entry_sd", "drift_sd")
 
 
+@with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RandomWalkRAPM(RAPM):
-    """A Gaussian state model of careers.
+    """One model of every player's career, in which a rating takes a random step each season.
 
-        β_first ~ N(e'γ, τ²)        β_next = φ β + d'δ + N(0, q)
+        β_first ~ N(e'γ, τ²)        β_next = φ β + d'γ + N(0, q)
 
-    By default it uses every ready-made stint and player covariate that the data allow, and learns
-    its scales. Pass `covariates=()`, `player_covariates=()` and `persistence=1` for the pure walk.
+    e and d hold what is known of a player, such as draft position and age, and their effects γ are
+    learned. By default the model learns its scales too, and uses every ready-made stint and player
+    covariate that the data allow. For a plain random walk, pass `covariates=()`,
+    `player_covariates=()` and `persistence=1`.
 
     Parameters
     ----------
     entry_sd, drift_sd
-        τ and √q, in points per 100 possessions; None to learn them. For offense and defense, give
-        a pair, or each side gets half the variance.
+        τ, the sd of ratings in a first season, and √q, the sd of a season's step. Both are in
+        points per 100 possessions, and are learned by default. For offense and defense, give a
+        pair; otherwise each side gets half the variance.
     persistence
-        φ, or None to learn it.
+        φ, the share of a rating that carries over to the next season, from 0.5 to 1. It is learned
+        by default.
     penalty
-        τ stated as ridge's λ, in place of `entry_sd`: τ² = σ²/(nλ).
+        Another way to give `entry_sd`, as the λ of `RidgeRAPM`: τ² = σ²/(nλ).
     home_drift_sd
         The sd of the change in home advantage from one season to the next.
     drift_sd_by
-        Player covariates on which a player's drift sd depends, such as ["age"].
+        Player covariates that change how fast a player's rating drifts, such as ["age"].
+    ...
+        The settings that every model shares.
 
-    `RAPM` describes the other settings.
+    Examples
+    --------
+    >>> league = br.simulate(teams=8, games=40, seasons=3, random_seed=1)
+    >>> idata = br.RandomWalkRAPM().fit(league.stints, draws=0)
+    >>> print(br.ratings(idata)["mean"].corr(league.ratings) > 0.2)
+    True
     """
 
     entry_sd: BySide | None = None

@@ -18,10 +18,33 @@ from bayesrapm.results.summaries import as_series, season_table, side_columns
 
 
 def career(idata: xr.DataTree, player: Player, *, ci_prob: float = 0.9) -> pd.DataFrame:
-    """A player's row of `ratings` in every season played, by season.
+    """Follow one player's rating from season to season.
 
-    The random walk's `mean` is smoothed: it uses later seasons too. Its `filtered_mean`, like
-    NAIL's `mean`, uses only the seasons up to that one.
+    The random walk's `mean` uses every season, later ones too. Its `filtered_mean`, like NAIL's
+    `mean`, uses only the seasons up to that one.
+
+    Parameters
+    ----------
+    idata
+        A result of `NailRAPM` or `RandomWalkRAPM`.
+    player
+        An id or a name.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each season played, with the columns of `ratings`.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, seasons=2, random_seed=1).stints
+    >>> idata = br.RandomWalkRAPM().fit(stints, draws=0)
+    >>> first, second = (br.ratings(idata, season=season) for season in stints.seasons)
+    >>> veteran = first.index.intersection(second.index)[0]
+    >>> br.career(idata, veteran).index.tolist()
+    ['2000-01', '2001-02']
     """
     result = over_time(idata, "career")
     player_id = _identify(result, player)
@@ -43,12 +66,34 @@ def improvement(
     *,
     ci_prob: float = 0.9,
 ) -> pd.Series:
-    """The change in a player's rating from `start` to `end`, by default the last two played.
+    """Estimate how much a player's rating changed between two seasons.
+
+    Parameters
+    ----------
+    idata
+        A result of `RandomWalkRAPM`, with draws.
+    player
+        An id or a name.
+    start, end
+        Two seasons that the player played. By default `end` is the player's latest, and `start`
+        the one played before `end`.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
 
     Returns
     -------
     Series
-        mean, sd, lower, upper, and p_positive: the probability of having improved.
+        mean, sd, lower, upper, and p_positive, which is the probability of having improved.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, seasons=2, random_seed=1).stints
+    >>> idata = br.RandomWalkRAPM().fit(stints, random_seed=1)
+    >>> first, second = (br.ratings(idata, season=season) for season in stints.seasons)
+    >>> veteran = first.index.intersection(second.index)[0]
+    >>> change = br.improvement(idata, veteran, "2000-01", "2001-02")
+    >>> print(change["lower"] < (second["mean"] - first["mean"])[veteran] < change["upper"])
+    True
     """
     result = over_time(idata, "improvement")
     if not result.model.joint:
@@ -73,12 +118,28 @@ def improvement(
 def aging_curve(
     idata: xr.DataTree, ages: float | Sequence[float] = range(19, 39), *, ci_prob: float = 0.9
 ) -> pd.DataFrame:
-    """By age, the expected change in rating over the next year for an otherwise average player.
+    """Estimate how an otherwise average player's rating changes over the next year, by age.
+
+    Parameters
+    ----------
+    idata
+        A result of `NailRAPM` or `RandomWalkRAPM`, whose players table had `birth_date`.
+    ages
+        One age or several, in years.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
 
     Returns
     -------
     DataFrame
-        mean, sd, lower and upper. NAIL uses its forward model as known, so its sd is 0.
+        By age: mean, sd, lower and upper. NAIL takes the effects of age as known, so its sd is 0.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=12, games=60, seasons=5, roster=10, random_seed=1).stints
+    >>> curve = br.aging_curve(br.RandomWalkRAPM().fit(stints, draws=0), ages=[21, 34])
+    >>> print(curve.loc[21, "mean"] > curve.loc[34, "mean"])
+    True
     """
     result = over_time(idata, "aging_curve")
     forward, ages = result.model.forward, np.atleast_1d(ages).tolist()
@@ -100,15 +161,19 @@ def projection(
     ahead: int | Sequence[int] = 1,
     ci_prob: float = 0.9,
 ) -> pd.DataFrame:
-    """Ratings in seasons to come, best first.
+    """Project players' ratings into seasons to come, best first.
 
     Parameters
     ----------
+    idata
+        A result of `NailRAPM` or `RandomWalkRAPM`.
     players
-        By default those of the latest season. Anyone who played earlier can be named, and so can
-        anyone in the players table who has yet to play.
+        Ids or names; by default everyone in the latest season. You can name anyone who played
+        earlier, and anyone in the players table who has yet to play.
     ahead
-        Seasons after the latest. Give a list for several.
+        How many seasons after the latest. Give a list for several.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
 
     Returns
     -------
@@ -117,8 +182,12 @@ def projection(
 
     Examples
     --------
-    >>> idata = br.RandomWalkRAPM().fit(br.simulate(teams=6, games=20, seasons=2).stints)
-    >>> next_three = br.projection(idata, ahead=[1, 2, 3])
+    >>> stints = br.simulate(teams=6, games=20, seasons=2, random_seed=1).stints
+    >>> idata = br.RandomWalkRAPM(persistence=1).fit(stints, draws=0)
+    >>> best = br.ratings(idata).index[0]
+    >>> path = br.projection(idata, best, ahead=[1, 2, 3]).loc[best]
+    >>> path.index.tolist(), path["sd"].is_monotonic_increasing
+    ([1, 2, 3], True)
     """
     result = over_time(idata, "projection")
     ids = result.rosters[result.years[-1]].index

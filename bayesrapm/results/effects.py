@@ -15,27 +15,32 @@ from bayesrapm.results.read import Result
 def effects(
     idata: xr.DataTree, term: str, *, season: str | int | None = None, ci_prob: float = 0.9
 ) -> pd.DataFrame:
-    """A term's coefficients, highest first.
+    """Summarise the coefficients of a term other than the players, highest first.
 
     Parameters
     ----------
+    idata
+        A result, from `fit` or `load`.
     term
-        The name of one of the model's `terms`, or "home_advantage", "covariate_effect",
-        "scoring_level" or "player_effect".
+        The name of one of the model's `terms`. It can also be "home_advantage",
+        "covariate_effect", "scoring_level", "player_effect" or "form", if the model has those.
     season
-        For a model over time; by default the latest.
+        For a model over time, the season to show; by default the latest.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
 
     Returns
     -------
     DataFrame
         By label: mean, sd, lower, upper and p_positive. Pairs also have their players' `name`. A
-        group's mean is given against the league's average player, and by side if there are two.
+        group's mean is measured from the league's average player, and by side if there are two.
 
     Examples
     --------
     >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
-    >>> br.effects(br.RidgeRAPM(terms=[br.Effect("team")]).fit(stints), "team").shape
-    (6, 5)
+    >>> idata = br.RidgeRAPM(terms=[br.Effect("team")]).fit(stints)
+    >>> sorted(br.effects(idata, "team").index)
+    ['Team 01', 'Team 02', 'Team 03', 'Team 04', 'Team 05', 'Team 06']
     """
     result = Result(idata)
     number, model = result.number(season), result.model

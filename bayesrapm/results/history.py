@@ -28,25 +28,35 @@ def history(
     season: str | int | None = None,
     ci_prob: float = 0.9,
 ) -> pd.DataFrame:
-    """How ratings moved through a season: each morning's, from the games before that day.
+    """Follow ratings through a season. Each morning's come from the games before that day.
+
+    The model's scales stay as the whole fit found them.
 
     Parameters
     ----------
+    idata
+        A result of the exact engine, from stints with dates.
     players
-        By id or by name; by default everyone who played in the season.
+        Ids or names; by default everyone who played in the season.
     season
-        By default the latest.
+        The season to follow; by default the latest.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
 
     Returns
     -------
     DataFrame
         By player_id and date: mean, sd, lower and upper. The dates are those with games, and the
-        day after the last. The model's scales stay as the whole fit found them.
+        day after the last.
 
     Examples
     --------
-    >>> stints = br.simulate(teams=6, games=20, seasons=2, random_seed=1).stints
-    >>> path = br.history(br.RandomWalkRAPM().fit(stints), "Player 0002")
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.RidgeRAPM(penalty=0.3).fit(stints, draws=0)
+    >>> best = br.ratings(idata).iloc[0]
+    >>> path = br.history(idata, best["name"])
+    >>> print(abs(path["mean"].iloc[-1] - best["mean"]) < 1e-6)  # it ends at the season's rating
+    True
     """
     result = Result(idata)
     number = result.number(season)

@@ -22,10 +22,30 @@ _BATCH_VALUES = 200_000
 
 
 def compute_log_likelihood(idata: xr.DataTree, *, by: str = "game") -> xr.DataTree:
-    """A copy of the result with `log_likelihood` and `observed_data`, for `az.loo` and its kin.
+    """Compute each game's log likelihood under each draw, for ArviZ functions such as `az.loo`.
 
-    A game's log likelihood is the sum of its stints'. By stint, an NBA season takes a gigabyte.
-    A ridge or NAIL fit in closed form also gains `log_prior`, for `az.psense_summary`.
+    `loo` and `compare` do not need this.
+
+    Parameters
+    ----------
+    idata
+        A result with draws.
+    by
+        "game" or "stint". A game's log likelihood is the sum of its stints'. By stint, an NBA
+        season takes a gigabyte.
+
+    Returns
+    -------
+    DataTree
+        A copy of the result with the groups `log_likelihood` and `observed_data`. A ridge or NAIL
+        fit in closed form also gains `log_prior`, for `az.psense_summary`.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.compute_log_likelihood(br.RidgeRAPM().fit(stints, draws=100))
+    >>> dict(idata["log_likelihood"]["margin"].sizes)
+    {'chain': 4, 'draw': 100, 'game': 60}
     """
     result = Result(idata)
     observations, numbers = Observations(result, by), range(len(result.labels))
@@ -41,9 +61,31 @@ def compute_log_likelihood(idata: xr.DataTree, *, by: str = "game") -> xr.DataTr
 def sample_posterior_predictive(
     idata: xr.DataTree, *, by: str = "game", random_seed: int | None = None
 ) -> xr.DataTree:
-    """A copy of the result with `posterior_predictive` and `observed_data` of its own stints.
+    """Simulate the fitted games again under each draw, for checks such as `az.plot_ppc_dist`.
 
-    These replicate the likelihood as it is, with independent stints, in order to check it.
+    Stints are simulated independently, as the likelihood assumes, so simulated games vary more
+    than real ones. To forecast games, use `predict`, which corrects for that.
+
+    Parameters
+    ----------
+    idata
+        A result with draws.
+    by
+        "game" for margins in points, or "stint" for margins per 100 possessions.
+    random_seed
+        The same seed gives the same margins.
+
+    Returns
+    -------
+    DataTree
+        A copy of the result with the groups `posterior_predictive` and `observed_data`.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.sample_posterior_predictive(br.RidgeRAPM().fit(stints, draws=100))
+    >>> dict(idata["posterior_predictive"]["margin"].sizes)
+    {'chain': 4, 'draw': 100, 'game': 60}
     """
     observations, rng = Observations(Result(idata), by), np.random.default_rng(random_seed)
     return _with_group(observations, "posterior_predictive", observations.replicates(rng))

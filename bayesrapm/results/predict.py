@@ -21,16 +21,38 @@ UNITS = ("game", "stint")
 def predict(
     idata: xr.DataTree, stints: Stints, *, by: str = "game", ci_prob: float = 0.9
 ) -> pd.DataFrame:
-    """Forecast home margins from lineups and possessions. Outcomes in `stints` are never read.
+    """Forecast home margins from known lineups and possessions.
 
-    Players may be given by id or by name. Those that the fit has not seen get its prior, and a
-    model over time carries ratings forward.
+    For games whose lineups are not yet known, use `forecast`.
+
+    Parameters
+    ----------
+    idata
+        A result, from `fit` or `load`. A model over time carries its ratings forward to the
+        stints' season.
+    stints
+        The lineups to forecast, with players by id or by name. Their points are never read. A
+        player that the fit has not seen gets the model's prior.
+    by
+        "game" for a row for each game, or "stint" for a row for each stint.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
 
     Returns
     -------
     DataFrame
-        mean, sd, lower and upper: by game_id in points, with p_home_win; or by stint, in the order
-        of `stints`, per 100 possessions. A fit of another target gives that target's margin.
+        mean, sd, lower and upper. Games are by game_id and in points, and also have p_home_win.
+        Stints are in their own order and per 100 possessions. A fit of another target gives that
+        target's margin.
+
+    Examples
+    --------
+    >>> train, test = br.simulate(teams=6, games=20, random_seed=1).stints.split(test=0.2)
+    >>> games = br.predict(br.RidgeRAPM().fit(train), test)
+    >>> games.columns.tolist()
+    ['mean', 'sd', 'lower', 'upper', 'p_home_win']
+    >>> games.index.equals(test.games.index)
+    True
     """
     distribution = predictive(Result(idata), stints, by)
     columns = distribution.interval(ci_prob)

@@ -25,13 +25,37 @@ def ranks(
     top: int | Sequence[int] = TOP,
     ci_prob: float = 0.9,
 ) -> pd.DataFrame:
-    """Where each player ranks, 1 being best, among those with `min_possessions`.
+    """Estimate where each player ranks, with 1 as the best.
+
+    Every posterior draw ranks all the players at once, so the ranks allow for teammates being hard
+    to tell apart.
+
+    Parameters
+    ----------
+    idata
+        A result, from `fit` or `load`.
+    season
+        For a model over time, the season to rank; by default the latest.
+    min_possessions
+        Only players with at least this many possessions are ranked.
+    top
+        For each N given, report the probability of being among the best N.
+    ci_prob
+        The probability of lying between `rank_lower` and `rank_upper`.
 
     Returns
     -------
     DataFrame
         By player_id: name, rank_median, rank_lower, rank_upper, and p_top_N for each N in `top`.
-        Ranks come from joint draws, so they respect the covariance of teammates.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> table = br.ranks(br.RidgeRAPM().fit(stints), top=10)
+    >>> table.columns.tolist()
+    ['name', 'rank_median', 'rank_lower', 'rank_upper', 'p_top_10']
+    >>> print(table["p_top_10"].sum().round())
+    10.0
     """
     result = Result(idata)
     number = result.number(season)

@@ -22,7 +22,24 @@ _DAMAGED = "is not a whole result file: it is truncated, damaged or of another k
 
 
 def save(idata: xr.DataTree, path: PathLike) -> None:
-    """Write a result. If that fails, a file already at `path` stays as it was."""
+    """Write a result to a netCDF file, which `load` reads in this and every later release.
+
+    The file includes the stints and the players table that the model was fitted to.
+
+    Parameters
+    ----------
+    idata
+        A result, from `fit` or `load`.
+    path
+        Where to write it. If writing fails, a file that was already there stays as it was.
+
+    Examples
+    --------
+    >>> idata = br.RidgeRAPM().fit(br.simulate(teams=6, games=20, random_seed=1).stints, draws=0)
+    >>> br.save(idata, "ridge.nc")
+    >>> br.load("ridge.nc").attrs["model"]
+    'RidgeRAPM'
+    """
     require_type("idata", idata, xr.DataTree, "a result")
     sealed = idata.copy()
     sealed.attrs = idata.attrs | {"checksums": json.dumps(_checksums(idata))}
@@ -40,13 +57,28 @@ def save(idata: xr.DataTree, path: PathLike) -> None:
 
 
 def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTree:
-    """Read a result that `save` wrote in any release, whole, and close the file.
+    """Read a result that `save` wrote, in this release or an earlier one.
 
     Parameters
     ----------
+    path
+        The file. It is read whole and then closed, and a damaged one is refused.
     code
-        The fit's own `Term` objects, which forecasts of new stints need, and its own `Likelihood`,
-        which LOO needs. Every other question is answered without them.
+        Any `Term` or `Likelihood` objects of your own that the model had, since a file holds no
+        code. Forecasts of new stints need the terms, and `loo` needs the likelihood. Every other
+        question is answered without them.
+
+    Returns
+    -------
+    DataTree
+        The result, as `fit` returned it.
+
+    Examples
+    --------
+    >>> idata = br.RidgeRAPM().fit(br.simulate(teams=6, games=20, random_seed=1).stints, draws=0)
+    >>> br.save(idata, "ridge.nc")
+    >>> br.ratings(br.load("ridge.nc")).index.equals(br.ratings(idata).index)
+    True
     """
     require_type("path", path, (str, os.PathLike), "a path")
     if not Path(path).is_file():

@@ -25,22 +25,35 @@ def ratings(
     date: Day | None = None,
     ci_prob: float = 0.9,
 ) -> pd.DataFrame:
-    """Each player's rating in points per 100 possessions, best first.
+    """List each player's rating in points per 100 possessions, best first.
 
     Parameters
     ----------
+    idata
+        A result, from `fit` or `load`.
     season
         For a model over time, the season to rate; by default the latest.
     date
-        Rate players as of that morning, from earlier games alone. After the fit's last game, that
-        gives a current rating to everyone that it has seen.
+        Rate players as of that morning, from earlier games alone. A date after the fit's last game
+        gives a current rating to everyone that it has seen. Give this or `season`, not both.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
 
     Returns
     -------
     DataFrame
-        By player_id: name, team, possessions, mean, sd, lower, upper and p_positive. A model over
-        time gives its latest season unless `season` names another. Offense and defense, NAIL's
-        priors and the random walk's filtered ratings add columns of their own.
+        By player_id: name, team, possessions, mean, sd, lower, upper, and p_positive, which is the
+        probability that the rating is above zero. Offense and defense, NAIL's priors and the
+        random walk's filtered ratings add columns of their own.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> table = br.ratings(br.RidgeRAPM().fit(stints))
+    >>> table.columns.tolist()
+    ['name', 'team', 'possessions', 'mean', 'sd', 'lower', 'upper', 'p_positive']
+    >>> table["mean"].is_monotonic_decreasing
+    True
     """
     result = Result(idata)
     if date is None:
@@ -89,15 +102,34 @@ def contrast(
     season: str | int | None = None,
     ci_prob: float = 0.9,
 ) -> pd.Series:
-    """The summed rating of `these` players minus that of `those`, with the full covariance.
+    """Compare players: the summed rating of `these` minus that of `those`.
 
-    Each is a player or a list of players, by id or by name. A dict, or a Series of floats, gives
-    each player a weight, such as a share of the minutes.
+    The interval allows for the covariance of the ratings, which matters most for teammates.
+
+    Parameters
+    ----------
+    idata
+        A result, from `fit` or `load`.
+    these, those
+        Each is a player or a list of players, by id or by name. A dict, or a Series of floats,
+        gives each player a weight, such as a share of the minutes.
+    season
+        For a model over time, the season to compare in; by default the latest.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
 
     Returns
     -------
     Series
-        mean, sd, lower, upper, and p_positive: the probability that `these` are better.
+        mean, sd, lower, upper, and p_positive, which is the probability that `these` are better.
+
+    Examples
+    --------
+    >>> idata = br.RidgeRAPM().fit(br.simulate(teams=6, games=20, random_seed=1).stints)
+    >>> names = br.ratings(idata)["name"]
+    >>> gap = br.contrast(idata, names.head(5), names.tail(5))
+    >>> print(gap["p_positive"] > 0.9)
+    True
     """
     result = Result(idata)
     number = result.number(season)

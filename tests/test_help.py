@@ -21,8 +21,9 @@ NAMES = [
     *(f"{owner}.{name}" for owner, names in METHODS.items() for name in names),
 ]
 PUBLIC = {name: each for name in NAMES if callable(each := attrgetter(name)(br))}
-DOCUMENTED = ("bayesrapm.estimators", "bayesrapm.results")
-PUBLIC = {name: each for name, each in PUBLIC.items() if each.__module__.startswith(DOCUMENTED)}
+DOCUMENTED = ("estimators", "results", "forecasting", "evaluation", "model")
+PUBLIC = {n: each for n, each in PUBLIC.items() if each.__module__.split(".")[1] in DOCUMENTED}
+del PUBLIC["bootstrap"]
 HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 
 

@@ -45,43 +45,60 @@ def backtest(
     progressbar: bool = True,
     **options: Any,
 ) -> Backtest:
-    """Score each model's forecasts of game margins in the target seasons.
+    """Score models by how well they forecast the margins of games that they were not fitted to.
 
-    A model sees the earlier seasons. Of a target game it sees lineups, possessions per side, the
-    schedule and biographies, but no points and no split of possessions. With `rosters` it sees
-    no lineups or possessions either. Everyone is scored on the games that all entrants cover.
+    Each target season is forecast from the seasons before it. A model is given a target game's
+    lineups and their possessions, the schedule and the players table. It is not given the points,
+    or how possessions were split between the sides. Only games that every model covers are scored.
 
     Parameters
     ----------
     models
-        Models by name. A table, or its path, enters as `OutsideRatings` or `OutsideForecasts`. A
-        function from stints to a result also enters, such as one that ends in `as_result`.
+        A dict of models by name. An entry can also be `OutsideRatings` or `OutsideForecasts`, a
+        table or path to read as one of those, or a function from stints to a result.
+    stints
+        All the games, both those to fit and those to forecast.
     seasons
-        The targets; by default the last three, and never the first.
+        The seasons to forecast. The default is the last three, but never the first.
     test
-        In place of whole seasons, the share of the latest games to forecast. For one season it is
-        0.3 by default.
+        The share of the latest games to forecast, in place of whole seasons. If the stints have
+        only one season, the default is 0.3.
     baseline
-        The model that the others are compared with; by default the first.
+        The name of the model that the others are compared with; by default the first.
     refit
-        Refit through a target season on the games played so far: weekly, or every so many days.
+        Fit again during a target season, on the games played so far. True does so weekly, and a
+        number does so every that many days.
     rosters
-        Who could play, as for `forecast`. Minutes and pace are then predicted from the games
-        before each refit. With `refit=1` this tests forecasts made on the morning of each game.
+        Who could play, as for `forecast`. Models then see no lineups, and minutes and pace are
+        predicted. With `refit=1` this tests forecasts made on the morning of each game.
+    ci_prob
+        The probability of the forecasts' intervals, and of those around differences between models.
+    resamples
+        How many times games are resampled to find the intervals around those differences.
     n_jobs
-        As in joblib, so `joblib.parallel_config(backend="dask")` sends the fits to a cluster.
-    options
+        How many fits run at once, as in joblib; -1 uses every core. Inside
+        `joblib.parallel_config(backend="dask")` they run on a cluster.
+    random_seed
+        Seeds the fits and the resampling.
+    progressbar
+        Whether to show progress.
+    **options
         Passed to each model's `fit`, such as `engine` and `draws`.
 
     Returns
     -------
     Backtest
-        The leaderboard, paired comparisons with the baseline, and every forecast.
+        It has three tables: `leaderboard`, `comparisons` with the baseline, and every game's
+        `forecasts`. A model named "home advantage", which knows nothing else, is always entered.
 
     Examples
     --------
-    >>> stints = br.simulate(teams=6, games=20, seasons=3).stints
-    >>> scores = br.backtest({"ridge": br.RidgeRAPM(), "walk": br.RandomWalkRAPM()}, stints)
+    >>> stints = br.simulate(teams=6, games=20, seasons=2, random_seed=1).stints
+    >>> scores = br.backtest({"ridge": br.RidgeRAPM(), "nail": br.NailRAPM()}, stints)
+    >>> sorted(scores.leaderboard.index)
+    ['home advantage', 'nail', 'ridge']
+    >>> scores.comparisons.columns.tolist()
+    ['rmse', 'difference', 'lower', 'upper', 'verdict']
     """
     require_stints(stints)
     require_games(stints, "A backtest")

@@ -20,12 +20,31 @@ def coverage(
     by: str = "stint",
     levels: float | Sequence[float] = LEVELS,
 ) -> pd.DataFrame:
-    """The share of margins inside their intervals, by stint or by game.
+    """Check how often real margins fall inside the intervals that `predict` gives them.
+
+    Parameters
+    ----------
+    idata
+        A result, from `fit` or `load`.
+    stints
+        Stints with points. For a fair check, use games that the model was not fitted to.
+    by
+        Whether to check the margin of each "stint" or of each "game".
+    levels
+        The probabilities of the intervals to check.
 
     Returns
     -------
     DataFrame
-        By nominal level: coverage, the same weighted by possessions, and the mean width.
+        By level: coverage, which is the share of margins inside; weighted, which is the same with
+        margins weighted by possessions; and width, the mean width of the intervals.
+
+    Examples
+    --------
+    >>> train, test = br.simulate(teams=6, games=40, random_seed=1).stints.split(test=0.3)
+    >>> table = br.coverage(br.RidgeRAPM().fit(train), test, levels=0.9)
+    >>> print(0.85 < table.loc[0.9, "coverage"] < 0.95)
+    True
     """
     return coverage_table(Result(idata), stints, by, np.atleast_1d(levels).tolist())
 

@@ -19,10 +19,33 @@ from bayesrapm.results.read import Result
 
 
 def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> ELPDData:
-    """The expected log predictive density of each game or stint, left out in turn.
+    """Score a fit by leave-one-out cross-validation: how well the other games predict each game.
 
-    An exact fit has it in closed form, with the prior held fixed. Any other gets Pareto-smoothed
-    importance sampling, a batch of observations at a time.
+    Nothing is refitted. An exact fit has the answer in closed form, with its prior held fixed. Any
+    other fit gets Pareto-smoothed importance sampling.
+
+    Parameters
+    ----------
+    idata
+        A result, from `fit` or `load`.
+    by
+        Whether to leave out each "game" or each "stint". Prefer games, because the stints of one
+        game are not independent.
+    progressbar
+        Whether importance sampling shows its progress.
+
+    Returns
+    -------
+    ELPDData
+        As from `az.loo`. `elpd` is the total log predictive density, and higher is better. `se` is
+        its standard error, and `elpd_i` has each game's or stint's part.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> sensible, loose = (br.loo(br.RidgeRAPM(penalty).fit(stints)) for penalty in (0.3, 0.0001))
+    >>> sensible.n_data_points, sensible.elpd > loose.elpd
+    (60, True)
     """
     result = Result(idata)
     observations = Observations(result, by)
@@ -78,9 +101,28 @@ def _importance_sampled(observations: Observations, total: int, progressbar: boo
 
 
 def compare(fits: Mapping[str, xr.DataTree | ELPDData], *, by: str = "game") -> pd.DataFrame:
-    """Rank fits of the same observations by LOO. The table is that of `az.compare`, unrounded.
+    """Rank fits of the same games by leave-one-out cross-validation.
 
-    `fits` maps names to results, or to what `loo` returned. Observations are matched by id.
+    Parameters
+    ----------
+    fits
+        A dict by name of two or more results, or of what `loo` returned for them. Their games are
+        matched by id.
+    by
+        As for `loo`.
+
+    Returns
+    -------
+    DataFrame
+        The table of `az.compare`, unrounded and best first. `elpd_diff` is each fit's score less
+        the best one's, and `dse` is the standard error of that difference.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> fits = {"loose": br.RidgeRAPM(0.0001).fit(stints), "firm": br.RidgeRAPM(0.3).fit(stints)}
+    >>> br.compare(fits).index.tolist()
+    ['firm', 'loose']
     """
     require_type("fits", fits, Mapping, "a dict of results by name")
     if len(fits) < 2:

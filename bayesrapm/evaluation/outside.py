@@ -19,17 +19,26 @@ from bayesrapm.results.predict import PRIOR_GAMES, RECENT_GAMES, observed
 
 @dataclass(frozen=True, eq=False)
 class OutsideRatings:
-    """A table of ratings by season and player_id, as an entrant in `backtest`.
+    """Ratings from elsewhere, to enter in a `backtest` beside your models.
 
-    A player is forecast by the latest rating from a season before the target.
+    Each player is forecast by their latest rating from a season before the target.
 
     Parameters
     ----------
+    table
+        A file or frame with season, player_id and the rating. Label its seasons as the stints do.
     column
-        The rating, if the table has several numeric columns.
+        The rating's column, if the table has several numeric ones.
     scale, newcomer
-        What ratings are multiplied by, and the rating of a player who has none. Each is fitted to
-        the games of earlier seasons unless it is given.
+        What the ratings are multiplied by, and the rating of a player who has none. Each is fitted
+        to the games of earlier seasons unless you give it.
+
+    Examples
+    --------
+    >>> league = br.simulate(teams=8, games=40, seasons=2, entry_sd=5, random_seed=1)
+    >>> truth = br.OutsideRatings(league.truth, column="rating", scale=1, newcomer=0)
+    >>> br.backtest({"truth": truth}, league.stints).leaderboard.index.tolist()
+    ['truth', 'home advantage']
     """
 
     table: Source
@@ -80,20 +89,26 @@ class OutsideRatings:
 
 @dataclass(frozen=True, eq=False)
 class OutsideForecasts:
-    """A table of expected home margins by game_id, such as betting lines, as a `backtest` entrant.
+    """Forecasts from elsewhere, such as betting lines, to enter in a `backtest` beside your models.
 
-    The sd of its forecasts is that of its errors in earlier games.
+    The sd of each forecast is taken from the table's errors in earlier games.
 
     Parameters
     ----------
     table
-        A file or frame. It need not cover every game.
+        A file or frame with game_id and the expected home margin. A home favourite's is positive,
+        which is the opposite of a point spread. It need not cover every game.
     column
-        The margin, if the table has several columns besides those of a schedule.
+        The margin's column, if the table has several besides those of a schedule.
 
     Examples
     --------
-    >>> line = OutsideForecasts(pd.DataFrame({"game_id": [1, 2], "closing": [3.5, -6.0]}))
+    >>> import pandas as pd
+    >>> stints = br.simulate(teams=6, games=20, seasons=2, random_seed=1).stints
+    >>> lines = br.OutsideForecasts(pd.DataFrame({"game_id": stints.games.index, "closing": 2.5}))
+    >>> scores = br.backtest({"lines": lines, "ridge": br.RidgeRAPM()}, stints)
+    >>> scores.forecasts.loc["lines", "mean"].unique().tolist()
+    [2.5]
     """
 
     table: Source

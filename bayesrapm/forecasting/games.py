@@ -33,17 +33,21 @@ def forecast(
 
     Parameters
     ----------
+    idata
+        A result, fitted to stints that have dates and teams.
     schedule
-        A file or frame with game_id, date, home_team and away_team. It may have neutral, season,
-        and any column that the model's terms read.
+        A file or frame with game_id, date, home_team and away_team. It may also have neutral,
+        season, and any column that the model's terms read.
     rosters
-        A file or frame of who can play, with team and player_id, which may hold names. It may have
-        minutes, and game_id or season for rows that apply only there. A team that it does not list
-        has its recent players.
+        A file or frame of who can play, with team and player_id, which may hold names. It may also
+        have minutes, and game_id or season for rows that apply only there. A team that it does not
+        list has its recent players.
     out
         Players who will not play, by id or by name.
     game_minutes
         The length of a game. It matters only if the rosters give some of a team's minutes.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
 
     Returns
     -------
@@ -54,9 +58,12 @@ def forecast(
 
     Examples
     --------
-    >>> earlier, later = br.simulate(teams=6, games=20).stints.split()
+    >>> earlier, later = br.simulate(teams=6, games=20, random_seed=1).stints.split()
     >>> idata = br.RidgeRAPM().fit(earlier)
-    >>> games = br.forecast(idata, later.games, out=[earlier.player_ids[0]])
+    >>> schedule = later.games[["date", "home_team", "away_team"]].head(3)
+    >>> games = br.forecast(idata, schedule, out=[br.ratings(idata)["name"].iloc[0]])
+    >>> games["p_home_win"].between(0, 1).tolist()
+    [True, True, True]
     """
     result = Result(idata)
     require_points(result, "forecast")
@@ -81,14 +88,17 @@ def expected_minutes(
     *,
     game_minutes: float = GAME_MINUTES,
 ) -> pd.DataFrame:
-    """The minutes behind `forecast`. Change some, and pass the table back as its rosters.
+    """List the minutes that `forecast` expects of each player in each game.
 
-    They are those of a close game, so starters have a few more than their box-score averages.
+    You can change some, and pass the table to `forecast` as its rosters. The minutes are those of a
+    close game, so starters have a few more than their box-score averages.
 
     Parameters
     ----------
-    schedule, rosters, out, game_minutes
+    idata, schedule, rosters, out
         As for `forecast`.
+    game_minutes
+        The length of a game.
 
     Returns
     -------
@@ -97,8 +107,10 @@ def expected_minutes(
 
     Examples
     --------
-    >>> earlier, later = br.simulate(teams=6, games=20).stints.split()
-    >>> minutes = br.expected_minutes(br.RidgeRAPM().fit(earlier), later.games)
+    >>> earlier, later = br.simulate(teams=6, games=20, random_seed=1).stints.split()
+    >>> minutes = br.expected_minutes(br.RidgeRAPM().fit(earlier), later.games.head(1))
+    >>> minutes.groupby("team")["minutes"].sum().round().tolist()
+    [240.0, 240.0]
     """
     result = Result(idata)
     outlook = _outlook(result, schedule, rosters, out, game_minutes)

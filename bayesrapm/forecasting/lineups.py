@@ -35,32 +35,41 @@ def lineups(
     min_possessions: float = 1,
     ci_prob: float = 0.9,
 ) -> pd.DataFrame:
-    """A team's lineups, best first, in scoreboard points per 100 possessions.
+    """Rate a team's lineups, best first, in scoreboard points per 100 possessions.
 
     Each is rated against average players, and with average players in any places left over. Pair
     effects count if the model has them, and so does a team effect in a whole lineup.
 
     Parameters
     ----------
+    idata
+        A result, fitted to stints that name their teams.
+    team
+        The team, as the stints name it.
     size
-        Players in each: by default a whole lineup, 2 for pairs, and 1 for each player's on/off.
+        How many players are in each row. The default is a whole lineup. Give 2 for pairs, or 1 for
+        each player's on/off.
     season
-        For a model over time; by default the latest.
+        For a model over time, the season to rate; by default the latest.
     min_possessions
-        The least that they must have played together. With 0, every combination of the players
-        who ended the season with the team is there too.
+        The least that the players must have played together. With 0, the table also has every
+        combination of the players who ended the season with the team.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
 
     Returns
     -------
     DataFrame
         By player_1, player_2... or by player_id: name, mean, sd, lower, upper and p_positive. Then
-        what was observed: possessions, net_rating, and on_off, which is that less the team's net
-        rating at other times.
+        come the observed possessions and net_rating, and on_off, which is that net rating less the
+        team's at other times.
 
     Examples
     --------
-    >>> idata = br.RidgeRAPM().fit(br.simulate(teams=6, games=20).stints)
+    >>> idata = br.RidgeRAPM().fit(br.simulate(teams=6, games=20, random_seed=1).stints)
     >>> pairs = br.lineups(idata, "Team 01", size=2, min_possessions=200)
+    >>> list(pairs.index.names), pairs["mean"].is_monotonic_decreasing
+    (['player_1', 'player_2'], True)
     """
     with one_thread_pool():
         result = Result(idata)

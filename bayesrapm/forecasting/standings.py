@@ -41,23 +41,31 @@ def standings(
     ci_prob: float = 0.9,
     random_seed: int | None = 0,
 ) -> pd.DataFrame:
-    """Each team's wins and place at the end of a regular season, before or during it.
+    """Forecast each team's wins and place at the end of a regular season, before or during it.
 
-    In each simulated season a team has one strength, which all its games share. It is drawn from
-    the doubt about its players' ratings, and from what injuries and trades did in past seasons.
+    The games that are left are simulated many times. Each time, a team has one strength for all of
+    its games. That strength varies with the uncertainty in its players' ratings, and by as much as
+    injuries and trades changed teams in past seasons.
 
     Parameters
     ----------
+    idata
+        A result, fitted to stints that have dates and teams.
     schedule
         As for `forecast`: the whole season, or the games that are left. Games that the fit has
-        count as they ended, by its stints or else by the schedule's home_points and away_points.
+        already seen count as they ended. Their winners come from the schedule's home_points and
+        away_points if it has them, and otherwise from the stints.
     rosters, out, game_minutes
         As for `forecast`. Minutes are averages over the games that are left, missed ones included.
     groups
-        Each team's conference or other group, within which places are given: a dict, or a file or
-        frame with team and group.
+        Each team's conference or other group, as a dict, or a file or frame with team and group.
+        Places are then given within each group.
     draws
-        Seasons to simulate.
+        How many seasons to simulate.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
+    random_seed
+        The same seed gives the same table.
 
     Returns
     -------
@@ -67,8 +75,10 @@ def standings(
 
     Examples
     --------
-    >>> earlier, later = br.simulate(teams=6, games=20).stints.split(0.5)
+    >>> earlier, later = br.simulate(teams=6, games=20, random_seed=1).stints.split(0.5)
     >>> table = br.standings(br.RidgeRAPM().fit(earlier), later.games)
+    >>> print(table["mean"].sum().round(), table["p_place_1"].sum().round())
+    60.0 1.0
     """
     result, rng = Result(idata), np.random.default_rng(random_seed)
     require_points(result, "standings")

@@ -32,37 +32,44 @@ def trade(
     game_minutes: float = GAME_MINUTES,
     ci_prob: float = 0.9,
 ) -> pd.DataFrame:
-    """The change in each team's wins over a whole season, if some players change teams.
+    """Estimate how each team's wins over a whole season change if some players change teams.
 
-    Before and after, a team plays its best players first, each for his usual minutes, until the
+    Before and after, a team plays its best players first, each for their usual minutes, until the
     game is full. Minutes that are left, or that would go to someone below replacement level, go to
     a replacement player.
 
     Parameters
     ----------
+    idata
+        A result, fitted to stints that have games and teams.
     moves
-        Each player's new team, or None for one who is let go. Give players by id or by name.
+        A dict from each player who moves, by id or by name, to the new team. None lets a player go.
     rosters
-        The teams before the moves, as for `forecast`. By default each player is with the team that
-        he last played for in the latest season.
+        The teams before the moves, as for `forecast`. By default players are with the team that
+        they last played for in the latest season.
     minutes
-        Minutes a game for any player, in place of the usual ones. Even a weak one then plays.
+        A dict of minutes a game, in place of those players' usual ones. They play these minutes
+        whatever their rating.
     ahead
-        0 for today's ratings; or for a model over time, those of so many seasons on.
+        0 uses today's ratings. For a model over time, 1 uses next season's, and so on.
     game_minutes
         The length of a game.
+    ci_prob
+        The probability of lying between `lower` and `upper`.
 
     Returns
     -------
     DataFrame
-        By team: net_rating, the change in scoreboard points per 100; and mean, sd, lower, upper and
-        p_positive of the change in wins.
+        By team: net_rating, which is the change in scoreboard points per 100 possessions; and mean,
+        sd, lower, upper and p_positive of the change in wins.
 
     Examples
     --------
-    >>> idata = br.RidgeRAPM().fit(br.simulate(teams=6, games=20).stints)
-    >>> best = br.ratings(idata).index[0]
-    >>> wins = br.trade(idata, {best: None})
+    >>> idata = br.RidgeRAPM().fit(br.simulate(teams=6, games=20, random_seed=1).stints)
+    >>> others = br.ratings(idata).query("not team.str.contains('Team 01')")
+    >>> wins = br.trade(idata, {others["name"].iloc[0]: "Team 01"})["mean"]
+    >>> print(len(wins), wins.idxmax())
+    2 Team 01
     """
     result = Result(idata)
     require_points(result, "trade")

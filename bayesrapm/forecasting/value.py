@@ -30,29 +30,36 @@ def value(
     ahead: int | Sequence[int] = 0,
     ci_prob: float = 0.9,
 ) -> pd.DataFrame:
-    """The wins that each player adds to an average team, over a replacement in the same minutes.
+    """Estimate the wins that each player adds to an average team, compared with a replacement.
 
-    Replacement level is the average rating of the latest season's least used players.
+    A replacement has the average rating of the latest season's least used players, and plays the
+    same possessions.
 
     Parameters
     ----------
+    idata
+        A result, fitted to stints that have games.
     players
-        By id or by name; by default those of the latest season.
+        Ids or names; by default everyone in the latest season.
     ahead
-        0 for the possessions played in the latest season. For a model over time, 1 is the whole of
-        next season at the player's usual playing time, and so on. Give a list for several.
+        0 values the possessions played in the latest season. For a model over time, 1 values the
+        whole of next season at the player's usual playing time, and so on. Give a list for several.
+    ci_prob
+        The probability of lying between `lower` and `upper`, taking the possessions as given.
 
     Returns
     -------
     DataFrame
         By player_id, best first, and with a list also by `ahead`: name; possessions;
         above_replacement, in scoreboard points per 100; and mean, sd, lower, upper and p_positive
-        of the wins. The interval takes the possessions as given.
+        of the wins.
 
     Examples
     --------
-    >>> idata = br.RandomWalkRAPM().fit(br.simulate(teams=6, games=20, seasons=2).stints)
-    >>> wins = br.value(idata, ahead=[0, 1, 2])
+    >>> idata = br.RidgeRAPM().fit(br.simulate(teams=6, games=20, random_seed=1).stints)
+    >>> best = br.value(idata).iloc[0]
+    >>> print(best["above_replacement"] > 0, best["lower"] < best["mean"] < best["upper"])
+    True True
     """
     result = Result(idata)
     require_points(result, "value")

@@ -68,15 +68,26 @@ def available(stints: Stints) -> list[str]:
 
 @dataclass(frozen=True)
 class Covariate:
-    """A linear term in the home margin: a ready-made one, or a numeric column of the stints.
+    """Something other than the players that moves a stint's margin, for a model's `covariates`.
+
+    The model learns how many points per 100 possessions each unit of it is worth. A plain name
+    does as well in `covariates`, unless you need `outcome=True`.
 
     Parameters
     ----------
     name
-        "possession_imbalance", "running_lead", "back_to_back" or the name of a column.
+        "possession_imbalance", "running_lead", "back_to_back", or a numeric column of the stints.
     outcome
         True if the column is known only once the game is played. It then adjusts the ratings,
-        and forecasts never read it.
+        and forecasts never read it. "possession_imbalance" and "running_lead" are always outcomes.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> stints = stints.assign(blowout=abs(stints.lead) >= 15)
+    >>> model = br.RidgeRAPM(covariates=["back_to_back", br.Covariate("blowout", outcome=True)])
+    >>> sorted(br.effects(model.fit(stints), "covariate_effect").index)
+    ['back_to_back', 'blowout']
     """
 
     name: str

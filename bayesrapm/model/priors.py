@@ -16,12 +16,21 @@ class PriorLike(Protocol):
 
 
 class Prior:
-    """A PyMC distribution by name. A parameter may itself be a `Prior`.
+    """A prior distribution, for a model's `priors` or a term's `sd`.
+
+    Parameters
+    ----------
+    distribution
+        The name of a PyMC distribution, such as "Normal" or "StudentT".
+    **parameters
+        Its parameters, by their names in PyMC. Each is a number or another `Prior`.
 
     Examples
     --------
-    >>> Prior("StudentT", nu=Prior("Gamma", alpha=2, beta=0.1))
-    Prior('StudentT', nu=Prior('Gamma', alpha=2, beta=0.1))
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> model = br.RidgeRAPM(priors={"home_advantage": br.Prior("Normal", mu=3, sigma=0.01)})
+    >>> br.effects(model.fit(stints), "home_advantage")["mean"].round(1).tolist()
+    [3.0]
     """
 
     def __init__(self, distribution: str, **parameters: Any) -> None:

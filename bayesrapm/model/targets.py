@@ -19,26 +19,36 @@ OPPONENT = "opponent_"
 
 @dataclass(frozen=True)
 class Target:
-    """A count to rate players on, per 100 chances at it.
+    """A count to rate players on in place of points, for a model's `target`.
+
+    Ratings are then in that count per 100 chances. The stints need a pair of columns for each
+    tally that you name: "oreb" stands for `home_oreb` and `away_oreb`.
 
     Parameters
     ----------
     count, per
-        What is counted, and the chances at it. Each is a tally such as "oreb", for the columns
-        `home_oreb` and `away_oreb`; a list of tallies to add; or a dict of their weights.
-        "opponent_dreb" is the other side's tally.
+        What is counted, and the chances at it. Each is a tally's name, a list of tallies to add, or
+        a dict of their weights. A name such as "opponent_dreb" is the other side's tally.
     higher_is_better
-        False for a count that the side with the ball tries to avoid. Its sign is then turned, so
+        False for a count that the side with the ball tries to avoid. Its sign is then reversed, so
         that a higher rating is still better.
     name
-        The units, for titles.
+        The units, for the titles of figures.
     luck
-        For a count of points, the share of the surprise at "ft", "fg2" or "fg3" shots that is put
-        down to luck, and taken out.
+        For a count of points, a dict by kind of shot: "ft", "fg2" or "fg3". Of the points scored
+        above or below expectation on those shots, this share is taken out as luck.
 
     Examples
     --------
-    >>> threes = Target("fg3a", per=["fg2a", "fg3a"], name="threes per 100 shots")
+    >>> import numpy as np
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> home, away = np.random.default_rng(1).poisson(0.2 * stints.possessions).T
+    >>> stints = stints.assign(home_fouls=home, away_fouls=away)
+    >>> fouls = br.Target("fouls", higher_is_better=False)
+    >>> fouls.name
+    'fouls per 100 possessions'
+    >>> len(br.ratings(br.RidgeRAPM(0.3, target=fouls).fit(stints))) == len(stints.player_ids)
+    True
     """
 
     count: Tallies

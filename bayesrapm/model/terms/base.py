@@ -43,27 +43,38 @@ class Calibration:
 
 
 class Term:
-    """A block of coefficients that move the home margin, each N(0, sd²) a priori.
+    """The base class of effects that a model estimates beside the players, given in `terms`.
 
-    Subclass it and write `columns`. Any parameter may also be set as a class attribute.
+    A term is a set of labelled coefficients that move the home margin, each with the prior
+    N(0, sd²). To write your own, subclass this and define `columns`. The parameters can also be
+    set as class attributes.
 
     Parameters
     ----------
     name
-        What `effects` and the posterior call the term; by default the class's, in snake case.
+        What `effects` and the posterior call the term. The default is the class's name, in snake
+        case.
     sd
-        A number, a `Prior`, or None to learn it under a weak prior.
+        The prior sd of the coefficients. Give a number to fix it, or a `Prior` to learn it under.
+        By default it is learned under a weak prior.
     over_time
-        In a model over time, whether coefficients stay "constant", "drift" by N(0, drift_sd²) each
-        season, or start "fresh" each season.
+        What the coefficients do between seasons, in a model over time. They stay "constant" (the
+        default), "drift" by N(0, drift_sd²), or start "fresh".
     drift_sd
-        As `sd`.
+        The sd of a season's drift, given in the same ways as `sd`.
 
     Examples
     --------
-    >>> class Quarter(Term):
+    This term lets home advantage differ by quarter.
+
+    >>> import pandas as pd
+    >>> class Quarter(br.Term):
     ...     def columns(self, stints):
-    ...         return pd.get_dummies(stints.extra["period"])
+    ...         return pd.get_dummies(stints.extra["period"].clip(upper=4))
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.RidgeRAPM(terms=[Quarter(sd=1)]).fit(stints)
+    >>> sorted(br.effects(idata, "quarter").index)
+    ['1', '2', '3', '4']
     """
 
     name: str = ""
@@ -91,12 +102,32 @@ class Term:
         return f"{type(self).__name__}({', '.join(shown)})"
 
     def columns(self, stints: Stints) -> Matrix:
-        """How much each coefficient adds to each stint's home margin per 100 possessions.
+        """Override this to say how much each coefficient adds to each stint's home margin per 100.
 
-        Return a frame with a row for each stint and a column for each label, or a pair of the
-        labels and a SciPy sparse matrix. It is called on training stints, a season or more at a
-        time, and on the stints to forecast, which have no points. A label that was not fitted
-        gets the prior.
+        Parameters
+        ----------
+        stints
+            Training stints, a season or more at a time; or the stints to forecast, which have no
+            points.
+
+        Returns
+        -------
+        DataFrame
+            A row for each stint and a column for each label. A pair of the labels and a SciPy
+            sparse matrix also serves. Labels may differ between calls, and one that was not fitted
+            gets the prior.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> class Undrafted(br.Term):
+        ...     def columns(self, stints):
+        ...         undrafted = stints.players["draft_pick"].reindex(stints.player_ids).isna()
+        ...         home, away = undrafted.to_numpy()[stints.lineups].sum(axis=2).T
+        ...         return pd.DataFrame({"each": home - away})
+        >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+        >>> br.effects(br.RidgeRAPM(terms=[Undrafted()]).fit(stints), "undrafted").index.tolist()
+        ['each']
         """
         raise InputError(f"{type(self).__name__} must define columns(self, stints).")
 

@@ -35,20 +35,25 @@ class _ByColumn(_ReadyMade):
 
 
 class Effect(_ByColumn):
-    """An effect on the margin for each value of a column. It is not part of any player's rating.
+    """An effect on the margin for each value of a column, such as each team, coach or arena.
+
+    It is not part of any player's rating.
 
     Parameters
     ----------
     column
-        "team" reads `home_team` and `away_team`, as +1 and -1; likewise any other such pair of
-        columns. A single column is +1 for its value, so "home_team" gives each arena an effect,
-        which a neutral site does not have. An empty cell has no effect.
-    name, sd, over_time, drift_sd
-        As for `Term`. The name is by default the column's.
+        "team" reads the pair `home_team` and `away_team`, and counts for the first and against the
+        second. Any other such pair works too. A single column counts for the home side, so
+        "home_team" gives each arena an effect, except at neutral sites. An empty cell has none.
+    **settings
+        `name`, `sd`, `over_time` and `drift_sd`, as for `Term`. The default name is the column's.
 
     Examples
     --------
-    >>> terms = [Effect("team", over_time="fresh"), Effect("home_team", name="arena", sd=1)]
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> model = br.RidgeRAPM(terms=[br.Effect("home_team", name="arena", sd=1)])
+    >>> sorted(br.effects(model.fit(stints), "arena").index)
+    ['Team 01', 'Team 02', 'Team 03', 'Team 04', 'Team 05', 'Team 06']
     """
 
     def reads(self, stints: Stints) -> list[str]:
@@ -84,14 +89,17 @@ class Pairs(_ReadyMade):
     Parameters
     ----------
     min_possessions
-        A pair has an effect once it has played this many possessions together. Over time, that is
-        from the season in which it gets there.
-    name, sd, over_time, drift_sd
-        As for `Term`.
+        Only pairs who have played this many possessions together get an effect. In a model over
+        time, it starts in the season in which they reach that number.
+    **settings
+        `name`, `sd`, `over_time` and `drift_sd`, as for `Term`. The default name is "pairs".
 
     Examples
     --------
-    >>> terms = [Pairs(min_possessions=1000)]
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.RidgeRAPM(terms=[br.Pairs(min_possessions=500)]).fit(stints)
+    >>> br.effects(idata, "pairs")["name"].iloc[0]
+    'Player ... & Player ...'
     """
 
     name = "pairs"
@@ -142,21 +150,26 @@ def _pair_labels(stints: Stints, pairs: np.ndarray) -> list[str]:
 
 
 class Group(_ByColumn):
-    """Pools players toward their group's mean, which is part of their ratings.
+    """A mean rating for each group of players, toward which its members are shrunk.
+
+    The group's mean is part of its players' ratings. Offense and defense each get means and an sd
+    of their own.
 
     Parameters
     ----------
     column
-        A column of the players table, such as "position". Unless the table has one of that name,
-        "team" is the team that a player last played for in each season. A player with an empty
-        cell is in no group.
-    name, sd, over_time, drift_sd
-        As for `Term`. The name is by default the column's. Offense and defense each get means and
-        an sd of their own.
+        A column of the players table, such as "position". A player with an empty cell is in no
+        group. If the table has no "team", that name stands for the team that a player last played
+        for in each season.
+    **settings
+        `name`, `sd`, `over_time` and `drift_sd`, as for `Term`. The default name is the column's.
 
     Examples
     --------
-    >>> terms = [Group("position")]
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.RidgeRAPM(terms=[br.Group("team")]).fit(stints)
+    >>> sorted(br.effects(idata, "team").index)
+    ['Team 01', 'Team 02', 'Team 03', 'Team 04', 'Team 05', 'Team 06']
     """
 
     def bound(self, stints: Stints, sides: Sequence[str], over_time: bool) -> list[Term]:

@@ -10,15 +10,47 @@ LEAST_PERSISTENCE = 0.5
 
 
 class InputError(ValueError):
-    """A file, table or argument cannot be used. The message says which, and why."""
+    """A file, table or argument cannot be used. The message says which, and why.
+
+    Examples
+    --------
+    >>> try:
+    ...     br.simulate(teams=4, games=10).stints.select(season="1999-00")
+    ... except br.InputError as error:
+    ...     print(error)
+    There is no season 1999-00; the seasons are 2000-01.
+    """
 
 
 class DataWarning(UserWarning):
-    """Part of the input was left out or mended, or is probably not what was meant."""
+    """Part of the input was left out or mended, or is probably not what was meant.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> table = br.simulate(teams=4, games=10, random_seed=1).stints.frame
+    >>> table.loc[0, "home_points"] = -2
+    >>> with warnings.catch_warnings(action="ignore", category=br.DataWarning):
+    ...     stints = br.Stints.from_frame(table)
+    >>> stints.left_out
+    {'negative counts': 1}
+    """
 
 
 class SamplingWarning(UserWarning):
-    """The draws, or the scales that a search found, may not represent the posterior."""
+    """Draws, importance weights or learned scales may not represent the posterior.
+
+    Examples
+    --------
+    In a job that nobody watches, you can make it an error. This fit raises none.
+
+    >>> import warnings
+    >>> stints = br.simulate(teams=4, games=10, random_seed=1).stints
+    >>> with warnings.catch_warnings(action="error", category=br.SamplingWarning):
+    ...     idata = br.RidgeRAPM().fit(stints)
+    >>> idata.attrs["engine"]
+    'exact'
+    """
 
 
 def warn(message: str, category: type[Warning]) -> None:

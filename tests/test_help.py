@@ -5,10 +5,14 @@ import inspect
 import re
 from operator import attrgetter
 
-import matplotlib.pyplot as plt
 import pytest
+from threadpoolctl import threadpool_limits
 
 import bayesrapm as br
+from tests.mirror import files, professional, server
+
+# Every example runs beside a mirror on the loopback interface, so none can reach the network.
+__all__ = ["files", "professional", "server"]
 
 METHODS = {
     "RAPM": ["fit", "update", "build", "deviation", "prior"],
@@ -21,9 +25,7 @@ NAMES = [
     *(f"{owner}.{name}" for owner, names in METHODS.items() for name in names),
 ]
 PUBLIC = {name: each for name in NAMES if callable(each := attrgetter(name)(br))}
-DOCUMENTED = ("estimators", "results", "forecasting", "evaluation", "model")
-PUBLIC = {n: each for n, each in PUBLIC.items() if each.__module__.split(".")[1] in DOCUMENTED}
-del PUBLIC["bootstrap"]
+PUBLIC = {n: each for n, each in PUBLIC.items() if n not in ("bootstrap", "simulate", "Likelihood")}
 HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 
 
@@ -60,14 +62,16 @@ def test_help_says_what_is_returned(name):
 
 
 @pytest.mark.parametrize("name", PUBLIC)
-def test_an_example_prints_what_it_shows(name, tmp_path, monkeypatch):
+def test_an_example_prints_what_it_shows(name, tmp_path, monkeypatch, request):
     """An example has only `br`, so that it can be pasted after `import bayesrapm as br`."""
     monkeypatch.chdir(tmp_path)
+    if name == "download":
+        request.getfixturevalue("files")
     text = sections(PUBLIC[name]).get("Examples", "")
     test = doctest.DocTestParser().get_doctest(text, {"br": br, "__name__": "help"}, name, None, 0)
     assert any(example.want and not example.options.get(doctest.SKIP) for example in test.examples)
     report = []
     runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)
-    outcome = runner.run(test, out=report.append)
-    plt.close("all")
+    with threadpool_limits(1):  # on leagues this small, threads only wait for each other
+        outcome = runner.run(test, out=report.append)
     assert not outcome.failed, "".join(report)

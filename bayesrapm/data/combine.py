@@ -23,7 +23,28 @@ MUST_AGREE: dict[str, Callable[[Stints], str]] = {
 
 
 def concat(parts: Iterable[Stints], *, names: Sequence[str] | None = None) -> Stints:
-    """Join stints of different games, in time order. `names` are what errors call the parts."""
+    """Join stints of different games.
+
+    Parameters
+    ----------
+    parts
+        A list of `Stints`. They must agree on the size of a lineup, and on whether they have
+        points, games, dates, seasons and a home side. No game may be in two of them.
+    names
+        What error messages call the parts.
+
+    Returns
+    -------
+    Stints
+        All the parts' games, in time order.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=4, games=10, random_seed=1).stints
+    >>> earlier, later = stints.split()
+    >>> br.concat([later, earlier]).digest == stints.digest
+    True
+    """
     parts = list(parts)
     for part in parts:
         require_stints(part)

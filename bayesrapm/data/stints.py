@@ -25,7 +25,10 @@ __all__ = ["SIDES", "Stints", "require_games", "require_stints"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stints:
-    """Valid stints in time order. Make one with `read_stints` or `Stints.from_frame`.
+    """The data that every model takes: stretches of games in which no player was substituted.
+
+    Get one from `read_stints`, `Stints.from_frame`, `download` or `simulate`. Its stints have been
+    checked and are in time order. Methods such as `select` return a new one.
 
     Attributes
     ----------
@@ -36,7 +39,7 @@ class Stints:
     possessions, points
         Floats of shape (stint, side). A table that is only for prediction has no points.
     game
-        Each stint's row in `games`. It never decreases.
+        The position in `games` of each stint's game. It never decreases.
     games
         By `game_id`, in time order. Each column is there only if it is known: `season` with its
         `year` (consecutive seasons differ by one), `date`, `home_team` and `away_team`, and the
@@ -59,6 +62,14 @@ class Stints:
         stints that agree on its columns.
     sources
         The names of the files that were read, without their folders.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=4, games=10, random_seed=1).stints
+    >>> len(stints.games), stints.lineups.shape[1:]
+    (20, (2, 5))
+    >>> stints.frame.filter(like="points").columns.tolist()
+    ['home_points', 'away_points']
     """
 
     player_ids: pd.Index
@@ -78,7 +89,30 @@ class Stints:
 
     @staticmethod
     def from_frame(frame: "ArrowFrame", **options: Any) -> "Stints":
-        """Stints from a pandas or Polars frame. The options are those of `read_stints`."""
+        """Make stints from a table in memory, as `read_stints` does from a file.
+
+        Parameters
+        ----------
+        frame
+            A pandas or Polars frame, in any layout that `read_stints` accepts.
+        **options
+            `players`, `columns`, `schedule`, `pace` and `strict`, as for `read_stints`.
+
+        Returns
+        -------
+        Stints
+            The table's usable rows, in time order.
+
+        Examples
+        --------
+        >>> import pandas as pd
+        >>> lineups = {"home_lineup": ["1-2-3-4-5", "1-2-3-4-6"], "away_lineup": "11-12-13-14-15"}
+        >>> possessions = {"home_possessions": [10, 5], "away_possessions": [10, 5]}
+        >>> points = {"home_points": [12, 4], "away_points": [9, 6]}
+        >>> stints = br.Stints.from_frame(pd.DataFrame(lineups | possessions | points))
+        >>> stints.target.tolist()  # the home margin per 100 possessions
+        [30.0, -40.0]
+        """
         return bayesrapm.read_stints([frame], **options)
 
     def __len__(self) -> int:
@@ -147,7 +181,31 @@ class Stints:
         games: selection.Labels | None = None,
         playoffs: bool | None = None,
     ) -> Self:
-        """The games that meet every condition given. Both `start` and `end` are included."""
+        """Choose whole games by season, date or id.
+
+        Parameters
+        ----------
+        season
+            A label from `seasons`, or a list of them.
+        start, end
+            The first and last dates to keep, such as "2023-01-31".
+        games
+            A game's id, or a list of them.
+        playoffs
+            True for the playoffs alone, or False for the regular season alone.
+
+        Returns
+        -------
+        Stints
+            The games that meet every condition given.
+
+        Examples
+        --------
+        >>> stints = br.simulate(teams=4, games=10, seasons=2, random_seed=1).stints
+        >>> latest = stints.select(season="2001-02")
+        >>> len(stints.games), len(latest.games)
+        (40, 20)
+        """
         keep = np.ones(len(self.games), dtype=bool)
         if season is not None:
             keep &= selection.in_seasons(self.games, season)
@@ -165,16 +223,48 @@ class Stints:
         return self.take_games(keep)
 
     def split(self, test: float = 0.15) -> tuple[Self, Self]:
-        """Training and test stints. The latest whole dates, about `test` of the games, test."""
+        """Split the games into earlier ones to fit and later ones to test on.
+
+        Parameters
+        ----------
+        test
+            About what share of the games to test on. The games of one date stay together.
+
+        Returns
+        -------
+        tuple of Stints
+            The earlier games, and the later ones.
+
+        Examples
+        --------
+        >>> stints = br.simulate(teams=4, games=10, random_seed=1).stints
+        >>> train, test = stints.split(test=0.25)
+        >>> train.games["date"].max() < test.games["date"].min()
+        True
+        """
         require_games(self, "Splitting")
         held_back = selection.latest(self.games, test)
         return self.take_games(~held_back), self.take_games(held_back)
 
     def filter(self, keep: "ArrayLike | str") -> Self:
-        """The stints where `keep` is true, each with the lead that it had.
+        """Choose single stints, for example to leave out garbage time.
 
-        Give a boolean per stint, or an expression over the columns of `frame` and `lead`, such as
-        ``"period < 4 or abs(lead) < 20"``.
+        Parameters
+        ----------
+        keep
+            A boolean for each stint, or a pandas expression over `lead` and the columns of `frame`.
+
+        Returns
+        -------
+        Stints
+            Those for which `keep` is true. Each keeps the lead that it had in the whole game.
+
+        Examples
+        --------
+        >>> stints = br.simulate(teams=4, games=10, random_seed=1).stints
+        >>> close = stints.filter("abs(lead) < 10")
+        >>> print(len(close) < len(stints), abs(close.lead).max() < 10)
+        True True
         """
         rows = np.flatnonzero(as_mask(per_stint(keep, len(self), self._frame_with_lead)))
         if not len(rows):
@@ -182,10 +272,25 @@ class Stints:
         return self.take_rows(rows)
 
     def weighted(self, values: "ArrayLike | str") -> Self:
-        """These stints, each counting `values` times in a fit. Those of weight 0 are dropped.
+        """Make some stints count more or less than others in a fit.
 
-        Give a number per stint, or an expression as for `filter`, such as
-        ``"1 - 0.6 * (abs(lead) >= 20)"``. It replaces any earlier weights.
+        Parameters
+        ----------
+        values
+            How many times each stint counts: a number for each, or an expression as for `filter`.
+            They replace any earlier ones.
+
+        Returns
+        -------
+        Stints
+            A copy with the values as its `importance`, and without the stints whose value is 0.
+
+        Examples
+        --------
+        >>> stints = br.simulate(teams=4, games=10, random_seed=1).stints
+        >>> eased = stints.weighted("1 - 0.5 * (abs(lead) >= 10)")
+        >>> sorted(set(eased.importance.tolist()))
+        [0.5, 1.0]
         """
         importance = as_importance(per_stint(values, len(self), self._frame_with_lead))
         return replace(self, importance=importance).filter(importance > 0)
@@ -195,7 +300,25 @@ class Stints:
         return frame if self.lead is None else frame.assign(lead=self.lead)
 
     def assign(self, **columns: Any) -> Self:
-        """These stints with more columns in `extra`: a value for each stint, in their order."""
+        """Add columns, for a covariate, a term or a target to read.
+
+        Parameters
+        ----------
+        **columns
+            By name, a value for each stint in order, or one value for them all.
+
+        Returns
+        -------
+        Stints
+            A copy with those columns in `extra`.
+
+        Examples
+        --------
+        >>> stints = br.simulate(teams=4, games=10, random_seed=1).stints
+        >>> stints = stints.assign(late=stints.extra["period"] >= 4)
+        >>> "late" in stints.extra
+        True
+        """
         taken = self.take_rows(np.arange(1)).frame.columns.difference(self.extra.columns)
         for name, values in columns.items():
             if name in taken or name in OPTIONAL_COLUMNS:

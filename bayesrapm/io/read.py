@@ -30,23 +30,46 @@ def read_stints(
     pace: float | None = None,
     strict: bool = False,
 ) -> Stints:
-    """Read stints or possessions from CSV or Parquet files. The columns show the layout.
+    """Read stints from files or frames, check them, and put them in time order.
+
+    A stint is a stretch of one game with no substitution. The usual table has a row for each, with
+    players' ids in home_1 to home_5 and away_1 to away_5, and with home_possessions,
+    away_possessions, home_points and away_points. It is best to have game_id, date, season,
+    home_team and away_team too. Other layouts, such as a row for each possession, are recognised by
+    their columns.
+
+    Rows that cannot be right are left out with a `DataWarning`, and counted in `left_out`.
 
     Parameters
     ----------
     path_or_paths
-        One file or frame, or several that hold different games, in any order.
+        A CSV, Parquet or Excel file, or a pandas or Polars frame. Give a list for several that hold
+        different games, in any order.
     players
-        A file or frame with `player_id`, and any of `name`, `birth_date`, `draft_year` and
-        `draft_pick`. Downloaded files carry their own.
+        A file or frame with player_id, and any of name, birth_date, draft_year and draft_pick.
+        Other columns are kept. A downloaded file needs none, because it carries its own.
     columns
-        The file's names for our columns, or the schedule's, as in ``{"game_id": "match"}``.
+        A dict from the usual name of a column to its name in your table or schedule, such as
+        {"game_id": "match"}.
     schedule
-        A file or frame that gives each `game_id` its date and its home and away teams.
+        A file or frame that gives each game_id its date and its home and away teams.
     pace
-        For stints that have time and no possessions: a team's possessions per 48 minutes.
+        A team's possessions per 48 minutes, for tables that have time and no possessions.
     strict
-        Refuse a file with anything that would be mended or left out with a warning.
+        Whether to refuse a table that would be mended, or lose rows that cannot be right.
+
+    Returns
+    -------
+    Stints
+        What every model's `fit` takes.
+
+    Examples
+    --------
+    >>> table = br.simulate(teams=4, games=10, random_seed=1).stints.frame
+    >>> table.rename(columns={"game_id": "match"}).to_csv("stints.csv", index=False)
+    >>> stints = br.read_stints("stints.csv", columns={"game_id": "match"})
+    >>> len(stints.games), stints.seasons
+    (20, ['2000-01'])
     """
     single = isinstance(path_or_paths, str | os.PathLike) or hasattr(path_or_paths, "columns")
     sources = (

@@ -20,10 +20,25 @@ PARQUET, WORKBOOK = (".parquet", ".pq"), ".xlsx"
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
-    """Write a table, with its index if that has a name. A failure leaves the old file whole.
+    """Write a table, such as that of `ratings`, to a text, Parquet or Excel file.
 
-    The suffix chooses the format: .csv or .tsv, either with .gz after it, .parquet or .xlsx. In
-    text files, a cell that a spreadsheet would run as a formula gets an apostrophe in front.
+    In a text file, a cell that a spreadsheet would run as a formula gets an apostrophe in front.
+
+    Parameters
+    ----------
+    frame
+        The table. Its index is written too, if it has a name.
+    path
+        The suffix chooses the format: .csv, .tsv, .csv.gz, .tsv.gz, .parquet or .xlsx. If writing
+        fails, a file that was already there stays as it was.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> stints = br.simulate(teams=4, games=10, random_seed=1).stints
+    >>> br.write_table(br.ratings(br.RidgeRAPM(0.3).fit(stints)), "ratings.csv")
+    >>> pd.read_csv("ratings.csv").columns[:3].tolist()
+    ['player_id', 'name', 'team']
     """
     require_type("frame", frame, pd.DataFrame, "a pandas frame")
     suffix = table_suffix(path)
@@ -42,7 +57,23 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
 
 
 def write_stints(stints: Stints, path: PathLike) -> None:
-    """Write the stint layout. A Parquet file also carries its players' biographies."""
+    """Write stints to a file from which `read_stints` gives them back.
+
+    Parameters
+    ----------
+    stints
+        The stints to write.
+    path
+        The suffix chooses the format, as for `write_table`. Only a Parquet file also keeps the
+        players' names and biographies.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=4, games=10, random_seed=1).stints
+    >>> br.write_stints(stints, "stints.parquet")
+    >>> br.read_stints("stints.parquet").digest == stints.digest
+    True
+    """
     require_stints(stints)
     if table_suffix(path) not in PARQUET:
         write_table(stints.frame, path)

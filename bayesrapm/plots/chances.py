@@ -14,7 +14,7 @@ from bayesrapm.results.marginals import tails
 
 
 def calibration(scores: Backtest, *, bins: int = 10) -> Figure:
-    """How often home teams won, against each model's probability that they would.
+    """Plot how often home teams won against each model's probability that they would.
 
     Parameters
     ----------
@@ -26,12 +26,14 @@ def calibration(scores: Backtest, *, bins: int = 10) -> Figure:
     Returns
     -------
     Figure
-        A point for each group, with the interval of its share of wins. The diagonal is calibrated.
+        A point for each group, with an interval. A calibrated model's points follow the diagonal.
 
     Examples
     --------
-    >>> stints = br.simulate(teams=6, games=20, seasons=2).stints
+    >>> stints = br.simulate(teams=6, games=20, seasons=2, random_seed=1).stints
     >>> figure = br.plots.calibration(br.backtest({"ridge": br.RidgeRAPM()}, stints), bins=4)
+    >>> figure.get_suptitle()
+    'Calibration of win probabilities'
     """
     require_type("scores", scores, Backtest, "what br.backtest returns")
     if not isinstance(bins, int | np.integer) or bins < 1:

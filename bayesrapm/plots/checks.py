@@ -16,7 +16,27 @@ LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 def penalty_path(idata: xr.DataTree, *, width: float = canvas.WIDTH) -> Figure:
-    """The validation error of each penalty that was tried, with the chosen one marked."""
+    """Plot the validation error of each penalty that was tried.
+
+    Parameters
+    ----------
+    idata
+        A result of `RidgeRAPM` whose penalty was left to validation.
+    width
+        The figure's width in inches.
+
+    Returns
+    -------
+    Figure
+        The error against the penalty, with the chosen penalty marked.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.RidgeRAPM().fit(stints, draws=0)
+    >>> br.plots.penalty_path(idata).get_suptitle()
+    'Validation error by penalty'
+    """
     result = Result(idata)
     if "validation" not in idata:
         raise InputError(
@@ -41,7 +61,28 @@ def penalty_path(idata: xr.DataTree, *, width: float = canvas.WIDTH) -> Figure:
 
 
 def coverage(idata: xr.DataTree, stints: Stints, *, by: str = "stint") -> Figure:
-    """How often intervals held the margins of `stints`, against how often they should have."""
+    """Plot how often margins fell inside their forecast intervals, against how often they should.
+
+    Parameters
+    ----------
+    idata
+        A result, from `fit` or `load`.
+    stints
+        Stints with points. For a fair check, use games that the model was not fitted to.
+    by
+        Whether to check the margin of each "stint" or of each "game".
+
+    Returns
+    -------
+    Figure
+        A point for each level of interval. A calibrated model's points follow the diagonal.
+
+    Examples
+    --------
+    >>> train, test = br.simulate(teams=6, games=20, random_seed=1).stints.split(test=0.3)
+    >>> br.plots.coverage(br.RidgeRAPM().fit(train, draws=0), test).get_suptitle()
+    'Coverage of stint margins'
+    """
     table = coverage_table(Result(idata), stints, by, LEVELS)
     figure = canvas.blank(f"Coverage of {by} margins", 5.2)
     axes = canvas.panel(figure, xlabel="Interval", ylabel="Margins inside it")
@@ -57,7 +98,29 @@ def coverage(idata: xr.DataTree, stints: Stints, *, by: str = "stint") -> Figure
 
 
 def pit(idata: xr.DataTree, stints: Stints, *, by: str = "game") -> Figure:
-    """ArviZ's `plot_ecdf_pit` of where each margin fell in its forecast. Flat is calibrated."""
+    """Plot where real margins fell within their forecasts, with ArviZ's `plot_ecdf_pit`.
+
+    Parameters
+    ----------
+    idata
+        A result, from `fit` or `load`.
+    stints
+        Stints with points. For a fair check, use games that the model was not fitted to.
+    by
+        Whether to check the margin of each "stint" or of each "game".
+
+    Returns
+    -------
+    Figure
+        For each quantile of the forecasts, the share of margins below it less the share expected. A
+        calibrated model gives a flat line.
+
+    Examples
+    --------
+    >>> train, test = br.simulate(teams=6, games=20, random_seed=1).stints.split(test=0.3)
+    >>> br.plots.pit(br.RidgeRAPM().fit(train, draws=0), test).get_suptitle()
+    'Probability integral transform of game margins'
+    """
     from arviz_plots import PlotCollection, plot_ecdf_pit
 
     result = Result(idata)

@@ -19,7 +19,31 @@ _VERDICTS = {
 
 
 def bootstrap(table: pd.DataFrame, *, top: int = 20, players: Players | None = None) -> Figure:
-    """From `br.bootstrap`'s table: both intervals of some players, and both sds of all."""
+    """Plot the posterior's uncertainty about ratings beside the bootstrap's.
+
+    Parameters
+    ----------
+    table
+        What `br.bootstrap` returns.
+    top
+        How many of the best players to show.
+    players
+        Ids or names of the players to show, in place of the best.
+
+    Returns
+    -------
+    Figure
+        On the left, both intervals of the chosen players. On the right, both sds of every player,
+        against possessions.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> table = br.bootstrap(br.RidgeRAPM(0.3), stints, resamples=50, random_seed=1)
+    >>> left, right = br.plots.bootstrap(table, top=5).axes
+    >>> len(left.get_yticklabels())
+    5
+    """
     if not isinstance(table, pd.DataFrame) or "bootstrap_sd" not in table:
         raise InputError("Expected the table that br.bootstrap returns, with bootstrap_ columns.")
     shown = choose(table, top, players)
@@ -44,7 +68,26 @@ def bootstrap(table: pd.DataFrame, *, top: int = 20, players: Players | None = N
 
 
 def backtest(scores: Backtest) -> Figure:
-    """Each model's game RMSE less the baseline's, pooled and by season, with paired intervals."""
+    """Plot each model's error in a backtest, less that of the baseline.
+
+    Parameters
+    ----------
+    scores
+        What `br.backtest` returns.
+
+    Returns
+    -------
+    Figure
+        A panel for each model, with the difference in game RMSE and its interval, pooled and by
+        season. Lower is better, and the colour gives the verdict.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, seasons=2, random_seed=1).stints
+    >>> scores = br.backtest({"firm": br.RidgeRAPM(0.3), "loose": br.RidgeRAPM(0.01)}, stints)
+    >>> br.plots.backtest(scores).get_suptitle()
+    'Game RMSE against firm'
+    """
     if not isinstance(scores, Backtest):
         raise InputError(f"Expected what br.backtest returns; got a {type(scores).__name__}.")
     table = scores.comparisons.rename(columns={"difference": "mean"})

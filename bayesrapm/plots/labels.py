@@ -22,7 +22,26 @@ _FALLBACKS = ("Noto Sans CJK JP", "Arial Unicode MS", "Microsoft YaHei", "Malgun
 
 
 def labeller(idata: xr.DataTree) -> "MapLabeller":
-    """Players' names in place of their ids, for the `labeller` argument of ArviZ's plots."""
+    """Make ArviZ's plots show players' names in place of their ids.
+
+    Parameters
+    ----------
+    idata
+        A result, from `fit` or `load`.
+
+    Returns
+    -------
+    MapLabeller
+        Pass it as the `labeller` of an ArviZ plot, such as `az.plot_forest`.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.RidgeRAPM().fit(stints, draws=0)
+    >>> best = br.ratings(idata).iloc[0]
+    >>> br.plots.labeller(idata).dim_coord_to_str("player", best.name, 0) == best["name"]
+    True
+    """
     from arviz_base.labels import MapLabeller
 
     result = Result(idata)

@@ -31,7 +31,37 @@ def ratings(
     ci_prob: float = 0.9,
     width: float = canvas.WIDTH,
 ) -> Figure:
-    """The mean and interval of the `top` ratings, or of `players`, given by id or by name."""
+    """Plot players' ratings with their intervals.
+
+    Parameters
+    ----------
+    idata
+        A result, from `fit` or `load`.
+    top
+        How many of the best players to show.
+    players
+        Ids or names of the players to show, in place of the best.
+    season
+        For a model over time, the season to show; by default the latest.
+    ci_prob
+        The probability of the intervals that are drawn.
+    width
+        The figure's width in inches.
+
+    Returns
+    -------
+    Figure
+        A row for each player, best first.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.RidgeRAPM().fit(stints, draws=0)
+    >>> figure = br.plots.ratings(idata, top=10)
+    >>> figure.get_suptitle()
+    'Ratings, 2000-01'
+    >>> figure.savefig("ratings.png")
+    """
     shown = choose(summaries.ratings(idata, season=season, ci_prob=ci_prob), top, players)
     result = Result(idata)
     figure = canvas.blank(titled("Ratings", result, season), canvas.height_for(len(shown)), width)
@@ -52,7 +82,35 @@ def ranks(
     min_possessions: float = MIN_POSSESSIONS,
     width: float = canvas.WIDTH,
 ) -> Figure:
-    """Each player's chance of ranking first, 2nd to 5th, 6th to 10th and so on."""
+    """Plot each player's chance of ranking first, 2nd to 5th, 6th to 10th and so on.
+
+    Parameters
+    ----------
+    idata
+        A result, from `fit` or `load`.
+    top
+        How many of the best players to show.
+    players
+        Ids or names of the players to show, in place of the best.
+    season
+        For a model over time, the season to show; by default the latest.
+    min_possessions
+        Only players with at least this many possessions are ranked.
+    width
+        The figure's width in inches.
+
+    Returns
+    -------
+    Figure
+        A bar for each player, best first, divided by those chances.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.RidgeRAPM().fit(stints, draws=0)
+    >>> br.plots.ranks(idata, top=5).get_suptitle()
+    'Ranks, 2000-01'
+    """
     table = rank_summary(idata, season=season, min_possessions=min_possessions, top=BANDS)
     where = f"the ranks, which take {min_possessions:g} possessions (min_possessions)"
     title = titled("Ranks", Result(idata), season)

@@ -15,7 +15,32 @@ from bayesrapm.results.read import Result
 def history(
     idata: xr.DataTree, players: Players, *, season: str | int | None = None, ci_prob: float = 0.9
 ) -> Figure:
-    """Each player's rating on every morning of a season, from earlier games, with its interval."""
+    """Plot players' ratings on every morning of a season, as `br.history` gives them.
+
+    Parameters
+    ----------
+    idata
+        A result of the exact engine, from stints with dates.
+    players
+        Ids or names of the players to show.
+    season
+        For a model over time, the season to show; by default the latest.
+    ci_prob
+        The probability of the intervals that are drawn.
+
+    Returns
+    -------
+    Figure
+        A line for each player, with a band for its interval.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.RidgeRAPM().fit(stints, draws=0)
+    >>> figure = br.plots.history(idata, br.ratings(idata).index[:2])
+    >>> len(figure.axes[0].lines)
+    2
+    """
     result, table = Result(idata), daily_table(idata, players, season=season, ci_prob=ci_prob)
     figure = canvas.blank(titled("Ratings by day", result, season), 4)
     axes = canvas.panel(figure)

@@ -30,14 +30,24 @@ CI_PROB = 0.9
 
 
 def report(idata: xr.DataTree, path: PathLike) -> None:
-    """Write a page on which to look up players, compare them, and see each team.
+    """Write a web page on which to look up players, compare them, and see each team.
+
+    The page is one file, and works without a network.
 
     Parameters
     ----------
     idata
-        Any result. The page has the parts that it can answer.
+        A result, from `fit` or `load`. The page has the parts that this result can answer.
     path
-        The HTML file to write. A failed write leaves an earlier file whole.
+        The HTML file to write. If writing fails, a file that was already there stays as it was.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> idata = br.RidgeRAPM(0.3).fit(br.simulate(teams=4, games=6, random_seed=1).stints, draws=0)
+    >>> br.report(idata, "report.html")
+    >>> br.ratings(idata)["name"].iloc[0] in Path("report.html").read_text(encoding="utf-8")
+    True
     """
     result = Result(idata)
     anyone_ranked = result.rosters[result.years[-1]]["possessions"].max() >= MIN_POSSESSIONS

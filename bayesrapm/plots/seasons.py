@@ -23,7 +23,30 @@ _BAND: dict[str, Any] = {"color": canvas.BLUE, "alpha": 0.18, "linewidth": 0}
 
 
 def careers(idata: xr.DataTree, players: Players, *, ci_prob: float = 0.9) -> Figure:
-    """A panel for each player, by id or by name, with a gap for every season missed."""
+    """Plot players' ratings from season to season.
+
+    Parameters
+    ----------
+    idata
+        A result of `NailRAPM` or `RandomWalkRAPM`.
+    players
+        Ids or names of the players to show.
+    ci_prob
+        The probability of the intervals that are drawn.
+
+    Returns
+    -------
+    Figure
+        A panel for each player, with a gap for any season missed. For the random walk, crosses
+        mark the ratings that use no later season.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, seasons=2, random_seed=1).stints
+    >>> idata = br.NailRAPM().fit(stints, draws=0)
+    >>> len(br.plots.careers(idata, br.ratings(idata).index[:2]).axes)
+    2
+    """
     result = over_time(idata, "careers")
     ids = result.stints.player_ids
     labels = player_labels(result.players, ids)
@@ -66,7 +89,29 @@ def _career(axes: Axes, career: pd.DataFrame, ci_prob: float) -> None:
 
 
 def aging(idata: xr.DataTree, *, ci_prob: float = 0.9, width: float = canvas.WIDTH) -> Figure:
-    """By age, the expected change in rating over the next year."""
+    """Plot the expected change in rating over the next year, by age.
+
+    Parameters
+    ----------
+    idata
+        A result of `NailRAPM` or `RandomWalkRAPM`, whose players table had `birth_date`.
+    ci_prob
+        The probability of the intervals that are drawn.
+    width
+        The figure's width in inches.
+
+    Returns
+    -------
+    Figure
+        The curve of `br.aging_curve`. The random walk's has a band for its interval.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, seasons=2, random_seed=1).stints
+    >>> idata = br.NailRAPM().fit(stints, draws=0)
+    >>> br.plots.aging(idata).get_suptitle()
+    'Aging: the change in a year'
+    """
     curve = aging_curve(idata, ci_prob=ci_prob)
     figure = canvas.blank("Aging: the change in a year", width=width)
     axes = canvas.panel(figure, xlabel="Age", ylabel=canvas.units(Result(idata)))

@@ -34,9 +34,32 @@ def offense_defense(
     season: str | int | None = None,
     width: float = canvas.WIDTH,
 ) -> Figure:
-    """Every player's offense and defense.
+    """Plot every player's offense against their defense.
 
-    It names `players`, or else the `top` by net rating with the best and worst on each side.
+    Parameters
+    ----------
+    idata
+        A result of a model with `offense_defense=True`.
+    top
+        How many of the best players to name. The best and worst on each side are named too.
+    players
+        Ids or names of the players to name, in place of those.
+    season
+        For a model over time, the season to show; by default the latest.
+    width
+        The figure's width in inches.
+
+    Returns
+    -------
+    Figure
+        A point for each player. The best are at the upper right.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.RidgeRAPM(0.3, offense_defense=True).fit(stints, draws=0)
+    >>> br.plots.offense_defense(idata, top=3).get_suptitle()
+    'Offense and defense, 2000-01'
     """
     result = Result(idata)
     if not result.model.observation.offense_defense:

@@ -11,7 +11,7 @@ from bayesrapm.plots.labels import fonts, literal
 
 
 def standings(table: pd.DataFrame) -> Figure:
-    """Each team's expected wins, with their interval.
+    """Plot each team's expected wins with their interval.
 
     Parameters
     ----------
@@ -25,8 +25,10 @@ def standings(table: pd.DataFrame) -> Figure:
 
     Examples
     --------
-    >>> earlier, later = br.simulate(teams=6, games=20).stints.split(0.5)
-    >>> figure = br.plots.standings(br.standings(br.RidgeRAPM().fit(earlier), later.games))
+    >>> earlier, later = br.simulate(teams=6, games=20, random_seed=1).stints.split(0.5)
+    >>> table = br.standings(br.RidgeRAPM().fit(earlier, draws=0), later.games)
+    >>> len(br.plots.standings(table).axes[0].get_yticklabels())
+    6
     """
     _require_table(table, "standings", "won")
     groups = table.groupby(table.get("group", pd.Series("", table.index)), sort=False)
@@ -44,14 +46,14 @@ def standings(table: pd.DataFrame) -> Figure:
 
 
 def lineups(table: pd.DataFrame, *, top: int = 15) -> Figure:
-    """The best lineups' ratings with their intervals, beside the possessions that they played.
+    """Plot the best lineups' ratings with their intervals, beside the possessions that they played.
 
     Parameters
     ----------
     table
         What `br.lineups` returns.
     top
-        How many to draw.
+        How many lineups to show.
 
     Returns
     -------
@@ -60,8 +62,11 @@ def lineups(table: pd.DataFrame, *, top: int = 15) -> Figure:
 
     Examples
     --------
-    >>> idata = br.RidgeRAPM().fit(br.simulate(teams=6, games=20).stints)
-    >>> figure = br.plots.lineups(br.lineups(idata, "Team 01"), top=10)
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> idata = br.RidgeRAPM().fit(stints, draws=0)
+    >>> figure = br.plots.lineups(br.lineups(idata, "Team 01"), top=5)
+    >>> len(figure.axes[0].get_yticklabels())
+    5
     """
     _require_table(table, "lineups", "on_off")
     if not isinstance(top, int) or top < 1:

@@ -29,9 +29,10 @@ def download(
     folder: PathLike | None = None,
     refresh: bool = False,
 ) -> Stints:
-    """Stints of whole games, with players' biographies, from sportsdataverse.
+    """Download seasons of real games from sportsdataverse, with the players' biographies.
 
-    A warning counts the games that the source lacks, or has only in part.
+    Files are cached, and fetched again only if they have changed. A game is kept whole or not at
+    all, and a warning counts those that are missing.
 
     Parameters
     ----------
@@ -42,12 +43,24 @@ def download(
         One, several or a range: "2022-23", [2023, 2024] or "2019-20..2022-23". A bare year is the
         one in which the season starts, or for college the one in which it ends.
     playoffs
-        The playoffs instead of the regular season.
+        Whether to get the playoffs in place of the regular season. A college season always comes
+        with its tournaments.
     folder
-        Where to save the stints as well, with the players, their box scores by game, and the games
-        still to be played.
+        A folder in which to save the stints too, along with the players, their game logs, and the
+        schedule of games still to be played.
     refresh
-        Fetch every file again, even if the source says that the cached copy is current.
+        Whether to fetch every file again, even if the source says that the cached copy is current.
+
+    Returns
+    -------
+    Stints
+        Every season that was asked for, in time order.
+
+    Examples
+    --------
+    >>> stints = br.download("nba", "2022-23")
+    >>> stints.seasons
+    ['2022-23']
     """
     parts, empty = [], []
     for found in _each_season(league, seasons, playoffs, refresh, wants_logs=folder is not None):

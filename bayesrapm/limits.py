@@ -1,35 +1,65 @@
-"""The largest jobs that are accepted. Past them, a refusal says what the job would have needed."""
+"""The largest jobs that are accepted. Past them, a refusal says what the job would have needed.
+
+Each estimate of memory is that of the job's leanest form, so that none that would fit is refused.
+"""
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 from bayesrapm.errors import InputError
 
 MAX_COEFFICIENTS = 15_000
 MAX_VALUES = 1_000_000_000
-# About how many dense matrices a season needs at once, and how many copies of the draws.
-_MATRICES, _COPIES = 10, 2
+# How many dense matrices of doubles a fit holds at once, for each season.
+FIT_MATRICES = 3
+# In bytes. A job that needs less is not worth the time that it takes to ask the machine.
+_SURE_TO_FIT = 5e8
 
 
 def require_coefficients(seasons: Sequence[int]) -> None:
     """Memory goes as the square of each season's coefficients, so their squares are what add."""
     size = math.hypot(*seasons)
+    needed = 8 * FIT_MATRICES * size**2
+    job = f"This fit has {max(seasons):,} coefficients in its largest season and"
+    advice = "Fit fewer players or seasons, and check that the lineup columns hold player ids."
     if size > MAX_COEFFICIENTS:
         raise InputError(
-            f"This fit has {max(seasons):,} coefficients in its largest season and would need "
-            f"about {_gigabytes(_MATRICES * size**2)}. The limit is {MAX_COEFFICIENTS:,}, taking "
-            "the root sum of squares over seasons. Fit fewer players or seasons, and check that "
-            "the lineup columns hold player ids."
+            f"{job} would need about {_gigabytes(needed)}. The limit is {MAX_COEFFICIENTS:,}, "
+            f"taking the root sum of squares over seasons. {advice}"
         )
+    require_memory(needed, job, advice)
 
 
-def require_values(entries: int, draws: int, advice: str) -> None:
-    if entries * draws > MAX_VALUES:
+def require_values(entries: int, draws: int, advice: str, bytes_each: float = 8) -> None:
+    """`advice` begins with what the entries are."""
+    values, asked = float(entries) * draws, f"{draws:,} draws of {entries:,} {advice}."
+    if values > MAX_VALUES:
         raise InputError(
-            f"This would need about {_gigabytes(_COPIES * entries * draws)}, and the limit is "
-            f"{MAX_VALUES:,} drawn values: {draws:,} draws of {entries:,} {advice}."
+            f"This would need about {_gigabytes(bytes_each * values)}, and the limit is "
+            f"{MAX_VALUES:,} drawn values: {asked}"
+        )
+    require_memory(bytes_each * values, "This", f"It has {asked}")
+
+
+def require_memory(needed: float, job: str, advice: str) -> None:
+    if needed > _SURE_TO_FIT and needed > machine_memory():
+        raise InputError(
+            f"{job} would need about {_gigabytes(needed)}, and this machine has "
+            f"{_gigabytes(machine_memory())} of memory. {advice}"
         )
 
 
-def _gigabytes(floats: float) -> str:
-    return f"{8 * floats / 1e9:,.0f} GB"
+@cache
+def machine_memory() -> float:
+    """In bytes: the machine's memory, or a container's limit if that is less."""
+    import duckdb
+
+    # DuckDB works this out on every platform, and by default allows itself 80% of it.
+    with duckdb.connect() as connection:
+        query = "SELECT parse_formatted_bytes(current_setting('memory_limit'))"
+        return connection.execute(query).fetchall()[0][0] / 0.8
+
+
+def _gigabytes(size: float) -> str:
+    return f"{size / 1e9:,.{int(size < 1e10)}f} GB"

@@ -30,17 +30,44 @@ def bootstrap(
 
     Games are resampled within season. A model over time resamples its latest season.
 
+    Parameters
+    ----------
+    model
+        A model that the exact engine can fit, with a fixed or selected penalty.
+    stints
+        The stints to fit and resample. They must have game ids.
+    resamples
+        How many times to resample the games and refit.
+    min_possessions
+        The least that a player must have played in order to be ranked.
+    ci_prob
+        The probability inside each interval.
+    random_seed
+        The same seed gives the same resamples.
+    progressbar
+        Whether to show progress on stderr when the work is long.
+
     Returns
     -------
     DataFrame
-        The columns of `ratings` and `ranks`, then the same from the resamples under the prefix
-        `bootstrap_`. Players under `min_possessions` have no ranks.
+        By player_id, best first: the columns of `ratings` and `ranks`, then the same from the
+        resamples under the prefix `bootstrap_`. Players under `min_possessions` have no ranks.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> table = br.bootstrap(br.RidgeRAPM(0.1), stints, resamples=50, random_seed=1)
+
+    The resamples show how far the estimate moves, which is less than the doubt about the rating.
+
+    >>> bool((table["bootstrap_sd"] < table["sd"]).all())
+    True
     """
     require_type("model", model, RAPM, "a model such as RidgeRAPM()")
     require_stints(stints)
     require_games(stints, "The bootstrap")
-    if resamples < 2:
-        raise InputError(f"resamples must be at least 2; got {resamples}.")
+    if not isinstance(resamples, int | np.integer) or resamples < 2:
+        raise InputError(f"resamples must be at least 2, and a whole number; got {resamples!r}.")
     if model.why_not_exact or model.needs_draws:
         raise InputError("bootstrap needs a conjugate model with a fixed or selected penalty.")
     result = Result(model.fit(stints, draws=0, random_seed=random_seed, progressbar=progressbar))
@@ -51,6 +78,7 @@ def bootstrap(
         len(season.mean) + len(fitted.games),
         resamples,
         "ratings and games. Ask for fewer resamples",
+        bytes_each=16,
     )
     counts = game_counts(fitted.games, resamples, np.random.default_rng(random_seed))
     with one_thread_pool():

@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_positive
+from bayesrapm.limits import require_memory
 from bayesrapm.simulation.games import (
     draw_play,
     draw_points,
@@ -123,6 +124,11 @@ def simulate(
     'Conference 02'
     """
     _check_sizes(teams, games, seasons, roster, lineup, conferences)
+    require_memory(
+        _peak_bytes(teams, games, seasons, roster, lineup),
+        "This league",
+        "Simulate fewer teams, games or seasons.",
+    )
     talent = Talent(entry_sd, drift_sd, persistence, aging, draft)
     _check_truth(talent, home_advantage)
     if not isinstance(random_seed, np.random.Generator):
@@ -178,6 +184,13 @@ def _check_sizes(
             f"games must be at most {MOST_GAMES_IN_A_YEAR} for a season to end before the next "
             f"begins; got {games}."
         )
+
+
+def _peak_bytes(teams: int, games: int, seasons: int, roster: int, lineup: int) -> float:
+    """The larger of the stints and the careers. Each factor is a little under what was measured."""
+    stints = float(teams) * games / 2 * seasons * (2500 + 2800 * lineup)
+    players = float(teams) * roster * (1 + 0.13 * (seasons - 1))
+    return max(stints, 32 * players * seasons)
 
 
 def _check_truth(talent: Talent, home_advantage: float) -> None:

@@ -1,8 +1,11 @@
 """Point estimates from resampled games, at a fixed prior."""
 
+import os
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from bayesrapm.errors import InputError
 from bayesrapm.exact import linalg
@@ -10,7 +13,8 @@ from bayesrapm.exact.posterior import Posterior
 from bayesrapm.model.index import as_sparse
 from bayesrapm.model.rows import Rows
 
-_BATCH = 50
+# Resamples that one thread solves together, and that all threads do. Memory grows with the second.
+_LEAST_BATCH, _BATCH, _AT_ONCE = 4, 50, 200
 # Single precision halves the work, and is enough below this variance inflation.
 _WELL_CONDITIONED = 100
 _TINY = 1e-30  # a resample that is already solved must not divide by zero
@@ -44,8 +48,12 @@ def refits(
         score = rows.T @ (extra * residual[:, None])
         return mean + _conjugate_gradients(covariance, added, score).T
 
-    with linalg.workers(most=4) as pool:
-        for means in pool.map(solve, np.array_split(counts, -(-len(counts) // _BATCH))):
+    # Python's threads take the place of BLAS's. Apple's BLAS shows no pool, and so sets no limit.
+    blas = ThreadpoolController().select(user_api="blas")
+    threads = max((each["num_threads"] for each in blas.info()), default=os.cpu_count() or 1)
+    size = int(np.clip(_AT_ONCE // threads, _LEAST_BATCH, _BATCH))
+    with blas.limit(limits=1), ThreadPoolExecutor(threads) as pool:
+        for means in pool.map(solve, np.array_split(counts, -(-len(counts) // size))):
             yield from means
 
 

@@ -79,6 +79,7 @@ def parser() -> ArgumentParser:
     add("--teams", type=int, default=30)
     add("--games", type=int, default=82, help="games per team in a season")
     add("--seasons", type=int, default=1)
+    add("--conferences", type=int, default=1, help="groups within which most games are played")
     add("--players", metavar="FILE", help="write the players table")
     add("--truth", metavar="FILE", help="write the true ratings")
     add("--seed", type=int)

@@ -121,6 +121,7 @@ def simulate(arguments: Namespace) -> None:
         teams=arguments.teams,
         games=arguments.games,
         seasons=arguments.seasons,
+        conferences=arguments.conferences,
         random_seed=arguments.seed,
     )
     br.write_stints(league.stints, arguments.out)

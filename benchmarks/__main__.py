@@ -8,12 +8,14 @@ SUITES = {
     "engines": "each engine beside its peers, on one season",
     "careers": "NAIL and the random walk on ten seasons",
     "terms": "team, arena, position and pair effects on both engines",
-    "product": "every public function and command, at five sizes",
+    "product": "every public function and command, at six sizes",
+    "college": "whole fits of two college seasons beside scikit-learn's sweep",
     "threads": "one BLAS thread against two",
     "accuracy": "calibration, and agreement with published ratings (real data only)",
     "seasons": "the preseason test, and timings of forecasts, standings and lineups",
     "forecasts": "the backtests (real data only)",
     "pregame": "each morning's forecasts beside the closing line (real data only)",
+    "defaults": "the random walk with each default taken away in turn (real data only)",
 }
 
 parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)

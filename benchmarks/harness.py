@@ -11,12 +11,22 @@ import bayesrapm as br
 DATA = Path(os.environ["BAYESRAPM_DATA"]) if os.environ.get("BAYESRAPM_DATA") else None
 
 
-def nba(seasons):
-    """The latest real seasons, or as many simulated ones where there is no data."""
+def simulated(**settings):
+    return br.simulate(**settings).stints
+
+
+COLLEGES = {
+    "College": lambda: simulated(teams=360, games=68, roster=14, random_seed=0),
+    "Conferences": lambda: simulated(teams=360, games=30, roster=14, conferences=30, random_seed=7),
+}
+
+
+def nba(seasons, later=0):
+    """The latest real seasons but for some `later` ones; or simulated ones, without the data."""
     if DATA is None:
         print("BAYESRAPM_DATA is not set, so these seasons are simulated.")
         return br.simulate(seasons=seasons, random_seed=0).stints
-    files = sorted((DATA / "nba").glob("*.parquet"))[-seasons:]
+    files = sorted((DATA / "nba").glob("*.parquet"))[-seasons - later : -later or None]
     return br.read_stints(files, players=DATA / "players.csv")
 
 
@@ -57,3 +67,9 @@ def heading(*titles):
 
 def row(*cells):
     print("| " + " | ".join(map(figure, cells)) + " |", flush=True)
+
+
+def paired(scores, name):
+    """A model's RMSE less the baseline's over all of a backtest's seasons, with its interval."""
+    pooled = scores.comparisons.loc[name, "pooled"]
+    return "{difference:+.3f} [{lower:.3f}, {upper:.3f}]".format(**pooled)

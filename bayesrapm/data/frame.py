@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.games import FACTS, FLAGS
-from bayesrapm.data.lead import in_play_order, running_lead
+from bayesrapm.data.lead import in_play_order, looks_filtered, running_lead
 
 if TYPE_CHECKING:
     from bayesrapm.data.stints import Stints
@@ -33,8 +33,12 @@ def as_frame(stints: "Stints") -> pd.DataFrame:
 
 def _rows_give_lead(stints: "Stints") -> bool:
     """Whether reading these rows alone would arrive at the same lead, or likewise at none."""
-    scored = stints.points is not None and stints.has_games
-    if not scored or not in_play_order(stints.game, stints.lineups, stints.weight, stints.extra):
+    if (
+        stints.points is None
+        or not stints.has_games
+        or not in_play_order(stints.game, stints.lineups, stints.weight, stints.extra)
+        or looks_filtered(stints.game, stints.weight)
+    ):
         return stints.lead is None
     return stints.lead is not None and np.allclose(
         stints.lead, running_lead(stints.margin, stints.game)

@@ -10,6 +10,10 @@ MAX_BROKEN_GAMES = 0.1
 # Order is judged from the steps between a game's rows, when there are enough to be sure.
 FEWEST_STEPS, MOST_STEPS = 100, 2000
 FAR_APART = 7  # rows
+FEWEST_GAMES, MOST_GAMES = 20, 500
+# The interquartile range of games' possessions, over the median. The NBA has 0.07 and college 0.13.
+WIDEST_SPREAD = 0.4
+SHORT_STINT = 2  # possessions a side
 
 
 def running_lead(
@@ -27,7 +31,7 @@ def running_lead(
 def in_play_order(
     game: np.ndarray, lineups: np.ndarray, weight: np.ndarray, extra: pd.DataFrame
 ) -> bool:
-    """False if games are plainly partial or pooled, or their rows sorted, merged or shuffled."""
+    """False if games are plainly partial or pooled, or their rows merged or out of order."""
     period = _period_numbers(extra["period"]) if "period" in extra else np.ones(len(game))
     begins = np.diff(game, prepend=-1) != 0
     step = np.diff(period, prepend=0)
@@ -43,7 +47,36 @@ def in_play_order(
         return False
     if "period" not in extra and _merged(game, lineups):
         return False
-    return bool((step[~begins] > 0).any()) or not _shuffled(game, lineups, rows)
+    if (step[~begins] > 0).any():  # rising periods settle it
+        return True
+    return not (_shuffled(game, lineups, rows) or _backwards(lineups, begins))
+
+
+def looks_filtered(game: np.ndarray, weight: np.ndarray) -> bool:
+    """Whether rows were plainly taken out of the games, and with them part of the score."""
+    possessions = np.bincount(game, weight)
+    if len(possessions) >= FEWEST_GAMES:
+        lower, median, upper = np.quantile(possessions, [0.25, 0.5, 0.75])
+        if upper - lower > WIDEST_SPREAD * median:
+            return True
+    return _lacks_short_stints(weight[:MOST_STEPS])
+
+
+def _lacks_short_stints(weight: np.ndarray) -> bool:
+    """A cut leaves many stints just above it, and a long tail. Fixed shifts give neither."""
+    if len(weight) < FEWEST_STEPS or (shortest := weight.min()) < SHORT_STINT:
+        return False
+    at_the_cut, just_above = (np.mean((weight - shortest) // 1 == n) for n in (0, 1))
+    return bool(min(at_the_cut, just_above) > 0.1 and np.quantile(weight, 0.95) > 2 * shortest)
+
+
+def _backwards(lineups: np.ndarray, begins: np.ndarray) -> bool:
+    """Teams start with the same few lineups, and finish with many different ones."""
+    rows = np.flatnonzero(begins), np.flatnonzero(np.roll(begins, -1))
+    first, last = (
+        len(np.unique(np.concatenate(lineups[each[:MOST_GAMES]]), axis=0)) for each in rows
+    )
+    return first - last > 3 * (first + last) ** 0.5
 
 
 def _period_numbers(period: pd.Series) -> np.ndarray:

@@ -10,7 +10,7 @@ import pandas as pd
 from bayesrapm.data import cells
 from bayesrapm.data.combine import in_time_order
 from bayesrapm.data.games import REST
-from bayesrapm.data.lead import in_play_order, running_lead
+from bayesrapm.data.lead import in_play_order, looks_filtered, running_lead
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.io import repeats, scoring
@@ -21,7 +21,7 @@ from bayesrapm.io.identities import padded_rows
 from bayesrapm.io.layouts import TableLayout
 from bayesrapm.io.possessions import stints_from_offenses
 from bayesrapm.io.rows import Rows, in_our_names, read_rows
-from bayesrapm.io.screening import NO_POSSESSIONS, Screen, list_rows
+from bayesrapm.io.screening import NO_IMPORTANCE, NO_POSSESSIONS, Screen, list_rows
 
 
 def build_stints(
@@ -114,4 +114,9 @@ def _warn_of_overlong_games(stints: Stints, name: str) -> None:
 def _lead_holds(stints: Stints, given: bool) -> bool:
     if stints.lead is None or not np.isfinite(stints.lead).all():
         return False
-    return given or in_play_order(stints.game, stints.lineups, stints.weight, stints.extra)
+    if given:
+        return True
+    # Rows of importance 0 were counted in the lead before they were dropped.
+    if NO_IMPORTANCE not in stints.left_out and looks_filtered(stints.game, stints.weight):
+        return False
+    return in_play_order(stints.game, stints.lineups, stints.weight, stints.extra)

@@ -15,6 +15,7 @@ ROWS_SHOWN = 5
 
 NO_POSSESSIONS = "no possessions"
 NO_PLAYERS = "no players"
+NO_IMPORTANCE = "importance 0"
 REPEATED_PLAYER = "a repeated player"
 
 type Faults = dict[str, np.ndarray]
@@ -37,7 +38,7 @@ class Screen:
     def __call__(self, raw: Stints, gaps: Faults, faults: Faults) -> tuple[Stints, np.ndarray]:
         """The usable rows and their positions, given the layout's own normal gaps and faults."""
         if raw.importance is not None:
-            gaps = gaps | {"importance 0": raw.importance == 0}
+            gaps = gaps | {NO_IMPORTANCE: raw.importance == 0}
         candidates = _faults(raw, gaps, faults)
         keep = np.ones(len(raw), dtype=bool)
         left_out = {}

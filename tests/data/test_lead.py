@@ -68,6 +68,57 @@ def test_a_table_that_cannot_give_the_lead_has_none(rows, kind):
         stints.filter("lead > 0")
 
 
+def with_usual_starters(rows):
+    """Each team starts every game with one lineup, and ends each with a new one."""
+    rows = rows.drop(columns="period")
+    first, last = (~rows.duplicated("game_id", keep=keep) for keep in ("first", "last"))
+    for side in ("home", "away"):
+        lineup = [f"{side}_{slot}" for slot in range(1, 6)]
+        rows.loc[first, lineup] = rows[first].groupby("home_team")[lineup].transform("first")
+        rows.loc[last, lineup[0]] = rows.index[last] + (10_000 if side == "home" else 20_000)
+    return rows.drop(columns=["home_team", "away_team"])
+
+
+def test_reversed_rows_without_periods_have_no_lead(rows):
+    table = with_usual_starters(rows)
+    assert_array_equal(Stints.from_frame(table).lead, scoreboard(table))
+    assert Stints.from_frame(table[::-1]).lead is None
+
+
+FILTERS = ["abs(lead) <= 4", "home_possessions + away_possessions >= 4"]
+
+
+@pytest.mark.parametrize("keep", FILTERS)
+def test_rows_that_were_filtered_before_reading_have_no_lead(league, rows, keep):
+    kept = rows.assign(lead=league.lead).eval(keep)
+    table = rows.drop(columns="period")
+    assert Stints.from_frame(table[kept]).lead is None
+    for whole in (
+        Stints.from_frame(table).filter(keep),
+        Stints.from_frame(table.assign(importance=1.0 * kept)),
+    ):
+        assert_array_equal(Stints.from_frame(whole.frame).lead, league.lead[kept])
+
+
+@pytest.mark.parametrize("spread", [0, 1.5])
+def test_a_league_that_plays_fixed_shifts_keeps_its_lead(rows, spread):
+    shifts = rows.groupby("game_id").head(12).drop(columns="period")
+    length = np.random.default_rng(0).normal(8, spread, len(shifts)).round()
+    points = np.random.default_rng(1).poisson(length, (2, len(shifts)))
+    shifts[["home_possessions", "away_possessions"]] = np.column_stack([length, length])
+    shifts[["home_points", "away_points"]] = points.T
+    assert_array_equal(Stints.from_frame(shifts).lead, scoreboard(shifts))
+
+
+@pytest.mark.parametrize("kind", ["whole", "reversed", *FILTERS])
+def test_a_real_season_without_periods_has_a_lead_only_if_whole(nba_season, kind):
+    table = nba_season.frame.drop(columns=["period", "lead"], errors="ignore")
+    if kind in FILTERS:
+        table = table[table.assign(lead=nba_season.lead).eval(kind)]
+    stints = Stints.from_frame(table[::-1] if kind == "reversed" else table)
+    assert (stints.lead is not None) == (kind == "whole")
+
+
 def test_play_order_needs_no_periods(league, rows):
     assert_array_equal(Stints.from_frame(rows.drop(columns="period")).lead, league.lead)
 

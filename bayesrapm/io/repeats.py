@@ -1,7 +1,7 @@
 """Rows and games that are in a table twice. Counting them again would narrow every interval.
 
-Short rows repeat by chance, so a copy is a whole stretch, a whole game, or one of far more repeats
-than chance explains.
+Short rows repeat by chance, so a copy is a whole stretch, a whole game, one of far more repeats
+than chance explains, or a repeat in a place where the table has no other rows.
 """
 
 import numpy as np
@@ -15,6 +15,7 @@ from bayesrapm.io.games import MIRRORED_ADVICE
 STRETCH = 8  # rows
 FEWEST_LINEUPS = 5  # that a copy must run through
 LONG_ROW, FEW_TWINS = 2, 5  # possessions a side; rows
+ROWS_PER_STRAY = 100  # at least, to know where a table's rows belong
 ODD = np.uint64(0x9E3779B97F4A7C15)  # spreads a key's parts over all 64 bits
 
 
@@ -39,7 +40,24 @@ def copied_rows(rows: Stints, side: np.ndarray, clock: np.ndarray | None) -> np.
     telling = ~copied & (rows.weight >= (LONG_ROW if clock is None else 0))
     if _more_twins_than_chance(codes[telling], place[telling], play[telling]):
         return pd.Index(codes).duplicated()
-    return copied
+    return copied | _strays(codes, place, rows)
+
+
+def _strays(codes: np.ndarray, place: np.ndarray, rows: Stints) -> np.ndarray:
+    """Repeats that are out of place, if every row in such a place is a repeat.
+
+    Most tables keep a game's rows together, and begin a new row only when the players or the period
+    change. `codes` and `rows.game` must be numbered in order of first appearance.
+    """
+    repeated = np.append(False, codes[1:] <= np.maximum.accumulate(codes)[:-1])
+    after_its_game = rows.game < np.maximum.accumulate(rows.game)
+    no_substitution = np.append(False, place[1:] == place[:-1])
+    strays = np.zeros(len(rows), dtype=bool)
+    # Two short rows in a row may well agree by chance.
+    for odd, shortest in [(after_its_game, 0), (no_substitution, LONG_ROW)]:
+        if repeated[odd].all() and ROWS_PER_STRAY * odd.sum() <= len(rows):
+            strays |= odd & (rows.weight >= shortest).any(where=odd)
+    return strays
 
 
 def _more_twins_than_chance(codes: np.ndarray, place: np.ndarray, play: np.ndarray) -> bool:

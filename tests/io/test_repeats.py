@@ -39,6 +39,38 @@ def test_scattered_copies_count_once(league, rows, by_possession):
     assert_array_equal(stints.game_weight, league.game_weight)
 
 
+def by_substitution(rows):
+    """Only the rows that differ from the one above in their players or their period."""
+    place = rows.filter(regex=r"_\d$|game_id|period")
+    return rows[(place != place.shift()).any(axis=1)].reset_index(drop=True)
+
+
+@pytest.mark.parametrize("count", [1, 3])
+@pytest.mark.parametrize("beside", [False, True])
+def test_a_few_copies_out_of_place_count_once(rows, count, beside):
+    once = by_substitution(rows)
+    twice = pd.concat([once, once[once["home_possessions"] > 2][:60:20][:count]])
+    with pytest.warns(DataWarning, match="copies of others"):
+        stints = Stints.from_frame(twice.sort_index(kind="stable") if beside else twice)
+    assert stints.digest == Stints.from_frame(once).digest
+    assert stints.left_out == {"a copy": count}
+
+
+def test_a_twin_is_kept_where_other_rows_also_follow_without_a_substitution(rows):
+    once = by_substitution(rows)
+    more = once[once["home_possessions"] > 2][:2].copy()
+    more.loc[more.index[0], "home_points"] += 2
+    table = pd.concat([once, more]).sort_index(kind="stable")
+    assert len(Stints.from_frame(table, strict=True)) == len(table)
+
+
+def test_short_twins_in_a_row_are_kept(rows):
+    once = by_substitution(rows)
+    short = once.query("home_possessions + away_possessions < 3")[:1]
+    table = pd.concat([once, short]).sort_index(kind="stable")
+    assert len(Stints.from_frame(table, strict=True)) == len(table)
+
+
 @pytest.mark.parametrize(("lineup", "roster"), [(1, 1), (1, 3), (3, 4), (5, 5), (5, 6)])
 def test_rows_that_repeat_by_chance_are_kept(lineup, roster):
     league = br.simulate(teams=4, games=40, lineup=lineup, roster=roster, random_seed=1).stints

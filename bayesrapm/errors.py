@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Collection
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 
 LEAST_PERSISTENCE = 0.5
@@ -73,6 +73,11 @@ def require_positive(name: str, value: object, why: str = "", or_zero: bool = Fa
     if not (0 < number < math.inf or (or_zero and number == 0)):
         rule = "zero or positive" if or_zero else "positive"
         raise InputError(f"{name} must be a {rule} number{why}; got {value!r}.")
+
+
+def require_count(name: str, value: object) -> None:
+    if not (isinstance(value, Integral) and int(value) >= 1):
+        raise InputError(f"{name} must be a whole number, 1 or more; got {value!r}.")
 
 
 def require_persistence(value: float | None) -> None:

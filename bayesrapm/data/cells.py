@@ -16,10 +16,12 @@ from bayesrapm.errors import InputError
 INTEGER = r"-?\d{1,18}"
 GROUPED_DIGITS = "[0-9]{1,3}([,.' \u00a0\u202f][0-9]{3})*"
 NUMBER = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf)"
+# Exports may also have 31.000000:45, or 23:60 after rounding.
+CLOCK = r"^(\d+(?:\.0*)?)?:((?:[0-5]?\d|60)(?:\.\d+)?)$"
 FORMULA_START = r"[=+\-@\t\r]"
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "\\n", "-"]
-FLAGS = dict.fromkeys(["true", "t", "yes", "y", "1"], 1.0)
-FLAGS |= dict.fromkeys(["false", "f", "no", "n", "0"], 0.0)
+TRUTH_VALUES = dict.fromkeys(["true", "t", "yes", "y", "1"], 1.0)
+TRUTH_VALUES |= dict.fromkeys(["false", "f", "no", "n", "0"], 0.0)
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
@@ -91,12 +93,22 @@ def numbers(column: pd.Series) -> np.ndarray:
     return text.astype(float).to_numpy()[codes]
 
 
+def minutes(column: pd.Series) -> np.ndarray:
+    """From a number such as 34.5, or from minutes and seconds such as 34:30."""
+    if is_numeric_dtype(column):
+        return numbers(column)
+    codes, text = distinct(column)
+    clock = text.str.extract(CLOCK).astype(float)
+    timed = (clock[0].fillna(0) + clock[1] / 60).to_numpy()[codes]
+    return np.where(np.isnan(timed), numbers(column.where(np.isnan(timed))), timed)
+
+
 def flags(column: pd.Series) -> np.ndarray:
     """One for true, zero for false and NaN for blanks."""
     if is_bool_dtype(column):
         return numbers(column)
     codes, text = labels(column)
-    values = text.str.lower().map(FLAGS).to_numpy(dtype=float)
+    values = text.str.lower().map(TRUTH_VALUES).to_numpy(dtype=float)
     refuse(column, np.append(np.isnan(values), False)[codes], "is neither true nor false")
     return np.append(values, np.nan)[codes]
 

@@ -17,7 +17,11 @@ PLAIN_FORMATS = ["%Y-%m-%d", "%b-%d-%Y", "%B-%d-%Y", "%d-%b-%Y", "%d-%B-%Y", "%d
 ORDERS = [("%m-%d-%Y", "%m-%d-%y"), ("%d-%m-%Y", "%d-%m-%y"), ("%y-%m-%d",)]
 DAY_FIRST = ORDERS[1]
 # Counts of time since an origin, told apart by their number of digits.
-COUNTS = {r"\d{5}": ("D", "1899-12-30"), r"\d{9,10}": ("s", "unix"), r"\d{12,13}": ("ms", "unix")}
+TIME_SINCE = {
+    r"\d{5}": ("D", "1899-12-30"),
+    r"\d{9,10}": ("s", "unix"),
+    r"\d{12,13}": ("ms", "unix"),
+}
 
 
 def dates(column: pd.Series) -> pd.Series:
@@ -68,7 +72,7 @@ def _first_fit(text: pd.Series, formats: Sequence[str]) -> pd.Series:
 def _counted(text: pd.Series) -> pd.Series:
     """Spreadsheet serial numbers, and Unix times as their day in UTC."""
     days = pd.Series(pd.NaT, text.index, dtype=DAY)
-    for digits, (unit, origin) in COUNTS.items():
+    for digits, (unit, origin) in TIME_SINCE.items():
         counts = text[text.str.fullmatch(digits + r"(\.\d+)?")].astype(float)
         days = days.fillna(
             pd.to_datetime(counts, unit=unit, origin=origin).dt.floor("D").astype(DAY)

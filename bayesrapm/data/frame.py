@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.games import FACTS, FLAGS
-from bayesrapm.data.lead import in_play_order, looks_filtered, running_lead
+from bayesrapm.data.lead import in_play_order, lead_from_margins, looks_filtered
 
 if TYPE_CHECKING:
     from bayesrapm.data.stints import Stints
@@ -15,7 +15,7 @@ SIDES = ("home", "away")
 OPTIONAL_COLUMNS = (*FLAGS, "lead", "importance")
 
 
-def as_frame(stints: "Stints") -> pd.DataFrame:
+def in_stint_layout(stints: "Stints") -> pd.DataFrame:
     games = stints.games.filter(FACTS).reset_index(drop=not stints.has_games)
     columns: dict[str, Any] = {} if stints.has_home else {"has_home": False}
     for side, name in enumerate(SIDES):
@@ -41,5 +41,5 @@ def _rows_give_lead(stints: "Stints") -> bool:
     ):
         return stints.lead is None
     return stints.lead is not None and np.allclose(
-        stints.lead, running_lead(stints.margin, stints.game)
+        stints.lead, lead_from_margins(stints.margin, stints.game)
     )

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesrapm.data import cells
+from bayesrapm.data.fading import day_numbers
 
 TEAMS = ("home_team", "away_team")
 FLAGS = ("neutral", "playoffs")
@@ -94,7 +95,7 @@ def _back_to_back(games: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     both = games if others is games else pd.concat([games, others])
     team, teams = pd.factorize(pd.concat([both[name] for name in TEAMS], ignore_index=True))
     team = team.reshape(2, -1).T
-    day = both["date"].to_numpy().astype("datetime64[D]").astype(np.int64)
+    day = day_numbers(both["date"])
     appearance = day[:, None] * len(teams) + team
     own, other = slice(len(games)), slice(len(both) - len(others), None)
     played = appearance[other][team[other] >= 0]

@@ -16,7 +16,7 @@ WIDEST_SPREAD = 0.4
 SHORT_STINT = 2  # possessions a side
 
 
-def running_lead(
+def lead_from_margins(
     margin: np.ndarray, game: np.ndarray, order: np.ndarray | None = None
 ) -> np.ndarray:
     """The sum of the earlier margins in each row's game. `order` sorts rows by game and time."""

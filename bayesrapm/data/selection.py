@@ -10,11 +10,11 @@ from bayesrapm.data.dates import dates
 from bayesrapm.data.games import game_keys
 from bayesrapm.errors import InputError
 
-type Labels = str | int | Iterable[str | int]
+type OneOrMore = str | int | Iterable[str | int]
 type Day = str | datetime.date | np.datetime64
 
 
-def in_seasons(games: pd.DataFrame, seasons: Labels) -> np.ndarray:
+def in_seasons(games: pd.DataFrame, seasons: OneOrMore) -> np.ndarray:
     if "season" not in games:
         raise InputError("Cannot select by season: these stints have no season column.")
     wanted, known = listed(seasons), list(games["season"].unique())
@@ -24,7 +24,7 @@ def in_seasons(games: pd.DataFrame, seasons: Labels) -> np.ndarray:
     return games["season"].isin(wanted).to_numpy()
 
 
-def among(games: pd.DataFrame, game_ids: Labels) -> np.ndarray:
+def among(games: pd.DataFrame, game_ids: OneOrMore) -> np.ndarray:
     wanted = listed(game_ids)
     positions = game_keys(games.index).get_indexer(game_keys(wanted))
     if (positions < 0).any():
@@ -49,7 +49,7 @@ def days_after(games: pd.DataFrame, day: Day) -> np.ndarray:
     except InputError:
         parsed = pd.NaT
     if parsed is pd.NaT:
-        raise InputError(f"start and end must be dates such as '2023-01-31'; got {day!r}.")
+        raise InputError(f"Days must be dates such as '2023-01-31'; got {day!r}.")
     return (games["date"] - parsed).dt.days.to_numpy()
 
 
@@ -72,7 +72,7 @@ def span(games: pd.DataFrame) -> str:
     return f"; the dates run from {games['date'].min():%Y-%m-%d} to {games['date'].max():%Y-%m-%d}"
 
 
-def listed(labels: Labels) -> list[str]:
+def listed(labels: OneOrMore) -> list[str]:
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         return [str(labels)]
     return [str(label) for label in labels]

@@ -10,7 +10,7 @@ import pandas as pd
 
 import bayesrapm
 from bayesrapm.data import selection
-from bayesrapm.data.frame import OPTIONAL_COLUMNS, SIDES, as_frame
+from bayesrapm.data.frame import OPTIONAL_COLUMNS, SIDES, in_stint_layout
 from bayesrapm.data.games import with_given_rest
 from bayesrapm.data.per_stint import as_importance, as_mask, per_stint
 from bayesrapm.errors import InputError
@@ -170,15 +170,15 @@ class Stints:
     @property
     def frame(self) -> pd.DataFrame:
         """The table in the stint layout, which `from_frame` turns back into these stints."""
-        return as_frame(self)
+        return in_stint_layout(self)
 
     def select(
         self,
         *,
-        season: selection.Labels | None = None,
+        season: selection.OneOrMore | None = None,
         start: selection.Day | None = None,
         end: selection.Day | None = None,
-        games: selection.Labels | None = None,
+        games: selection.OneOrMore | None = None,
         playoffs: bool | None = None,
     ) -> Self:
         """Choose whole games by season, date or id.

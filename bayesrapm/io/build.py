@@ -10,7 +10,7 @@ import pandas as pd
 from bayesrapm.data import cells
 from bayesrapm.data.combine import in_time_order
 from bayesrapm.data.games import REST
-from bayesrapm.data.lead import in_play_order, looks_filtered, running_lead
+from bayesrapm.data.lead import in_play_order, lead_from_margins, looks_filtered
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.io import repeats, scoring
@@ -20,7 +20,7 @@ from bayesrapm.io.games import complete
 from bayesrapm.io.identities import padded_rows
 from bayesrapm.io.layouts import TableLayout
 from bayesrapm.io.possessions import stints_from_offenses
-from bayesrapm.io.rows import Rows, in_our_names, read_rows
+from bayesrapm.io.rows import TableRows, in_our_names, read_rows
 from bayesrapm.io.screening import NO_IMPORTANCE, NO_POSSESSIONS, Screen, list_rows
 
 
@@ -74,7 +74,7 @@ def _without_total(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _counted_before(
-    rows: Rows, layout: TableLayout, screen: Screen
+    rows: TableRows, layout: TableLayout, screen: Screen
 ) -> tuple[np.ndarray, dict[str, int]]:
     """The rows that say again what others have said, and how many there are by cause."""
     found = {}
@@ -91,7 +91,7 @@ def _counted_before(
 def _lead(raw: Stints) -> np.ndarray | None:
     if raw.points is None or not raw.has_games:
         return None
-    return running_lead(scoring.margins_for_lead(raw), raw.game)
+    return lead_from_margins(scoring.margins_for_lead(raw), raw.game)
 
 
 def _in_games(stints: Stints) -> Stints:

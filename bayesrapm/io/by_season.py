@@ -9,8 +9,9 @@ from bayesrapm.data import cells
 from bayesrapm.data.games import start_year
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
-from bayesrapm.io.columns import rename, require
-from bayesrapm.io.season_shift import Rosters, season_shift
+from bayesrapm.io.columns import RENAMING_ADVICE, rename, require
+from bayesrapm.io.games import nba_season
+from bayesrapm.io.season_shift import PlayersByYear, season_shift
 from bayesrapm.io.tables import Source, opened
 
 _KEYS = ["season", "player_id"]
@@ -21,7 +22,7 @@ def read_by_season(source: Source, role: str, column: str | None = None) -> pd.D
     """One `column`, or else every column of numbers, indexed by season and player_id as text."""
     with opened(source, role) as table:
         table = rename(table, {"season": "", "player_id": "person_id id", "pts": "points"})
-        require(table, _KEYS, "Rename a column if it has another name.")
+        require(table, _KEYS, RENAMING_ADVICE)
         numeric = [name for name in table.columns.drop(_KEYS) if _mostly_numbers(table[name])]
         if not numeric or column not in (None, *numeric):
             wanted = "column of numbers" if column is None else f"numeric column {column!r}"
@@ -85,7 +86,7 @@ def _if_any_label_is_shared(table: pd.DataFrame, stints: Stints, what: str) -> p
     return table
 
 
-def _who_played(stints: Stints, labels: dict[int, str]) -> Rosters:
+def _who_played(stints: Stints, labels: dict[int, str]) -> PlayersByYear:
     ids, played = stints.player_ids.astype("str"), {}
     for year, label in labels.items():
         rows = (stints.games["season"] == label).to_numpy()[stints.game]
@@ -101,7 +102,7 @@ def _spans_years(label: str) -> bool:
 
 def _written_like(label: str, year: int) -> str:
     if _spans_years(label):
-        return f"{year}-{(year + 1) % 100:02d}"
+        return nba_season(year)
     return re.sub(r"\d+", str(year), label)
 
 

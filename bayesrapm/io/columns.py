@@ -13,6 +13,8 @@ type Vocabulary = Mapping[str, str]
 
 NAMES_SHOWN, LONGEST_NAME = 14, 24
 MAPPING_ADVICE = " If it has another name, map it with columns={ours: theirs} or --column."
+# For tables whose readers take no mapping.
+RENAMING_ADVICE = " Rename a column if it has another name."
 
 
 def rename(

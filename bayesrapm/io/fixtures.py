@@ -5,7 +5,7 @@ import pandas as pd
 from bayesrapm.data import cells
 from bayesrapm.data.games import REST, TEAMS, chronological
 from bayesrapm.errors import InputError
-from bayesrapm.io.columns import rename, require
+from bayesrapm.io.columns import RENAMING_ADVICE, rename, require
 from bayesrapm.io.games import complete, find_games, with_nba_season_labels
 from bayesrapm.io.layouts import GAME
 from bayesrapm.io.rosters import EMPTY
@@ -28,7 +28,7 @@ def read_fixtures(source: Source) -> pd.DataFrame:
         table = table.assign(
             **{t: table[f"{t}_id"] for t in TEAMS if t not in table and f"{t}_id" in table}
         )
-        require(table, ["date", *TEAMS], " Rename a column if it has another name.")
+        require(table, ["date", *TEAMS], RENAMING_ADVICE)
         if table.empty:
             raise InputError("it has no games.")
         game, facts, _ = find_games(table)

@@ -5,7 +5,7 @@ import pandas as pd
 from bayesrapm.data import cells
 from bayesrapm.data.games import game_keys
 from bayesrapm.errors import InputError
-from bayesrapm.io.columns import brief, recognise, rename, require
+from bayesrapm.io.columns import RENAMING_ADVICE, brief, recognise, rename, require
 from bayesrapm.io.layouts import GAME
 from bayesrapm.io.rosters import VOCABULARY
 from bayesrapm.io.tables import Source, opened
@@ -22,7 +22,7 @@ def read_game_forecasts(source: Source, column: str | None) -> pd.Series:
     """Expected home margins by game key, from `column` or the only one that could hold them."""
     with opened(source, "forecasts") as table:
         table = rename(table, GAME)
-        require(table, ["game_id"], " Rename a column if it has another name.")
+        require(table, ["game_id"], RENAMING_ADVICE)
         offered = table.columns.difference(list(GAME), sort=False)
         if column not in offered and (column or len(offered) != 1):
             raise InputError(

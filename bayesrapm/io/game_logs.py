@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
@@ -12,7 +11,7 @@ from bayesrapm.data.games import game_keys
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.io.by_season import read_by_season
-from bayesrapm.io.columns import Vocabulary, recognise, rename, require
+from bayesrapm.io.columns import RENAMING_ADVICE, Vocabulary, recognise, rename, require
 from bayesrapm.io.tables import Source, opened
 
 _GAME: Vocabulary = {"game_id": "", "date": "game_date"}
@@ -74,12 +73,13 @@ def read_box_scores(source: Source | GameLogs) -> pd.DataFrame | GameLogs:
 
 
 def _parse(table: pd.DataFrame) -> GameLogs:
-    require(
-        table,
-        ["player_id", "minutes"],
-        " Game logs need both. Rename a column if it has another name.",
-    )
-    parsers = {"player_id": cells.texts, "game_id": cells.texts, "date": dates, "minutes": _minutes}
+    require(table, ["player_id", "minutes"], f" Game logs need both.{RENAMING_ADVICE}")
+    parsers = {
+        "player_id": cells.texts,
+        "game_id": cells.texts,
+        "date": dates,
+        "minutes": cells.minutes,
+    }
     known = {name: parse(table[name]) for name, parse in parsers.items() if name in table}
     others = cells.typed(table.drop(columns=list(known))).select_dtypes("number")
     others = others.loc[:, ~others.columns.str.contains(_NOT_COUNTS)]
@@ -102,12 +102,3 @@ def _parse(table: pd.DataFrame) -> GameLogs:
     if logs.empty:
         raise InputError("no row has a player with any minutes.")
     return GameLogs(logs[~repeated], list(counts))
-
-
-def _minutes(column: pd.Series) -> np.ndarray:
-    """A number, or minutes and seconds such as 31:45."""
-    if pd.api.types.is_numeric_dtype(column) or not column.astype("str").str.contains(":").any():
-        return cells.numbers(column)
-    parts = column.astype("str").str.partition(":")
-    minutes, seconds = (cells.numbers(parts[part].rename(column.name)) for part in (0, 2))
-    return minutes + np.nan_to_num(seconds) / 60

@@ -14,7 +14,7 @@ from bayesrapm.errors import InputError
 from bayesrapm.io.columns import require
 
 # The first one present is used, so those that can be part of an id or a name come last.
-SEPARATORS = ["|", ";", ",", "/", " - ", "-", "_", " "]
+PLAYER_SEPARATORS = ["|", ";", ",", "/", " - ", "-", "_", " "]
 USUAL_SIZE = 5
 
 
@@ -87,7 +87,7 @@ def _as_lists(column: pd.Series) -> pa.Array:
     if text.str.contains(r"""^['"].*['"][,\s]+['"]""").mean() > 0.5:  # as in 'Doe, J', 'Roe, R'
         text, pattern = text.str.strip("'\""), r"""['"][,\s]+['"]"""
     else:
-        used = (s for s in SEPARATORS if text.str.contains(s, regex=False).mean() > 0.5)
+        used = (s for s in PLAYER_SEPARATORS if text.str.contains(s, regex=False).mean() > 0.5)
         separator = next(used, ",")
         # Quotes and spaces around an id go with the separator.
         text = text.str.strip(separator + "'\"")

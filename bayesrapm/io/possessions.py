@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesrapm.data.lead import running_lead
+from bayesrapm.data.lead import lead_from_margins
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.io.games import with_nba_season_labels
@@ -24,7 +24,7 @@ def stints_from_offenses(
     """Merge rows that have the home team first, and the counts of the offense on its `side`."""
     if raw.points is not None and raw.has_games:
         margin = margins_for_lead(raw) * (side >= 0)
-        raw = replace(raw, lead=running_lead(margin, raw.game, play_order(raw, clock)))
+        raw = replace(raw, lead=lead_from_margins(margin, raw.game, play_order(raw, clock)))
     # A free throw outside any possession still counts towards the score of its stint.
     scoreless = True if raw.points is None else ~(raw.points[:, 0] + raw.points[:, 1] > 0)
     gaps = {

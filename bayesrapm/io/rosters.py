@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayesrapm.data import cells
 from bayesrapm.errors import InputError
-from bayesrapm.io.columns import Vocabulary, rename, require
+from bayesrapm.io.columns import RENAMING_ADVICE, Vocabulary, rename, require
 from bayesrapm.io.layouts import GAME
 from bayesrapm.io.tables import Source, opened
 
@@ -21,17 +21,17 @@ VOCABULARY: Vocabulary = {
 }
 EMPTY = "is empty. Fill it in, or delete the row"
 # More than anyone has played in one game, so these are a season's minutes or a game's seconds.
-MOST_MINUTES = 70
+MOST_PLANNED_MINUTES = 70
 
 
 def read_rosters(source: Source) -> pd.DataFrame:
     """Every column of the vocabulary, blank where the table lacks it."""
     with opened(source, "rosters") as table:
         table = rename(table, VOCABULARY)
-        require(table, ["team", "player_id"], " Rename a column if it has another name.")
+        require(table, ["team", "player_id"], RENAMING_ADVICE)
         table = table.filter(list(VOCABULARY))
         parsed = {
-            name: _minutes(column) if name == "minutes" else cells.texts(column)
+            name: _planned_minutes(column) if name == "minutes" else cells.texts(column)
             for name, column in table.items()
         }
         rosters = pd.DataFrame(dict.fromkeys(VOCABULARY, np.nan) | parsed, table.index)
@@ -51,19 +51,14 @@ def read_groups(source: Mapping[str, str] | Source) -> pd.Series:
         pairs = pd.DataFrame(dict(source).items(), columns=["team", "group"])
     with opened(pairs, "groups") as table:
         table = rename(table, {"team": VOCABULARY["team"], "group": "conference division"})
-        require(table, ["team", "group"], " Rename a column if it has another name.")
+        require(table, ["team", "group"], RENAMING_ADVICE)
         rows = table[["team", "group"]].apply(cells.texts).dropna().drop_duplicates()
         cells.refuse(rows["team"], rows["team"].duplicated().to_numpy(), "is in two groups")
         return rows.set_index("team")["group"]
 
 
-def _minutes(column: pd.Series) -> np.ndarray:
-    """From 34.5 or 34:30."""
-    seconds = np.zeros(len(column))
-    if not pd.api.types.is_numeric_dtype(column):
-        clock = column.astype("str").str.extract(r"^\s*(\d+):([0-5]\d)\s*$")
-        column, seconds = column.mask(clock[0].notna(), clock[0]), clock[1].astype(float).fillna(0)
-    minutes = cells.numbers(column) + np.asarray(seconds) / 60
+def _planned_minutes(column: pd.Series) -> np.ndarray:
+    minutes = cells.minutes(column)
     reason = "is not a player's minutes in one game. Leave it empty to have them predicted"
-    cells.refuse(column, (minutes < 0) | (minutes > MOST_MINUTES), reason)
+    cells.refuse(column, (minutes < 0) | (minutes > MOST_PLANNED_MINUTES), reason)
     return minutes

@@ -28,7 +28,7 @@ AS_OFFENSE = {"team": "offense_team", "opponent": "defense_team", "location": "o
 
 
 @dataclass(frozen=True)
-class Rows:
+class TableRows:
     """In file order, home team first, with -1 and NaN for what is missing.
 
     `side` is that of the offense or team whose row it is, in the layouts that have one.
@@ -61,7 +61,7 @@ def in_our_names(
 
 def read_rows(
     table: pd.DataFrame, layout: TableLayout, schedule: pd.DataFrame | None, pace: float | None
-) -> Rows:
+) -> TableRows:
     lineups, player_ids, overfull = read_lineups(table, layout.sides)
     possessions, points = read_counts(table, layout, pace)
     game, games, has_games = find_games(table)
@@ -87,7 +87,7 @@ def read_rows(
     if college.has_college_names(rows):
         rows = college.with_college_ids(rows, table)
     timed = layout.by_offense and "play_order" in table
-    return Rows(rows, side, cells.numbers(table["play_order"]) if timed else None, faults)
+    return TableRows(rows, side, cells.numbers(table["play_order"]) if timed else None, faults)
 
 
 def _home_first(

@@ -10,13 +10,6 @@ from bayesrapm.errors import InputError
 from bayesrapm.io.columns import MAPPING_ADVICE, brief, has_column, rename, require
 from bayesrapm.io.games import game_facts, identify_games
 from bayesrapm.io.layouts import GAME, with_bare_teams
-from bayesrapm.io.tables import Source, opened
-
-
-def read_schedule(source: Source) -> pd.DataFrame:
-    """Facts about games, by game key."""
-    with opened(source, "schedule") as table:
-        return parse_schedule(table, {})
 
 
 def mapped_in(table: pd.DataFrame, columns: Mapping[str, str]) -> dict[str, str]:
@@ -27,6 +20,7 @@ def mapped_in(table: pd.DataFrame, columns: Mapping[str, str]) -> dict[str, str]
 
 
 def parse_schedule(table: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
+    """Facts about games, by game key."""
     table = rename(table, with_bare_teams(GAME, table), columns)
     require(table, ["game_id"])
     games = game_facts(table, *identify_games(table["game_id"]))

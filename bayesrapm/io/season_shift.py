@@ -7,7 +7,7 @@ About one player in six is a stray between neighbouring seasons, and hardly any 
 
 from dataclasses import dataclass
 
-type Rosters = dict[int, set[str]]  # player ids by year
+type PlayersByYear = dict[int, set[str]]
 
 SHIFTS = (-1, 0, 1)
 FEW_STRAYS = 0.05
@@ -33,7 +33,7 @@ class Overlap:
         return self.stray_share <= FEW_STRAYS and rival.stray_share >= allowed
 
 
-def season_shift(listed: Rosters, played: Rosters, readings: set[int]) -> int | None:
+def season_shift(listed: PlayersByYear, played: PlayersByYear, readings: set[int]) -> int | None:
     """The shift, or None if it is in doubt. `readings` are those that the labels alone allow."""
     overlaps = {
         shift: overlap for shift in SHIFTS if (overlap := _overlap(listed, played, shift)).shorter
@@ -56,7 +56,7 @@ def season_shift(listed: Rosters, played: Rosters, readings: set[int]) -> int | 
     return standing[0] if len(standing) == 1 else None
 
 
-def _overlap(listed: Rosters, played: Rosters, shift: int) -> Overlap:
+def _overlap(listed: PlayersByYear, played: PlayersByYear, shift: int) -> Overlap:
     pairs = [(listed[year + shift], ids) for year, ids in played.items() if year + shift in listed]
     return Overlap(
         shared=sum(len(theirs & ours) for theirs, ours in pairs),

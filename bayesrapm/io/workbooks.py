@@ -10,7 +10,7 @@ from bayesrapm.io.grid import under_header
 
 # An .xlsx file is a zip archive, and an .xls file is a compound document.
 SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-MAX_ROWS, MAX_COLUMNS = 2**20 - 1, 2**14  # what a sheet holds under its header
+SHEET_ROWS, SHEET_COLUMNS = 2**20 - 1, 2**14  # what a sheet holds under its header
 MAX_EXACT_INTEGER = 10**15
 
 
@@ -49,9 +49,9 @@ def _cell_text(cell: object) -> str | None:
 
 
 def workbook_bytes(table: pd.DataFrame) -> bytes:
-    if len(table) > MAX_ROWS or len(table.columns) > MAX_COLUMNS:
+    if len(table) > SHEET_ROWS or len(table.columns) > SHEET_COLUMNS:
         raise InputError(
-            f"A sheet holds {MAX_ROWS:,} rows and {MAX_COLUMNS:,} columns, and this table has "
+            f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns, and this table has "
             f"{len(table):,} and {len(table.columns):,}. Write it as .csv or .parquet."
         )
     contents, settings = io.BytesIO(), {"options": {"in_memory": True}}

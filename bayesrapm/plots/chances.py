@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.special import betaincinv
 
-from bayesrapm.errors import InputError, require_type
+from bayesrapm.errors import require_count, require_type
 from bayesrapm.evaluation.scores import HOME_ONLY, Backtest
 from bayesrapm.plots import canvas
 from bayesrapm.plots.labels import fonts, literal
@@ -36,8 +36,7 @@ def calibration(scores: Backtest, *, bins: int = 10) -> Figure:
     'Calibration of win probabilities'
     """
     require_type("scores", scores, Backtest, "what br.backtest returns")
-    if not isinstance(bins, int | np.integer) or bins < 1:
-        raise InputError(f"bins must be a whole number, 1 or more; got {bins!r}.")
+    require_count("bins", bins)
     figure = canvas.blank("Calibration of win probabilities", 5.6)
     won = f"Home wins, with {canvas.percent(scores.ci_prob)} interval"
     axes = canvas.panel(figure, xlabel="Forecast chance of a home win", ylabel=won)

@@ -12,7 +12,7 @@ from bayesrapm.plots import canvas
 from bayesrapm.results.predict import observed, predictive
 from bayesrapm.results.read import Result
 
-LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
+DRAWN_LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 
 
 def penalty_path(idata: xr.DataTree, *, width: float = canvas.WIDTH) -> Figure:
@@ -83,7 +83,7 @@ def coverage(idata: xr.DataTree, stints: Stints, *, by: str = "stint") -> Figure
     >>> br.plots.coverage(br.RidgeRAPM().fit(train, draws=0), test).get_suptitle()
     'Coverage of stint margins'
     """
-    table = coverage_table(Result(idata), stints, by, LEVELS)
+    table = coverage_table(Result(idata), stints, by, DRAWN_LEVELS)
     figure = canvas.blank(f"Coverage of {by} margins", 5.2)
     axes = canvas.panel(figure, xlabel="Interval", ylabel="Margins inside it")
     axes.plot([0, 1], [0, 1], "--", color=canvas.GREY, linewidth=1, label="Calibrated")

@@ -1,10 +1,8 @@
 """Which players, and which season, a plot is about."""
 
-from numbers import Integral
-
 import pandas as pd
 
-from bayesrapm.errors import InputError
+from bayesrapm.errors import InputError, require_count
 from bayesrapm.plots.labels import literal, player_labels
 from bayesrapm.results.names import Players, find
 from bayesrapm.results.read import Result
@@ -14,8 +12,7 @@ def choose(
     table: pd.DataFrame, top: int, players: Players | None, where: str = "this fit"
 ) -> pd.DataFrame:
     """The rows of `players`, or else the first `top`, in the table's order and with a `label`."""
-    if not (isinstance(top, Integral) and top >= 1):
-        raise InputError(f"top must be a whole number, 1 or more; got {top!r}.")
+    require_count("top", top)
     labelled = table.assign(label=player_labels(table, table.index))
     if players is None:
         return labelled.head(top)

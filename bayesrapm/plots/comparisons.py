@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bayesrapm.errors import InputError
+from bayesrapm.errors import InputError, require_type
 from bayesrapm.evaluation.scores import POOLED, Backtest
 from bayesrapm.plots import canvas
 from bayesrapm.plots.choosing import choose
@@ -88,8 +88,7 @@ def backtest(scores: Backtest) -> Figure:
     >>> br.plots.backtest(scores).get_suptitle()
     'Game RMSE against firm'
     """
-    if not isinstance(scores, Backtest):
-        raise InputError(f"Expected what br.backtest returns; got a {type(scores).__name__}.")
+    require_type("scores", scores, Backtest, "what br.backtest returns")
     table = scores.comparisons.rename(columns={"difference": "mean"})
     if len(table.index.unique("season")) == 2:  # one season, which the pooled row only repeats
         table = table.drop(POOLED, level="season")
@@ -103,7 +102,8 @@ def backtest(scores: Backtest) -> Figure:
         canvas.name_rows(axes, [literal(season) for _, season in rows.index])
         axes.set_title(literal(str(model)), loc="left", fontsize=10, fontfamily=fonts())
         axes.tick_params(labelbottom=number == len(models))
-    axes.set_xlabel(f"Difference, with paired {scores.ci_prob:.0%} interval. Lower is better.")
+    level = canvas.percent(scores.ci_prob)
+    axes.set_xlabel(f"Difference, with paired {level} interval. Lower is better.")
     for verdict, colour in _VERDICTS.items():
         axes.plot([], [], "o", color=colour, markersize=5, label=verdict.capitalize())
     canvas.legend(figure, axes)

@@ -17,7 +17,7 @@ from bayesrapm.results.ranks import MIN_POSSESSIONS
 from bayesrapm.results.ranks import ranks as rank_summary
 from bayesrapm.results.read import Result
 
-TOP = 25
+ROWS_DRAWN = 25
 # The last rank of each band. They widen because first and fifth differ more than 51st and 55th.
 BANDS = (1, 5, 10, 25, 50, 100)
 
@@ -25,7 +25,7 @@ BANDS = (1, 5, 10, 25, 50, 100)
 def ratings(
     idata: xr.DataTree,
     *,
-    top: int = TOP,
+    top: int = ROWS_DRAWN,
     players: Players | None = None,
     season: str | int | None = None,
     ci_prob: float = 0.9,
@@ -76,7 +76,7 @@ def ratings(
 def ranks(
     idata: xr.DataTree,
     *,
-    top: int = TOP,
+    top: int = ROWS_DRAWN,
     players: Players | None = None,
     season: str | int | None = None,
     min_possessions: float = MIN_POSSESSIONS,

@@ -56,6 +56,6 @@ def history(
             linewidth=0,
         )
     axes.xaxis.set_major_formatter(mdates.ConciseDateFormatter(axes.xaxis.get_major_locator()))
-    axes.set_ylabel(result.model.observation.measure.target.name.capitalize())
+    axes.set_ylabel(canvas.units(result))
     axes.legend(frameon=False, prop={"family": fonts()})
     return figure

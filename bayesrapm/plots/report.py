@@ -77,13 +77,13 @@ def report(idata: xr.DataTree, path: PathLike) -> None:
 
 def _data(result: Result, ranked: pd.DataFrame | None, teams: Teams) -> dict[str, Any]:
     """What the page's scripts read."""
-    latest = players.latest(result, ranked, CI_PROB).join(teams.members)
+    latest = players.latest_season(result, ranked, CI_PROB).join(teams.members)
     # Two decimals suit points. A rarer count needs more, to tell its players apart.
     digits = max(2, 2 - math.floor(math.log10((latest["upper"] - latest["lower"]).median())))
     tables = {
         "people": players.people(result),
         "latest": latest,
-        "earlier": players.earlier(result, CI_PROB),
+        "earlier": players.past_seasons(result, CI_PROB),
         "strengths": teams.strengths,
         "lineups": teams.lineups,
         "projected": players.projected(result, CI_PROB),

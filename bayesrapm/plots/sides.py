@@ -17,7 +17,7 @@ from bayesrapm.results.names import Players
 from bayesrapm.results.read import Result
 from bayesrapm.results.summaries import ratings
 
-SIDES = ["offense", "defense"]
+OFFENSE_DEFENSE = ["offense", "defense"]
 # Where a name may go, in points from its dot: nearest first, and beside it before above or below.
 _OFFSETS = [
     reach * np.array(direction) / np.hypot(*direction)
@@ -67,7 +67,7 @@ def offense_defense(
     table = ratings(idata, season=season)
     named = choose(table, top, players)
     if players is None:
-        notable = {*named.index, *table[SIDES].idxmax(), *table[SIDES].idxmin()}
+        notable = {*named.index, *table[OFFENSE_DEFENSE].idxmax(), *table[OFFENSE_DEFENSE].idxmin()}
         named = choose(table, top, notable)
 
     figure = canvas.blank(titled("Offense and defense", result, season), max(width, 5), width)
@@ -92,8 +92,8 @@ def offense_defense(
 def _name_points(axes: Axes, named: pd.DataFrame, everyone: pd.DataFrame) -> None:
     """Put each name in turn where it hides least: never another name, and few dots."""
     pixels = axes.figure.dpi / 72
-    dots = axes.transData.transform(everyone[SIDES].to_numpy())
-    points = named[SIDES].to_numpy()
+    dots = axes.transData.transform(everyone[OFFENSE_DEFENSE].to_numpy())
+    points = named[OFFENSE_DEFENSE].to_numpy()
     centres = axes.transData.transform(points)
     taken = [Bbox([centre, centre]).padded(3 * pixels) for centre in centres]
 

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.figure import Figure
 
-from bayesrapm.errors import InputError
+from bayesrapm.errors import InputError, require_count
 from bayesrapm.plots import canvas
 from bayesrapm.plots.labels import fonts, literal
 
@@ -69,8 +69,7 @@ def lineups(table: pd.DataFrame, *, top: int = 15) -> Figure:
     5
     """
     _require_table(table, "lineups", "on_off")
-    if not isinstance(top, int) or top < 1:
-        raise InputError(f"top must be a whole number, 1 or more; got {top!r}.")
+    require_count("top", top)
     shown, lines = table.head(top), 1 + (table.index.nlevels > 3)
     figure = canvas.blank("Best lineups", canvas.height_for(lines * len(shown)), 8)
     axes = canvas.panel(figure, xlabel="Scoreboard points per 100 possessions, with interval")

@@ -67,7 +67,7 @@ def test_text_stays_text_in_a_workbook(tmp_path):
 
 def test_a_table_too_long_for_a_sheet_is_not_cut_short(tmp_path):
     with pytest.raises(br.InputError, match="A sheet holds 1,048,575 rows"):
-        br.write_table(pd.DataFrame({"a": range(workbooks.MAX_ROWS + 1)}), tmp_path / "a.xlsx")
+        br.write_table(pd.DataFrame({"a": range(workbooks.SHEET_ROWS + 1)}), tmp_path / "a.xlsx")
     assert not list(tmp_path.iterdir())
 
 

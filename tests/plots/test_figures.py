@@ -89,3 +89,9 @@ def drawn_text(figure):
 def test_a_penalty_that_was_given_has_no_path(awkward):
     with pytest.raises(br.InputError, match="not chosen by validation"):
         br.plots.penalty_path(awkward)
+
+
+def test_the_history_keeps_the_capitals_in_a_targets_name(season):
+    model = br.RidgeRAPM(0.3, target=br.Target("points", name="NBA points"))
+    figure = br.plots.history(model.fit(season, draws=0), season.player_ids[0])
+    assert figure.axes[0].get_ylabel() == "NBA points"

@@ -6,12 +6,12 @@ from pathlib import Path
 import requests
 
 from bayesrapm.data.combine import concat
-from bayesrapm.data.selection import Labels
+from bayesrapm.data.selection import OneOrMore
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.files import PathLike
 from bayesrapm.io.download.cache import Cache
-from bayesrapm.io.download.folder import save
+from bayesrapm.io.download.folder import save_season
 from bayesrapm.io.download.leagues import parse_seasons
 from bayesrapm.io.download.seasons import Downloaded, download_season
 
@@ -23,7 +23,7 @@ CREDIT = (
 
 def download(
     league: str,
-    seasons: Labels,
+    seasons: OneOrMore,
     *,
     playoffs: bool = False,
     folder: PathLike | None = None,
@@ -65,7 +65,7 @@ def download(
     parts, empty = [], []
     for found in _each_season(league, seasons, playoffs, refresh, wants_logs=folder is not None):
         if folder is not None:
-            save(found, Path(folder))
+            save_season(found, Path(folder))
         if found.stints is None:
             empty.append(found)
         else:
@@ -75,7 +75,12 @@ def download(
 
 
 def download_files(
-    league: str, seasons: Labels, folder: PathLike, *, playoffs: bool = False, refresh: bool = False
+    league: str,
+    seasons: OneOrMore,
+    folder: PathLike,
+    *,
+    playoffs: bool = False,
+    refresh: bool = False,
 ) -> list[Path]:
     """Save what `download` does, a season at a time, and return the paths with the stints' first.
 
@@ -83,7 +88,7 @@ def download_files(
     """
     paths, empty = [], []
     for found in _each_season(league, seasons, playoffs, refresh, wants_logs=True):
-        paths += save(found, Path(folder))
+        paths += save_season(found, Path(folder))
         if found.stints is None:
             empty.append(found)
     _report_empty(empty, has_anything=bool(paths))
@@ -91,7 +96,7 @@ def download_files(
 
 
 def _each_season(
-    league: str, labels: Labels, playoffs: bool, refresh: bool, wants_logs: bool
+    league: str, labels: OneOrMore, playoffs: bool, refresh: bool, wants_logs: bool
 ) -> Iterator[Downloaded]:
     seasons = parse_seasons(league, labels)
     if playoffs and seasons[0].is_college:

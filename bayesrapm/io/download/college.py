@@ -12,7 +12,7 @@ from bayesrapm.io.college import college_ids
 from bayesrapm.io.columns import require
 from bayesrapm.io.download.cache import Cache
 from bayesrapm.io.download.leagues import LeagueSeason
-from bayesrapm.io.download.published import SCORES, Published, slot_columns
+from bayesrapm.io.download.published import FINAL_SCORES, Published, slot_columns
 from bayesrapm.io.players import parse_players
 
 SLOTS = slot_columns(*SIDES)
@@ -68,5 +68,5 @@ def _games(table: pd.DataFrame, season: LeagueSeason) -> pd.DataFrame:
     games = pd.DataFrame({"season": season.label, "date": dates(table["game_date"])})
     games[list(TEAMS)] = table[list(SIDES)]
     scores = table.reindex(columns=["home_score", "away_score"]).astype(float)
-    games[SCORES] = scores.where(scores > 0).to_numpy()
+    games[FINAL_SCORES] = scores.where(scores > 0).to_numpy()
     return games.set_axis(pd.Index(table["contest_id"].astype("str"), name="game_id"))

@@ -15,7 +15,7 @@ from bayesrapm.io.tables import opened
 from bayesrapm.io.write import write_stints, write_table
 
 
-def save(found: Downloaded, folder: Path) -> list[Path]:
+def save_season(found: Downloaded, folder: Path) -> list[Path]:
     """Write a season's stints, add to the tables that seasons share, and return the paths."""
     league, written = found.season.league, []
     if found.stints is not None:

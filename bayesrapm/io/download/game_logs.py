@@ -6,7 +6,7 @@ from bayesrapm.data.games import TEAMS
 from bayesrapm.io.columns import require
 from bayesrapm.io.download.cache import Cache
 from bayesrapm.io.download.leagues import LeagueSeason
-from bayesrapm.io.download.professional import address
+from bayesrapm.io.download.professional import file_address
 
 COUNTS = {
     "fg3a": "three_pointers_attempted",
@@ -28,7 +28,7 @@ STARTERS = 5
 
 
 def fetch_box_scores(cache: Cache, season: LeagueSeason) -> pd.DataFrame:
-    file = address(season, "player_boxscores", "player_boxscores")
+    file = file_address(season, "player_boxscores", "player_boxscores")
     with cache.table(file, f"{season} box scores") as table:
         about = ["game_id", "team_id", "person_id", "position", "minutes"]
         require(table, [*about, *FIELD_GOALS, *COUNTS.values()], advice="")

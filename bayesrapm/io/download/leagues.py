@@ -4,12 +4,12 @@ import datetime
 import re
 from dataclasses import dataclass
 
-from bayesrapm.data.selection import Labels, listed
+from bayesrapm.data.selection import OneOrMore, listed
 from bayesrapm.errors import InputError, require_choice
 from bayesrapm.io.games import nba_season
 
 # The year in which the source's first season starts.
-FIRST_YEAR = {"nba": 1996, "wnba": 1997, "ncaa-mbb": 2009, "ncaa-wbb": 2009}
+FIRST_SEASON = {"nba": 1996, "wnba": 1997, "ncaa-mbb": 2009, "ncaa-wbb": 2009}
 
 
 @dataclass(frozen=True, order=True)
@@ -34,10 +34,10 @@ class LeagueSeason:
         return self.start_year + (self.league != "wnba")
 
 
-def parse_seasons(league: str, labels: Labels) -> list[LeagueSeason]:
+def parse_seasons(league: str, labels: OneOrMore) -> list[LeagueSeason]:
     """Seasons in order, from labels and from ranges such as 2019-20..2022-23."""
     league = str(league).lower().replace("_", "-")
-    require_choice("league", league, FIRST_YEAR)
+    require_choice("league", league, FIRST_SEASON)
     years: set[int] = set()
     for label in listed(labels):
         first, *rest = (_start_year(league, end.strip()) for end in label.split("..", 1))
@@ -51,7 +51,7 @@ def parse_seasons(league: str, labels: Labels) -> list[LeagueSeason]:
 
 
 def _start_year(league: str, label: str) -> int:
-    first = LeagueSeason(league, FIRST_YEAR[league])
+    first = LeagueSeason(league, FIRST_SEASON[league])
     year = int(label[:4]) if re.match(r"\d{4}", label) else 0
     is_bare = label == str(year)
     # A college season is known by the year of its tournament.

@@ -6,8 +6,8 @@ from bayesrapm.data.players import merge_players
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.io.columns import require
 from bayesrapm.io.download.cache import Cache
-from bayesrapm.io.download.leagues import FIRST_YEAR, LeagueSeason
-from bayesrapm.io.download.professional import address
+from bayesrapm.io.download.leagues import FIRST_SEASON, LeagueSeason
+from bayesrapm.io.download.professional import file_address
 from bayesrapm.io.players import parse_players
 
 LONGEST_CAREER = 24  # years from the draft
@@ -41,7 +41,7 @@ def _names_in(box_scores: pd.DataFrame | None) -> list[pd.DataFrame]:
 
 
 def _roster(cache: Cache, season: LeagueSeason) -> pd.DataFrame:
-    with cache.table(address(season, "rosters", "rosters"), f"{season} rosters") as table:
+    with cache.table(file_address(season, "rosters", "rosters"), f"{season} rosters") as table:
         require(table, ["player_id"], advice="")
         table = table.drop_duplicates("player_id", keep="last")
         people = table.filter(["player_id", "player", "birth_date", "position"])
@@ -55,11 +55,11 @@ def _roster(cache: Cache, season: LeagueSeason) -> pd.DataFrame:
 
 def _draft_picks(cache: Cache, season: LeagueSeason) -> pd.DataFrame | None:
     """By player_id, from every draft that the season's players may have been in."""
-    first = max(FIRST_YEAR[season.league], season.start_year - LONGEST_CAREER)
+    first = max(FIRST_SEASON[season.league], season.start_year - LONGEST_CAREER)
     drafts, failures = [], {}
     for year in range(first, season.start_year + 1):
         # A draft is filed under the season that follows it.
-        file = address(LeagueSeason(season.league, year), "draft", "draft")
+        file = file_address(LeagueSeason(season.league, year), "draft", "draft")
         try:
             with cache.table(file, f"{season.league.upper()} draft of {year}") as table:
                 require(table, ["person_id", "overall_pick"], advice="")
@@ -81,7 +81,7 @@ def _draft_picks(cache: Cache, season: LeagueSeason) -> pd.DataFrame | None:
 
 def _warn_of_earlier_drafts(players: pd.DataFrame, season: LeagueSeason) -> None:
     """Models take a player with no pick for undrafted."""
-    first = FIRST_YEAR[season.league]
+    first = FIRST_SEASON[season.league]
     debut = season.start_year - players.get("seasons_played", 0)
     if count := ((debut < first) & players["draft_pick"].isna()).sum():
         warn(

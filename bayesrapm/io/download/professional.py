@@ -9,12 +9,12 @@ from bayesrapm.data.games import TEAMS
 from bayesrapm.io.columns import require
 from bayesrapm.io.download.cache import Cache
 from bayesrapm.io.download.leagues import LeagueSeason
-from bayesrapm.io.download.published import SCORES, Published, slot_columns
+from bayesrapm.io.download.published import FINAL_SCORES, Published, slot_columns
 from bayesrapm.io.download.transfer import NotPublishedError
 from bayesrapm.io.games import TEAM_IDS
 
 # The third digit of a game id. Others mark preseason, all-star, play-in and cup final games.
-REGULAR_SEASON, PLAYOFFS = "2", "4"
+REGULAR_DIGIT, PLAYOFF_DIGIT = "2", "4"
 SLOTS = slot_columns("off_player", "def_player")
 NEEDED = ["game_id", "period", "offense_team_id", "points", *SLOTS]
 POINTS_FOR = {"fg2m": 2, "fg3m": 3, "ftm": 1}
@@ -22,19 +22,19 @@ POINTS_FOR = {"fg2m": 2, "fg3m": 3, "ftm": 1}
 BUBBLE = (pd.Timestamp("2020-07-01"), pd.Timestamp("2020-10-31"))
 
 
-def address(season: LeagueSeason, kind: str, stem: str) -> str:
+def file_address(season: LeagueSeason, kind: str, stem: str) -> str:
     return f"{season.league}_stats_{kind}/{stem}_{season.end_year}.parquet"
 
 
 def fetch_season(cache: Cache, season: LeagueSeason, playoffs: bool) -> Published:
     games = _games(cache, season, playoffs)
-    file = address(season, "possessions", f"{season.league}_possessions")
+    file = file_address(season, "possessions", f"{season.league}_possessions")
     try:
         with cache.table(file, f"{season} possessions") as table:
             require(table, NEEDED, advice="")
             rows = _of_stage(table, playoffs).drop(columns="season", errors="ignore")
     except NotPublishedError:
-        if games[SCORES].notna().any(axis=None):
+        if games[FINAL_SCORES].notna().any(axis=None):
             raise
         return Published(games, pd.DataFrame(columns=NEEDED), SLOTS)  # before opening night
     # The source's points are differences of a score that has glitches. Its tallies do not.
@@ -46,7 +46,7 @@ def fetch_season(cache: Cache, season: LeagueSeason, playoffs: bool) -> Publishe
 
 
 def _games(cache: Cache, season: LeagueSeason, playoffs: bool) -> pd.DataFrame:
-    file = address(season, "schedules", f"{season.league}_schedule")
+    file = file_address(season, "schedules", f"{season.league}_schedule")
     with cache.table(file, f"{season} schedule") as table:
         names = [f"{team}_name" for team in TEAMS]
         require(table, ["game_id", "game_date", *TEAM_IDS, *names], advice="")
@@ -56,7 +56,7 @@ def _games(cache: Cache, season: LeagueSeason, playoffs: bool) -> pd.DataFrame:
         )
         # A game that was called off may be final at 0-0.
         scores = table.reindex(columns=["home_pts", "away_pts"]).astype(float)
-        games[SCORES] = scores.where(scores > 0).to_numpy()
+        games[FINAL_SCORES] = scores.where(scores > 0).to_numpy()
         games["neutral"] = games["date"].between(*BUBBLE) | _has_no_host(table)
         by_id = _team_names(table.iloc[games["home_points"].isna().argsort(kind="stable")])
         teams = {team: games[f"{team}_id"].map(by_id) for team in TEAMS}
@@ -65,7 +65,7 @@ def _games(cache: Cache, season: LeagueSeason, playoffs: bool) -> pd.DataFrame:
 
 def _of_stage(table: pd.DataFrame, playoffs: bool) -> pd.DataFrame:
     ids = table["game_id"].astype("str").str.zfill(10)
-    wanted = ids.str.slice(2, 3) == (PLAYOFFS if playoffs else REGULAR_SEASON)
+    wanted = ids.str.slice(2, 3) == (PLAYOFF_DIGIT if playoffs else REGULAR_DIGIT)
     return table.assign(game_id=ids)[wanted]
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-SCORES = ["home_points", "away_points"]
+FINAL_SCORES = ["home_points", "away_points"]
 
 
 @dataclass(frozen=True)
@@ -14,7 +14,7 @@ class Published:
     Attributes
     ----------
     games
-        By `game_id`: the facts of a schedule, and the final `SCORES`, which are blank if unknown.
+        By `game_id`: the facts of a schedule, and the `FINAL_SCORES`, which are blank if unknown.
     possessions
         With `game_id`, `period`, `points`, `offense_is_home` and the columns named in `slots`.
         It may have no rows.

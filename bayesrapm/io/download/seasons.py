@@ -12,7 +12,7 @@ from bayesrapm.io.download import college, people, professional
 from bayesrapm.io.download.cache import Cache
 from bayesrapm.io.download.game_logs import fetch_box_scores, game_logs
 from bayesrapm.io.download.leagues import LeagueSeason
-from bayesrapm.io.download.published import SCORES, Published
+from bayesrapm.io.download.published import FINAL_SCORES, Published
 from bayesrapm.io.download.whole_games import describe_missing, games_to_play, whole_games
 from bayesrapm.io.schedule import parse_schedule
 
@@ -59,7 +59,7 @@ def download_season(
 
 def _stints(published: Published, whole: pd.Index, name: str) -> Stints:
     kept = published.possessions["game_id"].isin(whole)
-    games = published.games.loc[whole].drop(columns=SCORES).reset_index()
+    games = published.games.loc[whole].drop(columns=FINAL_SCORES).reset_index()
     try:
         stints = build_stints(
             published.possessions[kept], name, {}, parse_schedule(games, {}), False

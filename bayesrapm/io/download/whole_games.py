@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.games import TEAMS
-from bayesrapm.io.download.published import SCORES, Published
+from bayesrapm.io.download.published import FINAL_SCORES, Published
 from bayesrapm.io.screening import broken_lineups
 
 MAX_WITHOUT_LINEUPS = 0.03  # of a game's possessions
@@ -27,7 +27,9 @@ def whole_games(published: Published) -> pd.Index:
         }
     ).groupby(rows["game_id"])
     periods, size = by_game["period"].nunique(), by_game.size()
-    points_off = (by_game[SCORES].sum() - published.games[SCORES].reindex(size.index)).abs()
+    points_off = (
+        by_game[FINAL_SCORES].sum() - published.games[FINAL_SCORES].reindex(size.index)
+    ).abs()
     whole = (
         (by_game["broken"].mean() <= MAX_WITHOUT_LINEUPS)
         & ~(points_off > MAX_POINTS_OFF).any(axis=1)
@@ -41,7 +43,7 @@ def whole_games(published: Published) -> pd.Index:
 def describe_missing(published: Published, whole: pd.Index) -> str | None:
     """A clause that counts the played games that are not among the whole ones."""
     recorded = pd.Index(published.possessions["game_id"].dropna().unique())
-    played = recorded.union(published.games.dropna(subset=SCORES).index)
+    played = recorded.union(published.games.dropna(subset=FINAL_SCORES).index)
     partial, absent = recorded.difference(whole), played.difference(recorded)
     if len(whole) == len(played):
         return None
@@ -58,7 +60,7 @@ def describe_missing(published: Published, whole: pd.Index) -> str | None:
 def games_to_play(published: Published, whole: pd.Index) -> pd.DataFrame:
     """Games with no result. One from before the latest result was called off."""
     games = published.games
-    played = games[SCORES].notna().all(axis=1) | games.index.isin(whole)
+    played = games[FINAL_SCORES].notna().all(axis=1) | games.index.isin(whole)
     ahead = ~played & ~(games["date"] < games["date"][played].max())
     # The teams of later playoff rounds are not yet known.
     games = games[ahead].dropna(subset=["date", *TEAMS])

@@ -13,7 +13,7 @@ from bayesrapm.plots.choosing import choose, titled
 from bayesrapm.results.read import Result
 
 # In inches. Drawn about as wide as a phone, a plot's text keeps its size there.
-WIDTH = 4.0
+PHONE_WIDTH = 4.0
 LEADERS = 15
 
 
@@ -33,29 +33,29 @@ def pictures(result: Result, ranked: pd.DataFrame | None) -> Iterator[Picture]:
     """Those that apply. `ranked` is the table of ranks, if anyone has played enough for one."""
     idata = result.idata
     yield Picture(
-        leaders.ratings(idata, top=LEADERS, width=WIDTH),
+        leaders.ratings(idata, top=LEADERS, width=PHONE_WIDTH),
         "Each dot is a rating, and its line is the interval.",
     )
     if ranked is not None:
         shown, title = choose(ranked, LEADERS, None), titled("Ranks", result, None)
         yield Picture(
-            leaders.rank_bands(shown, len(ranked), title, WIDTH),
+            leaders.rank_bands(shown, len(ranked), title, PHONE_WIDTH),
             "Where the leaders may truly rank. The darker the colour, the higher the rank.",
         )
     if result.model.observation.offense_defense:
         yield Picture(
-            sides.offense_defense(idata, top=5, width=WIDTH),
+            sides.offense_defense(idata, top=5, width=PHONE_WIDTH),
             "Each dot is a player, and top right is best. The orange ones are the five highest "
             "rated, and the best and worst on each side.",
         )
     if result.model.over_time and "age" in result.model.forward.traits.names:
         yield Picture(
-            seasons.aging(idata, width=WIDTH),
+            seasons.aging(idata, width=PHONE_WIDTH),
             "Players tend to improve at the ages where the line is above zero.",
         )
     if "validation" in idata:
         yield Picture(
-            checks.penalty_path(idata, width=WIDTH),
+            checks.penalty_path(idata, width=PHONE_WIDTH),
             "How badly each penalty predicted later games from earlier ones. The orange point is "
             "the penalty that this fit uses.",
         )

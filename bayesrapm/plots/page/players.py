@@ -19,14 +19,14 @@ def people(result: Result) -> pd.DataFrame:
     return pd.DataFrame({"id": ids, "name": distinct_names(result.players, ids)})
 
 
-def latest(result: Result, ranked: pd.DataFrame | None, ci_prob: float) -> pd.DataFrame:
+def latest_season(result: Result, ranked: pd.DataFrame | None, ci_prob: float) -> pd.DataFrame:
     """The latest season's players, in the order of its roster."""
     table = _season(result, len(result.years) - 1, ci_prob)
     table["place"] = table["mean"].rank(method="first", ascending=False).astype(int)
     return table if ranked is None else table.join(ranked.filter(like="rank_"))
 
 
-def earlier(result: Result, ci_prob: float) -> pd.DataFrame:
+def past_seasons(result: Result, ci_prob: float) -> pd.DataFrame:
     """A row for each player in each season before the latest."""
     seasons = [_season(result, number, ci_prob) for number in range(len(result.years) - 1)]
     return pd.concat(seasons or [pd.DataFrame()])

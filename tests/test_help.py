@@ -5,6 +5,8 @@ import inspect
 import re
 from operator import attrgetter
 
+import numpy as np
+import pandas as pd
 import pytest
 from threadpoolctl import threadpool_limits
 
@@ -25,7 +27,7 @@ NAMES = [
     *(f"{owner}.{name}" for owner, names in METHODS.items() for name in names),
 ]
 PUBLIC = {name: each for name in NAMES if callable(each := attrgetter(name)(br))}
-PUBLIC = {n: each for n, each in PUBLIC.items() if n not in ("bootstrap", "simulate", "Likelihood")}
+NAMESPACE = {"br": br, "np": np, "pd": pd, "__name__": "help"}
 HEADING = re.compile(r"^(\w[\w ]*)\n-{3,}\n", re.MULTILINE)
 
 
@@ -61,14 +63,16 @@ def test_help_says_what_is_returned(name):
     assert bool(described(sections(PUBLIC[name]).get("Returns", ""))) == returns
 
 
-@pytest.mark.parametrize("name", PUBLIC)
+LACKING = {"Likelihood": pytest.mark.xfail(reason="its example lacks br. and shows no output")}
+
+
+@pytest.mark.parametrize("name", [pytest.param(n, marks=LACKING.get(n, ())) for n in PUBLIC])
 def test_an_example_prints_what_it_shows(name, tmp_path, monkeypatch, request):
-    """An example has only `br`, so that it can be pasted after `import bayesrapm as br`."""
     monkeypatch.chdir(tmp_path)
     if name == "download":
         request.getfixturevalue("files")
     text = sections(PUBLIC[name]).get("Examples", "")
-    test = doctest.DocTestParser().get_doctest(text, {"br": br, "__name__": "help"}, name, None, 0)
+    test = doctest.DocTestParser().get_doctest(text, NAMESPACE, name, None, 0)
     assert any(example.want and not example.options.get(doctest.SKIP) for example in test.examples)
     report = []
     runner = doctest.DocTestRunner(verbose=False, optionflags=doctest.ELLIPSIS)

@@ -17,7 +17,7 @@ INTEGER = r"-?\d{1,18}"
 GROUPED_DIGITS = "[0-9]{1,3}([,.' \u00a0\u202f][0-9]{3})*"
 NUMBER = r"(?i)[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf)"
 # Exports may also have 31.000000:45, or 23:60 after rounding.
-CLOCK = r"^(\d+(?:\.0*)?)?:((?:[0-5]?\d|60)(?:\.\d+)?)$"
+MINUTES_AND_SECONDS = r"^(\d+(?:\.0*)?)?:((?:[0-5]?\d|60)(?:\.\d+)?)$"
 FORMULA_START = r"[=+\-@\t\r]"
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "\\n", "-"]
 TRUTH_VALUES = dict.fromkeys(["true", "t", "yes", "y", "1"], 1.0)
@@ -98,7 +98,7 @@ def minutes(column: pd.Series) -> np.ndarray:
     if is_numeric_dtype(column):
         return numbers(column)
     codes, text = distinct(column)
-    clock = text.str.extract(CLOCK).astype(float)
+    clock = text.str.extract(MINUTES_AND_SECONDS).astype(float)
     timed = (clock[0].fillna(0) + clock[1] / 60).to_numpy()[codes]
     return np.where(np.isnan(timed), numbers(column.where(np.isnan(timed))), timed)
 

@@ -70,7 +70,7 @@ class Replay:
             before = self.state or ReplayState.start(
                 nothing_carried(self.model, period), len(self.candidates), self._hyperpriors
             )
-            space, filtered = self._play(period, before)
+            space, filtered = self._play(period, before, stints is remaining[-1])
         group = as_group(
             before, self.choices, self.candidates, [s.label for s in self.seasons], self.model.sides
         )
@@ -102,7 +102,9 @@ class Replay:
             | self.model.values
         )
 
-    def _play(self, period: Period, state: ReplayState) -> tuple[StateSpace, Filtered]:
+    def _play(
+        self, period: Period, state: ReplayState, is_latest: bool
+    ) -> tuple[StateSpace, Filtered]:
         earlier = {season.year: season.index for season in self.seasons}
         everyone = _everyone([*earlier.values(), period.index])
         stage, state = Stage.of(self.model, period, everyone, earlier), state.widened(len(everyone))
@@ -121,7 +123,7 @@ class Replay:
             )[0]
         space, filtered = space.fixing(scales), run_filter(space, scales)
         reported = stage.absorb(state.reported, expected, filtered, self.diagonal)
-        self.state = replace(self._play_rivals(stage, state), reported=reported)
+        self.state = replace(self._play_rivals(stage, state, is_latest), reported=reported)
 
         penalty = np.atleast_1d(by_name(scales)["penalty"])
         self.choices.append(
@@ -156,7 +158,8 @@ class Replay:
         )
         return space, filtered
 
-    def _play_rivals(self, stage: Stage, state: ReplayState) -> ReplayState:
+    def _play_rivals(self, stage: Stage, state: ReplayState, is_latest: bool) -> ReplayState:
+        """Each is scored on the season. It learns from it only if another is to follow."""
         played: dict[float, Carried] = {}
         rivals, errors = [], state.errors.copy()
         for number, carried in enumerate(state.rivals):
@@ -165,9 +168,11 @@ class Replay:
             if key not in played:
                 scales = self._scales(number, state, stage.period.possessions)
                 expected = stage.expected(carried, scales)
-                filtered = run_filter(stage.space(expected, self.uniform), scales)
-                played[key] = stage.absorb(carried, expected, filtered, self.diagonal)
                 errors[number] += stage.forecast_error(carried, expected) if self.seasons else 0
+                if not is_latest:
+                    filtered = run_filter(stage.space(expected, self.uniform), scales)
+                    carried = stage.absorb(carried, expected, filtered, self.diagonal)
+                played[key] = carried
             rivals.append(played[key])
         return replace(state, rivals=rivals, errors=errors)
 

@@ -9,8 +9,8 @@ import xarray as xr
 from bayesrapm.data.stints import Stints
 from bayesrapm.estimators.options import FitOptions
 from bayesrapm.exact.filter import Filtered
-from bayesrapm.exact.game_noise import game_noise, seasons_misses
-from bayesrapm.exact.posterior import Posterior, expected_noise
+from bayesrapm.exact.game_noise import noise_of_misses, seasons_misses
+from bayesrapm.exact.posterior import Posterior
 from bayesrapm.exact.tuning import most_probable
 from bayesrapm.model.hyperpriors import Hyperprior
 from bayesrapm.model.motion import Values
@@ -101,7 +101,7 @@ def assembled(
     )
     if not (filtered and space.model.causal):
         return fit
-    fit = replace(fit, game_noise=game_noise(space, seasons_misses(space, filtered)))
+    fit = replace(fit, game_noise=noise_of_misses(space, seasons_misses(space, filtered)))
     if not seasons[-1].posterior:
         return fit
     return replace(
@@ -117,11 +117,7 @@ def _filtered_ratings(
     space: StateSpace, filtered: Filtered, season: Season
 ) -> dict[str, np.ndarray]:
     """Each rating as it stood before any later season was seen."""
-    belief = filtered.beliefs[season.year - space.periods[0].year]
-
-    def rating(values: np.ndarray) -> np.ndarray:
-        return space.model.ratings(values, season.index, season.records)["rating"]
-
-    variance = np.diag(rating(rating(belief.covariance).T))
-    noise = expected_noise(filtered.scale, filtered.df)
-    return {"filtered_mean": rating(belief.mean), "filtered_sd": np.sqrt(noise * variance)}
+    known = filtered.posterior(space.step_number(season.year))
+    rows = space.model.rating_rows(season.index, season.records)["rating"]
+    rows.resize(rows.shape[0], len(known.location))  # those who are away come last
+    return {"filtered_mean": rows @ known.location, "filtered_sd": np.sqrt(known.variances(rows))}

@@ -9,7 +9,7 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.walk import RandomWalkRAPM
 from bayesrapm.exact.daily import earlier_seasons, first_morning, mornings
-from bayesrapm.exact.game_noise import GameRows, PlayedGames, game_noise, seasons_misses
+from bayesrapm.exact.game_noise import GameRows, PlayedGames, noise_of_misses, seasons_misses
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.exact.tuning import most_probable
 from bayesrapm.model.space import StateSpace
@@ -59,7 +59,7 @@ def _forecasts(whole: StateSpace, test: Stints) -> StudentT:
     for morning, start, end in each_day:
         state, tonight = (morning.mean, morning.covariance), slice(start, end)
         so_far = [played.misses(start, *state, morning.noise_variance)] if start else []
-        noise, df[tonight] = game_noise(space, [*misses, *so_far])
+        noise, df[tonight] = noise_of_misses(space, [*misses, *so_far])
         mean[tonight] = rows.mean(morning.mean, tonight)
         variance[tonight] = (
             morning.noise_variance * rows.variance(*state, tonight) + noise * rows.exposure[tonight]

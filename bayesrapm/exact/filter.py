@@ -61,6 +61,14 @@ class Filtered:
         last = self.beliefs[-1]
         return Posterior(last.mean, last.precision_cholesky, self.scale, self.df)
 
+    def posterior(self, number: int) -> Posterior:
+        """A step's coefficients given the seasons up to it, with the noise of them all."""
+        if (belief := self.beliefs[number]) is self.beliefs[-1]:
+            return self.latest
+        return Posterior(
+            belief.mean, belief.precision_cholesky, self.scale, self.df, belief.covariance
+        )
+
 
 def advance(before: Belief | None, step: Step, variance: np.ndarray, scales: Values) -> Forecast:
     """m⁻ = T m + c and P⁻ = T P T' + diag(v). With no season before, (P⁻)⁻¹ = M' diag(1/v) M."""
@@ -71,12 +79,13 @@ def advance(before: Belief | None, step: Step, variance: np.ndarray, scales: Val
         precision = sparse.coo_array((~flat / variance, (places, places)))
         if step.motion.features.size:
             mixing = step.to_innovations
-            # M is the identity less a part whose square is zero, so its inverse is 2I − M.
-            precision, mean = (mixing.T @ precision @ mixing).tocoo(), 2 * offset - mixing @ offset
+            precision = (mixing.T @ precision @ mixing).tocoo()
+            mean = step.from_innovations @ offset
         nothing = sparse.csr_array((len(offset), 0))
         return Forecast(nothing, variance, mean, precision, np.log(variance).sum())
     transition = step.transition(scales)
-    spread = linalg.plus_diagonal(linalg.sandwich(transition, before.covariance), variance)
+    spread = linalg.sandwich(transition, before.covariance)
+    spread.flat[:: len(spread) + 1] += variance
     factor = linalg.cholesky(spread, overwrite=True)
     precision = linalg.inverse(factor)
     precision[flat, flat] = 0
@@ -91,11 +100,8 @@ def condition(prior: Forecast, step: Step) -> tuple[Belief, float]:
     if step.statistics:
         seen = slice(len(step.statistics.moment))
         surprise = step.statistics.about(prior.mean[seen])
-        precision[seen, seen], score[seen], squares = (
-            surprise.gram,
-            surprise.moment,
-            surprise.squares,
-        )
+        surprise.copy_gram(precision[seen, seen])
+        score[seen], squares = surprise.moment, surprise.squares
     if isinstance(prior.precision, np.ndarray):
         precision += prior.precision
     else:

@@ -9,10 +9,10 @@ from scipy import sparse
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.exact.filter import Filtered
-from bayesrapm.exact.posterior import expected_noise
+from bayesrapm.exact.linalg import row_variances
 from bayesrapm.model.covariates import share_of_edge
 from bayesrapm.model.index import CoefficientIndex, selecting, summing
-from bayesrapm.model.model import Margins
+from bayesrapm.model.model import Margins, Model
 from bayesrapm.model.space import Period, StateSpace
 
 # Noise is learned from the latest games, about an NBA season of them, since it drifts with the era.
@@ -50,8 +50,7 @@ class GameRows:
     def variance(
         self, coefficients: np.ndarray, covariance: np.ndarray, games: slice
     ) -> np.ndarray:
-        rows = self.even[games]
-        return ((rows @ covariance) * rows.toarray()).sum(1) * self._share(coefficients, games) ** 2
+        return row_variances(self.even[games], covariance) * self._share(coefficients, games) ** 2
 
     def _share(self, coefficients: np.ndarray, games: slice) -> np.ndarray:
         return share_of_edge(
@@ -76,7 +75,7 @@ class PlayedGames:
     @classmethod
     def of(cls, space: StateSpace, period: Period) -> Self:
         stints: Stints = period.stints
-        state = space.steps[period.year - space.periods[0].year].index
+        state = space.steps[space.step_number(period.year)].index
         rows = GameRows.of(space, space.model.margins(stints, period.records), state)
         return cls(rows, np.bincount(stints.game, space.model.observation.measure.outcome(stints)))
 
@@ -92,28 +91,38 @@ class PlayedGames:
 
 
 def seasons_misses(space: StateSpace, filtered: Filtered) -> list[Misses]:
-    """Those of the latest seasons that the filter has seen, each as it stood at that season's
-    end."""
+    """Those of the latest seasons that the filter has seen, each as it stood when it ended."""
     misses: list[Misses] = []
-    noise_variance = expected_noise(filtered.scale, filtered.df)
+    wanted = RECENT_GAMES
     for period in reversed(space.periods):
-        number = period.year - space.periods[0].year
-        if (
-            number < len(filtered.beliefs)
-            and sum(len(each.squares) for each in misses) < RECENT_GAMES
-        ):
-            belief, games = filtered.beliefs[number], PlayedGames.of(space, period)
+        if wanted > 0 and (number := space.step_number(period.year)) < len(filtered.beliefs):
+            known, games = filtered.posterior(number), PlayedGames.of(space, period)
+            count = len(games.margin)
             misses.insert(
-                0, games.misses(len(games.margin), belief.mean, belief.covariance, noise_variance)
+                0, games.misses(count, known.location, known.inverse, known.noise_variance)
             )
+            wanted -= count
     return misses
 
 
-def game_noise(space: StateSpace, misses: Sequence[Misses]) -> tuple[float, float]:
+def noise_of_misses(space: StateSpace, misses: Sequence[Misses]) -> tuple[float, float]:
     """The variance that each possession adds to a game's margin, and its degrees of freedom."""
     squares = np.concatenate([each.squares for each in misses])[-RECENT_GAMES:]
     exposure = np.concatenate([each.exposure for each in misses])[-RECENT_GAMES:]
-    independent = len(space.model.sides) * space.noise**2 * space.periods[0].mean_weight / 100**2
+    independent = independent_noise(space.model, space.noise**2, space.periods[0].mean_weight)
+    total = squares.sum() + misses[-1].optimism * exposure.sum()
+    return pooled_noise(total, exposure, np.ones(len(exposure)), independent)
+
+
+def independent_noise(model: Model, noise_variance: float, mean_weight: float) -> float:
+    """What each possession would add to a game's variance if its stints were independent."""
+    return len(model.sides) * noise_variance * mean_weight / 100**2
+
+
+def pooled_noise(
+    squares: float, exposure: np.ndarray, share: np.ndarray, independent: float
+) -> tuple[float, float]:
+    """From the summed squares of games' misses, each of which shows a `share` of its noise."""
     prior = PRIOR_GAMES * exposure.mean()
-    total = squares.sum() + misses[-1].optimism * exposure.sum() + prior * independent
-    return float(total / (exposure.sum() + prior)), float(len(squares) + PRIOR_GAMES)
+    noise = (squares + prior * independent) / (exposure @ share**2 + prior)
+    return float(noise), float(share.sum()) + PRIOR_GAMES

@@ -12,6 +12,12 @@ from scipy.linalg import blas, lapack
 from threadpoolctl import ThreadpoolController
 
 from bayesrapm.errors import InputError
+from bayesrapm.model.index import padded_entries
+
+# A block of this many rows and columns stays in cache while it is transposed.
+_BLOCK = 128
+# And so do the temporaries of this many rows of a sparse matrix.
+_ROWS = 8192
 
 
 def cholesky(matrix: np.ndarray, overwrite: bool = False) -> np.ndarray:
@@ -36,16 +42,49 @@ def solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
     return lapack.dpotrs(factor, right, lower=True)[0]
 
 
-def triangular_inverse(factor: np.ndarray) -> np.ndarray:
-    return lapack.dtrtri(factor, lower=True)[0]
+def triangular_inverse(factor: np.ndarray, dtype: type = np.float64) -> np.ndarray:
+    copy: np.ndarray = np.array(factor, dtype, order="F")
+    return lapack.get_lapack_funcs("trtri", [copy])(copy, lower=True, overwrite_c=True)[0]
 
 
 def inverse(factor: np.ndarray) -> np.ndarray:
     """(LL')⁻¹."""
-    lower = lapack.dpotri(factor, lower=True)[0]
-    full = np.add(lower, lower.T, order="C")
-    full.flat[:: len(full) + 1] /= 2
-    return full
+    return squared(triangular_inverse(factor))
+
+
+def squared(root: np.ndarray) -> np.ndarray:
+    """root' root, in the memory of a triangular `root`."""
+    square = lapack.get_lapack_funcs("lauum", [root])(root, lower=True, overwrite_c=True)[0].T
+    for start in range(0, len(square), _BLOCK):
+        rows, corner = (
+            slice(start, start + _BLOCK),
+            square[start : start + _BLOCK, start:][:, :_BLOCK],
+        )
+        square[rows.stop :, rows] = square[rows, rows.stop :].T
+        corner += np.triu(corner, 1).T
+    return square
+
+
+def factor_of_inverse(matrix: np.ndarray) -> np.ndarray:
+    """L such that LL' is the inverse of `matrix`. Read backwards, its own factor is L⁻¹'."""
+    return triangular_inverse(cholesky(matrix[::-1, ::-1])[::-1, ::-1].T)
+
+
+def row_variances(matrix: sparse.csr_array, covariance: np.ndarray) -> np.ndarray:
+    """The diagonal of M C M', reading C only where a row of M has entries."""
+    common = np.bincount(matrix.indices, minlength=len(covariance)) > matrix.shape[0] / 2
+    dense, matrix = matrix[:, common].toarray(), matrix.copy()
+    matrix.data[common[matrix.indices]] = 0
+    matrix.eliminate_zeros()
+    across = covariance[common].T
+    total = ((2 * (matrix @ across) + dense @ across[common]) * dense).sum(1)
+    for start in range(0, len(total), _ROWS):
+        rows = slice(start, start + _ROWS)
+        columns, values = padded_entries(matrix[rows])
+        for entry, (column, value) in enumerate(zip(columns, values, strict=True), 1):
+            products = covariance.take(column * len(covariance) + columns[:entry]) * values[:entry]
+            total[rows] += value * (2 * products.sum(0) - products[-1])
+    return total
 
 
 def log_determinant(factor: np.ndarray) -> float:
@@ -54,8 +93,8 @@ def log_determinant(factor: np.ndarray) -> float:
 
 
 def product(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """left @ right, on SciPy's threads."""
-    return blas.dgemm(1.0, right.T, left.T).T
+    """left @ right, on SciPy's threads and in the precision of `left`."""
+    return blas.get_blas_funcs("gemm", [left])(1.0, right.T, left.T).T
 
 
 def sandwich(outer: sparse.csr_array, symmetric: np.ndarray) -> np.ndarray:

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.special import gammaln
 
-from bayesrapm.exact import linalg
 from bayesrapm.exact.posterior import Posterior
 from bayesrapm.model.rows import Rows
 
@@ -19,7 +18,7 @@ def log_predictive(
     D times, then without them the residuals are e* = (I − HD)⁻¹ e, Q falls by e'De*, and they have
     covariance σ² (I + H*), with H* = (I − HD)⁻¹ H.
     """
-    covariance = linalg.inverse(posterior.precision_cholesky)
+    covariance = posterior.inverse
     residual = np.sqrt(every.weight) * (every.target - every.fitted(posterior.location))
     squares, df = posterior.df * posterior.scale**2, posterior.df
     sizes = np.bincount(group)

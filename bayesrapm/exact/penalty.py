@@ -1,16 +1,16 @@
 """The errors of many penalties in chronological validation, for about the cost of one."""
 
-import itertools
 import math
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import blas, solveh_banded
+from scipy import sparse
+from scipy.linalg import solveh_banded
 
 from bayesrapm.exact import linalg
 from bayesrapm.model.motion import Values
 from bayesrapm.model.space import StateSpace
-from bayesrapm.model.statistics import Statistics
+from bayesrapm.model.statistics import Statistics, as_dense
 
 GRID = np.array([1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
 # The path's relative residual at the smallest penalty. It is far smaller at the others.
@@ -24,12 +24,17 @@ def validation_error(space: StateSpace, scales: Values) -> np.ndarray:
     """
     (step,), (period,), sides = space.steps, space.periods, space.model.sides
     precision = space.noise**2 / step.motion.variance(scales)
-    players, squares = len(step.index.of(*sides)), np.zeros(len(GRID))
+    players = len(step.index.of(*sides))
     folds = [step.innovation_statistics(fold) for fold in period.folds]
-    for training, longer in itertools.pairwise(folds):
+
+    def fold_squares(training: Statistics, longer: Statistics) -> np.ndarray:
         share = training.exposure / period.statistics.exposure
         means = _path(training, share * precision[:players], precision[players:])
-        squares += longer.residual_squares(means) - training.residual_squares(means)
+        return longer.residual_squares(means) - training.residual_squares(means)
+
+    # Only sparse products are long enough, and free enough of the interpreter, to gain by threads.
+    with linalg.workers(len(folds) if sparse.issparse(folds[0].products) else 1) as pool:
+        squares = np.sum(list(pool.map(fold_squares, folds, folds[1:])), axis=0)
     return squares / (len(sides) * (folds[-1].exposure - folds[0].exposure))
 
 
@@ -39,15 +44,16 @@ def _path(statistics: Statistics, penalised: np.ndarray, rest: np.ndarray) -> np
     With the rest eliminated and the players rescaled, the system is (S + λI) u = b. The vectors
     b, Sb, S²b... span the same space whatever λ is, and in it S is tridiagonal.
     """
-    players, gram, moment = len(penalised), statistics.gram, statistics.moment
+    players, moment = len(penalised), statistics.moment
+    below = as_dense(statistics.products[players:])
     # A pseudo-inverse, because an early fold has not seen a later season's scoring level.
-    others = np.linalg.pinv(linalg.plus_diagonal(gram[players:, players:], rest), hermitian=True)
-    cross, padded, sd = gram[players:, :players], np.zeros(len(gram)), penalised**-0.5
+    others = np.linalg.pinv(linalg.plus_diagonal(below[:, players:], rest), hermitian=True)
+    cross, padded, sd = below[:, :players], np.zeros(len(moment)), penalised**-0.5
     eliminated = sd * (others @ cross)
 
     def schur(vector: np.ndarray) -> np.ndarray:
         padded[:players] = sd * vector
-        image = blas.dsymv(1.0, gram.T, padded)
+        image = statistics.times(padded)
         return sd * image[:players] - image[players:] @ eliminated
 
     right = sd * moment[:players] - moment[players:] @ eliminated

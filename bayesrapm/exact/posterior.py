@@ -5,60 +5,90 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import blas
 
 from bayesrapm.errors import InputError
 from bayesrapm.exact import linalg
 
-# Draws are made this many at a time, so that they are still in cache when they are transformed.
-_BATCH = 500
+# Past this many coefficients, inverting the precision is most of a fit's time and memory. It is
+# then done in single precision, unless a variance is inflated so much that rounding would show.
+LARGE, _MOST_INFLATION = 2000, 1000
+# Normal deviates are made in this many streams, so that threads can share them out.
+_STREAMS = 4
 
 
 @dataclass(frozen=True)
 class Posterior:
-    """θ ~ Student-t(df, location, scale² A⁻¹) and σ² ~ df scale² / χ²(df), with A = LL'."""
+    """θ ~ Student-t(df, location, scale² A⁻¹) and σ² ~ df scale² / χ²(df), with A = LL'.
+
+    `known_inverse` is A⁻¹, where that has been worked out already.
+    """
 
     location: np.ndarray
     precision_cholesky: np.ndarray
     scale: float
     df: float
+    known_inverse: np.ndarray | None = None
 
     @cached_property
     def root(self) -> np.ndarray:
         """L⁻¹, so that A⁻¹ = root' root."""
-        return linalg.triangular_inverse(self.precision_cholesky)
+        factor = self.precision_cholesky
+        if len(factor) > LARGE:
+            root = linalg.triangular_inverse(factor, np.float32)
+            if (column_squares(root) * column_squares(factor.T)).max() < _MOST_INFLATION:
+                return root
+        return linalg.triangular_inverse(factor)
+
+    @cached_property
+    def inverse(self) -> np.ndarray:
+        """A⁻¹, which `noise_variance` turns into the covariance of θ."""
+        if self.known_inverse is not None:
+            return self.known_inverse
+        root = self.root
+        del vars(self)["root"]  # its memory is about to be used again
+        return linalg.squared(root)
 
     @property
     def noise_variance(self) -> float:
-        """E[σ²], which turns A⁻¹ into the covariance of θ."""
+        """E[σ²]."""
         return expected_noise(self.scale, self.df)
 
-    def variance(self, weights: np.ndarray) -> float:
-        """The variance of weights'θ."""
-        return self.noise_variance * float(weights @ linalg.solve(self.precision_cholesky, weights))
+    def variances(self, rows: sparse.csr_array) -> np.ndarray:
+        """The variance of each row times θ."""
+        return self.noise_variance * linalg.row_variances(rows, self.inverse)
 
     def draw_sigma(self, size: int, rng: np.random.Generator) -> np.ndarray:
         return self.scale * np.sqrt(self.df / rng.chisquare(self.df, size))
 
     def draw(self, sigma: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """One joint draw of θ, as a row, for each σ."""
-        draws = correlated_noise(self.root, sigma, rng)
-        draws += self.location
+        draws = self.deviations(sigma, rng)
+        draws += self.location.astype(draws.dtype)
         return draws
 
+    def deviations(self, sigma: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The same, less the location."""
+        noise, root = normal_rows(sigma, len(self.location), rng), np.asarray(self.root, np.float32)
+        return blas.strmm(1.0, root, noise.T, lower=True, trans_a=True, overwrite_b=True).T
 
-def correlated_noise(root: np.ndarray, sigma: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Rows from N(0, σ² root' root), for a lower triangular root.
 
-    Single precision halves the work, and its rounding is far below any Monte Carlo error.
+def normal_rows(sigma: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
+    """A row of N(0, σ²) for each σ.
+
+    Single precision halves time and memory, and its rounding is far below any Monte Carlo error.
     """
-    draws, single = np.empty((len(sigma), len(root))), root.astype(np.float32)
-    for start in range(0, len(sigma), _BATCH):
-        rows = slice(start, start + _BATCH)
-        noise = rng.standard_normal(draws[rows].shape, np.float32).T
-        noise = blas.strmm(1.0, single, noise, lower=True, trans_a=True, overwrite_b=True)
-        np.multiply(noise.T, sigma[rows, None], out=draws[rows])
-    return draws
+    rows = np.empty((len(sigma), size), np.float32)
+
+    def fill(part: np.ndarray, sd: np.ndarray, stream: np.random.Generator) -> None:
+        stream.standard_normal(dtype=np.float32, out=part)
+        part *= sd.astype(np.float32)[:, None]
+
+    parts = np.array_split(rows, _STREAMS), np.array_split(sigma, _STREAMS)
+    with linalg.workers(_STREAMS) as pool:
+        list(pool.map(fill, *parts, rng.spawn(_STREAMS)))
+    return rows
 
 
 def column_squares(matrix: np.ndarray) -> np.ndarray:

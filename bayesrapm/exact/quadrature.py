@@ -41,7 +41,8 @@ def draw_given(
     space: StateSpace, scales: Sequence[Scale], values: np.ndarray, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """One draw of the coefficients and of σ for each row of `values`."""
-    draws, sigma = np.empty((len(values), len(space.steps[0].index))), np.empty(len(values))
+    draws = np.empty((len(values), len(space.steps[0].index)), np.float32)
+    sigma = np.empty(len(values))
     for node in np.unique(values, axis=0):
         rows = np.flatnonzero((values == node).all(1))
         fixed = {scale.key: value for scale, value in zip(scales, node, strict=True)}

@@ -128,7 +128,7 @@ class Stage:
         """What is carried on after the season. `diagonal` takes P⁺ as σ² over A's diagonal."""
         posterior, precision = filtered.latest, filtered.beliefs[0].prior.precision.diagonal()
         if diagonal:
-            unit_variance = 1 / (np.diag(self.period.statistics.gram) + precision)
+            unit_variance = 1 / (self.period.statistics.products.diagonal() + precision)
         else:
             unit_variance = column_squares(posterior.root)
         mean, variance = carried.mean.copy(), carried.variance.copy()

@@ -87,7 +87,7 @@ def _innovations(filtered: Filtered, offsets: np.ndarray) -> np.ndarray:
     ends = np.cumsum([len(belief.mean) for belief in filtered.beliefs])
     mean, means = np.empty((0, offsets.shape[1])), []
     for belief, offset in zip(filtered.beliefs, np.split(offsets, ends[:-1]), strict=True):
-        prior = belief.prior.transition @ mean + 2 * offset - belief.step.to_innovations @ offset
+        prior = belief.prior.transition @ mean + belief.step.from_innovations @ offset
         mean = belief.covariance @ (belief.prior.precision @ prior)
         means.append((prior, mean))
     return _smoothed(filtered, means)

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from bayesrapm.exact import linalg
 from bayesrapm.exact.filter import Belief, Filtered
-from bayesrapm.exact.posterior import Posterior, column_squares, correlated_noise
+from bayesrapm.exact.posterior import Posterior, column_squares, normal_rows
 from bayesrapm.model.motion import PERSISTENCE, Values
 
 
@@ -60,7 +61,7 @@ def evidence_gradient(filtered: Filtered, scales: Values) -> dict[str, float]:
     if len(filtered.beliefs) == 1:  # then only a diagonal is needed, which is far cheaper
         (belief,), root = filtered.beliefs, filtered.latest.root
         mixing, precision = belief.step.to_innovations, 1 / belief.prior.variance
-        remaining = column_squares(root if mixing.nnz == len(root) else root @ mixing.T)
+        remaining = _innovation_variances(root, mixing)
         pull = precision * (mixing @ (belief.mean - belief.prior.mean))
         add(belief, pull, precision - precision**2 * remaining)
         return gradient
@@ -78,6 +79,14 @@ def evidence_gradient(filtered: Filtered, scales: Values) -> dict[str, float]:
     return gradient
 
 
+def _innovation_variances(root: np.ndarray, mixing: sparse.csr_array) -> np.ndarray:
+    """The diagonal of M A⁻¹ M', where M differs from the identity in only a few columns."""
+    change = mixing - sparse.eye_array(len(root))
+    few = np.unique(change.indices)
+    loadings, across = change[:, few].toarray(), root.T @ root[:, few]
+    return column_squares(root) + ((2 * across + loadings @ across[few]) * loadings).sum(1)
+
+
 def season_posteriors(filtered: Filtered) -> list[Posterior]:
     """For each season that was played, its own coefficients given every season."""
     if len(filtered.beliefs) == 1:
@@ -85,9 +94,9 @@ def season_posteriors(filtered: Filtered) -> list[Posterior]:
     posteriors = []
     for now in smooth(filtered):
         if own := now.belief.step.own:
-            precision = linalg.inverse(linalg.cholesky(now.covariance[:own, :own]))
-            factor = linalg.cholesky(precision, overwrite=True)
-            posteriors.append(Posterior(now.mean[:own], factor, filtered.scale, filtered.df))
+            covariance = np.ascontiguousarray(now.covariance[:own, :own])
+            factor, noise = linalg.factor_of_inverse(covariance), (filtered.scale, filtered.df)
+            posteriors.append(Posterior(now.mean[:own], factor, *noise, covariance))
     return posteriors[::-1]
 
 
@@ -103,18 +112,16 @@ def draw_seasons(
         return [np.empty((0, 0)) for belief in filtered.beliefs if belief.step.statistics]
     draws = filtered.latest.draw(sigma, rng)
     seasons, later = [draws[:, : filtered.beliefs[-1].step.own]], filtered.beliefs[-1].prior
-    for belief in reversed(filtered.beliefs[:-1]):
-        gap = draws - later.mean
-        draws = correlated_noise(linalg.triangular_inverse(belief.precision_cholesky), sigma, rng)
-        gap -= draws @ later.transition.T
-        noise = rng.standard_normal(gap.shape)
-        noise *= sigma[:, None]
-        noise *= np.sqrt(later.variance)
-        gap += noise
-        draws += linalg.product(
-            gap, linalg.product(later.precision, later.transition @ belief.covariance)
-        )
-        draws += belief.mean
+    for number, belief in reversed(list(enumerate(filtered.beliefs[:-1]))):
+        gain = linalg.product(later.precision, later.transition @ belief.covariance)
+        kept = np.eye(len(belief.mean)) - later.transition.T @ gain
+        gap = normal_rows(sigma, len(later.mean), rng)
+        gap *= np.sqrt(later.variance).astype(gap.dtype)
+        gap += draws
+        gap -= later.mean.astype(gap.dtype)
+        draws = linalg.product(filtered.posterior(number).deviations(sigma, rng), kept)
+        draws += linalg.product(gap, gain)
+        draws += belief.mean.astype(draws.dtype)
         later = belief.prior
         if belief.step.statistics:
             seasons.append(draws[:, : belief.step.own])

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayesrapm.exact.linalg import row_variances
 from bayesrapm.forecasting.scoreboard import scoreboard_share
 from bayesrapm.model.index import CoefficientIndex
 from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.margins import row_variances
 from bayesrapm.results.projection import project, records_for
 from bayesrapm.results.read import Result
 

@@ -73,11 +73,7 @@ class Columns:
 
     @classmethod
     def of_matrix(cls, labels: pd.Index, matrix: sparse.csr_array) -> Self:
-        lengths = np.diff(matrix.indptr)
-        filled = np.arange(lengths.max()) < lengths[:, None]
-        positions, values = np.zeros(filled.shape, np.intp), np.zeros(filled.shape)
-        positions[filled], values[filled] = matrix.indices, matrix.data
-        return cls(labels, np.ascontiguousarray(positions.T), np.ascontiguousarray(values.T))
+        return cls(labels, *padded_entries(matrix))
 
     @classmethod
     def of_lineups(cls, labels: pd.Index, positions: np.ndarray) -> Self:
@@ -91,6 +87,15 @@ class Columns:
     @property
     def matrix(self) -> sparse.csr_array:
         return as_sparse(self.positions, self.values, len(self.labels))
+
+
+def padded_entries(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """A matrix's positions and values, as `Columns` holds them."""
+    lengths = np.diff(matrix.indptr)
+    filled = np.arange(lengths.max()) < lengths[:, None]
+    positions, values = np.zeros(filled.shape, np.intp), np.zeros(filled.shape)
+    positions[filled], values[filled] = matrix.indices, matrix.data
+    return np.ascontiguousarray(positions.T), np.ascontiguousarray(values.T)
 
 
 def as_sparse(positions: np.ndarray, values: np.ndarray, width: int) -> sparse.csr_array:

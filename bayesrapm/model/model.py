@@ -11,7 +11,7 @@ from scipy import sparse
 from bayesrapm.data.stints import Stints
 from bayesrapm.model.covariates import READY_MADE, surviving_share
 from bayesrapm.model.forward import Forward
-from bayesrapm.model.index import CoefficientIndex, as_sparse
+from bayesrapm.model.index import CoefficientIndex, as_sparse, selecting
 from bayesrapm.model.motion import Values
 from bayesrapm.model.roster import Records
 from bayesrapm.model.rows import BOTH_SIDES, Block, Observation, Rows, margin_entries
@@ -115,8 +115,16 @@ class Model:
         """Each side's ratings and their sum, from coefficients along the last axis of `values`."""
         sides = {s: values[..., index.span(s)] for s in self.sides}
         for side, loadings, places in self.levels(index, records):
-            sides[side] = sides[side] + values[..., places] @ loadings.T
-        return sides if len(sides) == 1 else {"rating": sides["offense"] + sides["defense"]} | sides
+            level = values[..., places] @ loadings.T.astype(values.dtype)
+            sides[side] = np.add(level, sides[side], out=level)
+        return _with_sum(sides)
+
+    def rating_rows(self, index: CoefficientIndex, records: Records) -> dict[str, sparse.csr_array]:
+        """The same as matrices, with a row for each player."""
+        sides = {s: selecting(index.of(s), len(index)) for s in self.sides}
+        for side, loadings, places in self.levels(index, records):
+            sides[side] += sparse.csr_array(loadings) @ selecting(places, len(index))
+        return _with_sum(sides)
 
     def levels(
         self, index: CoefficientIndex, records: Records
@@ -151,6 +159,10 @@ class Margins:
         share = surviving_share(self.stints, mean[self.lead]).repeat(np.diff(matrix.indptr))
         matrix.data *= np.where(np.isin(matrix.indices, self.steady), 1, share)
         return matrix
+
+
+def _with_sum[T: (np.ndarray, sparse.csr_array)](sides: dict[str, T]) -> dict[str, T]:
+    return sides if len(sides) == 1 else {"rating": sides["offense"] + sides["defense"]} | sides
 
 
 def _evaluate(

@@ -140,14 +140,19 @@ class Step:
         )
         return sparse.eye_array(len(self.index), format="csr") - own
 
+    @cached_property
+    def from_innovations(self) -> sparse.csr_array:
+        """M⁻¹. M is the identity less a part whose square is zero, so this is 2I − M."""
+        return 2 * sparse.eye_array(len(self.index), format="csr") - self.to_innovations
+
     def _through_effects(self, places: np.ndarray, width: int) -> sparse.csr_array:
         return sparse.csr_array(self.motion.features[:, : len(places)]) @ selecting(places, width)
 
     def innovation_statistics(self, statistics: Statistics) -> Statistics:
         """For an opening step, statistics in terms of coefficients that are independent about 0."""
-        effects = self.index.of(EFFECTS)
-        features = self.motion.features[:, : len(effects)]
-        return statistics.through(features, effects).about(self.motion.offset)
+        if self.motion.features.size:
+            statistics = statistics.through(self.from_innovations)
+        return statistics.about(self.motion.offset)
 
 
 @dataclass(frozen=True)
@@ -190,6 +195,9 @@ class StateSpace:
     @property
     def average_weight(self) -> float:
         return self.periods[0].average_weight
+
+    def step_number(self, year: int) -> int:
+        return year - self.periods[0].year
 
     def fixing(self, values: Values) -> Self:
         return replace(self, model=self.model.fixing(values))

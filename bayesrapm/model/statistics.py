@@ -1,27 +1,34 @@
 """Sufficient statistics: all that a Gaussian model needs to know of any number of stints."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
+from scipy import sparse
+from scipy.linalg import blas
 
 from bayesrapm.model.index import as_sparse
 from bayesrapm.model.rows import Rows
 
 _FEW_DENSE = 2
+# In a league with more coefficients than this, few pairs of players ever meet.
+_WIDE = 2000
+
+type Matrix = np.ndarray | sparse.csr_array
 
 
 @dataclass(frozen=True)
 class Statistics:
     """Z'WZ, Z'Wy and y'Wy, with the sums that normalise them. They add over games and folds.
 
-    `count` is the number of rows n, `exposure` the Σw̃ per side that the penalty multiplies, and
-    `log_weight` is Σ log w̃. Decay discounts all of them alike, which keeps σ unbiased.
+    `products` is Z'WZ, which is kept sparse in a wide league. `count` is the number of rows n,
+    `exposure` the Σw̃ per side that the penalty multiplies, and `log_weight` is Σ log w̃. Decay
+    discounts all of them alike, which keeps σ unbiased.
     """
 
-    gram: np.ndarray
+    products: Matrix
     moment: np.ndarray
     squares: float
     count: float
@@ -35,34 +42,44 @@ class Statistics:
     @classmethod
     def running(cls, every: Rows, ends: Sequence[int]) -> list[Self]:
         """The statistics of the rows before each of `ends`, in one pass."""
-        half, moment = np.zeros((every.width, every.width)), np.zeros(every.width)
-        sums, found = np.zeros(4), []
-        for start, end in itertools.pairwise([0, *ends]):
-            rows = every.take(slice(start, end))
-            weight = rows.weight * rows.decay
-            _scatter(rows, weight, half, moment)
-            terms = (
-                weight * rows.target**2,
-                rows.decay,
-                weight / rows.sides,
-                rows.decay * np.log(rows.weight),
-            )
-            sums += [term.sum() for term in terms]
-            found.append(cls(half + half.T, moment.copy(), *sums.tolist()))
-        return found
+        parts = [every.take(slice(start, end)) for start, end in itertools.pairwise([0, *ends])]
+        products = (_sparse_products if every.width > _WIDE else _dense_products)(parts)
+        sums = itertools.accumulate(map(_sums, parts))
+        return [cls(*arrays, *each.tolist()) for arrays, each in zip(products, sums, strict=True)]
 
     def __add__(self, other: Self) -> Self:
         return type(self)(*(getattr(self, f.name) + getattr(other, f.name) for f in fields(self)))
 
+    @property
+    def gram(self) -> np.ndarray:
+        """Z'WZ as an array."""
+        return as_dense(self.products)
+
+    def copy_gram(self, zeros: np.ndarray) -> None:
+        if isinstance(self.products, np.ndarray):
+            zeros[:] = self.products
+        elif zeros.flags.c_contiguous:
+            self.products.toarray(out=zeros)
+        else:
+            entries = self.products.tocoo()
+            zeros[entries.coords] = entries.data
+
+    def times(self, vector: np.ndarray) -> np.ndarray:
+        """Z'WZ times a vector."""
+        if isinstance(self.products, np.ndarray):
+            return blas.dsymv(1.0, self.products.T, vector)
+        return self.products @ vector
+
     def residual_squares(self, coefficients: np.ndarray) -> np.ndarray:
         """Σ w (y − Zθ)², for one θ or for each row of a matrix of them."""
-        return self.squares + ((coefficients @ self.gram - 2 * self.moment) * coefficients).sum(-1)
+        fitted = coefficients @ self.products
+        return self.squares + ((fitted - 2 * self.moment) * coefficients).sum(-1)
 
     def about(self, centre: np.ndarray) -> Self:
         """The statistics of y − Z centre."""
         if not centre.any():
             return self
-        fitted = self.gram @ centre
+        fitted = self.times(centre)
         squares = self.squares + (fitted - 2 * self.moment) @ centre
         return replace(self, moment=self.moment - fitted, squares=float(squares))
 
@@ -72,28 +89,58 @@ class Statistics:
         return float(np.sqrt(max(float(self.residual_squares(best)), 0) / self.count)) or 1.0
 
     def of_columns(self, columns: np.ndarray) -> Self:
-        return replace(self, gram=self.gram[np.ix_(columns, columns)], moment=self.moment[columns])
+        products = as_dense(self.products[columns][:, columns])
+        return replace(self, products=products, moment=self.moment[columns])
 
     def with_zeros(self, rows: np.ndarray, weight: float) -> Self:
         """Also observe that each of `rows`, times the coefficients, is zero."""
         if not len(rows):
             return self
+        gram = np.zeros(self.products.shape)
+        self.copy_gram(gram)
         return replace(
             self,
-            gram=self.gram + weight * rows.T @ rows,
+            products=blas.dgemm(weight, rows.T, rows, 1, gram.T, overwrite_c=True).T,
             count=self.count + len(rows),
             log_weight=self.log_weight + len(rows) * np.log(weight),
         )
 
-    def through(self, features: np.ndarray, effects: np.ndarray) -> Self:
-        """The statistics of u, where θ = u + features u[effects]."""
-        if not features.size:
-            return self
-        gram, moment = self.gram.copy(), self.moment.copy()
-        gram[:, effects] += gram @ features
-        gram[effects] += features.T @ gram
-        moment[effects] += self.moment @ features
-        return replace(self, gram=gram, moment=moment)
+    def through(self, mixing: sparse.csr_array) -> Self:
+        """The statistics of u, where θ = mixing u."""
+        products = mixing.T.tocsr() @ (mixing.T @ self.products).T
+        return replace(self, products=products, moment=self.moment @ mixing)
+
+
+def as_dense(matrix: Matrix) -> np.ndarray:
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def _sums(rows: Rows) -> np.ndarray:
+    weight = rows.weight * rows.decay
+    squares, log_weight = weight * rows.target**2, rows.decay * np.log(rows.weight)
+    return np.array([squares.sum(), rows.decay.sum(), weight.sum() / rows.sides, log_weight.sum()])
+
+
+def _sparse_products(parts: Sequence[Rows]) -> Iterator[tuple[Matrix, np.ndarray]]:
+    """Z'WZ and Z'Wy up to the end of each part."""
+    width = parts[0].width
+    products, moment = sparse.csr_array((width, width)), np.zeros(width)
+    for rows in parts:
+        root = np.sqrt(rows.weight * rows.decay)
+        matrix = as_sparse(rows.positions, rows.values * root, width)
+        products, moment = (
+            products + matrix.T.tocsr() @ matrix,
+            moment + root * rows.target @ matrix,
+        )
+        yield products, moment
+
+
+def _dense_products(parts: Sequence[Rows]) -> Iterator[tuple[Matrix, np.ndarray]]:
+    width = parts[0].width
+    half, moment = np.zeros((width, width)), np.zeros(width)
+    for rows in parts:
+        _scatter(rows, rows.weight * rows.decay, half, moment)
+        yield half + half.T, moment.copy()
 
 
 def _scatter(rows: Rows, weight: np.ndarray, half: np.ndarray, moment: np.ndarray) -> None:

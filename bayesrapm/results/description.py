@@ -27,9 +27,7 @@ def describe(idata: xr.DataTree) -> dict[str, str]:
         if "validation" in idata:
             decisive = idata["validation"].attrs["decisive"]
             method = (
-                " by validation"
-                if decisive
-                else " by evidence, as there are too few games to validate"
+                " by validation" if decisive else " by evidence, as validation was not decisive"
             )
         lines["Penalty"] = (
             f"{_numbers(attrs['penalty'], '.3g')}{method} "

@@ -22,6 +22,8 @@ def posterior_group(fit: Fit, chains: int) -> xr.Dataset:
         draws |= model.ratings(season.draws, season.index, season.records)
         for term, values in draws.items():
             name, coords = address(model, term, season.label, labels[term])
+            if model.over_time and term in ("rating", *model.sides):  # most of a result's size
+                values = draws[term] = np.asarray(values, np.float32)
             pieces.setdefault(name, []).append((coords, values))
     variables = {name: _joined(each) for name, each in pieces.items()}
     for term, values in draws.items():

@@ -50,6 +50,8 @@ def effects(
     if term in offered:
         return _table(result, number, offered[term], ci_prob)
     sides = {side: offered[name] for side in model.sides if (name := f"{term}_{side}") in offered}
+    if not sides and term in model and isinstance(model[term], Pairs):
+        raise InputError(f"No pair reached the min_possessions of {term}, so it has no effects.")
     if not sides:
         raise InputError(
             f"This fit has no effects named {term!r}. It has {', '.join(offered) or 'none'}."
@@ -76,7 +78,10 @@ def _table(result: Result, number: int, term: Term, ci_prob: float) -> pd.DataFr
     if isinstance(term, Group):
         mix = term.mix(season.records).reindex(labels, fill_value=0).to_numpy()
     if season.posterior:
-        mean, covariance = season.mean[own], season.covariance[own, own]
+        mean, covariance = (
+            season.mean[own],
+            season.covariance(season.picking(season.index.of(term.name))),
+        )
         variance = np.diag(covariance) - 2 * covariance @ mix + mix @ covariance @ mix
         columns = StudentT(mean - mix @ mean, variance.clip(1e-300), season.df).summary(ci_prob)
     else:

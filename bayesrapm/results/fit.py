@@ -6,11 +6,12 @@ from functools import cached_property
 
 import numpy as np
 import xarray as xr
+from scipy import sparse
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.exact import linalg
 from bayesrapm.exact.posterior import Posterior
-from bayesrapm.model.index import CoefficientIndex
+from bayesrapm.model.index import CoefficientIndex, selecting
 from bayesrapm.model.model import Model
 from bayesrapm.model.motion import Values
 from bayesrapm.model.roster import Records
@@ -44,17 +45,41 @@ class Season:
 
     @cached_property
     def mean(self) -> np.ndarray:
-        return self.posterior.location if self.posterior else self.draws.mean(0)
+        return self.posterior.location if self.posterior else self.draws.mean(0, float)
 
     @cached_property
-    def covariance(self) -> np.ndarray:
+    def _spread(self) -> tuple[np.ndarray, float]:
+        """The covariance, as a matrix and a factor, so that a large one is never copied."""
         if self.posterior:
-            return self.noise_variance * linalg.inverse(self.posterior.precision_cholesky)
-        return np.cov(self.draws, rowvar=False)
+            return self.posterior.inverse, self.noise_variance
+        return np.cov(self.draws, rowvar=False), 1.0
 
-    @property
-    def variance(self) -> np.ndarray:
-        return np.diag(self.covariance) if self.posterior else self.draws.var(0)
+    def covariance(
+        self, left: sparse.csr_array, right: sparse.csr_array | None = None
+    ) -> np.ndarray:
+        """That of `left` times the coefficients, with itself or with `right` times them."""
+        matrix, factor = self._spread
+        across = np.ascontiguousarray(
+            ((left if right is None else right).astype(matrix.dtype) @ matrix).T
+        )
+        return np.asarray((factor * left).astype(matrix.dtype) @ across, float)
+
+    def variances(self, rows: sparse.csr_array) -> np.ndarray:
+        """The diagonal of `covariance(rows)`."""
+        if not self.posterior and rows.shape[0] <= rows.shape[1]:
+            return (rows @ self.draws.T).var(1, ddof=1)
+        matrix, factor = self._spread
+        return factor * linalg.row_variances(rows, matrix)
+
+    def own_variances(self, places: np.ndarray) -> np.ndarray:
+        """Those of single coefficients."""
+        if self.posterior:
+            return self.noise_variance * self.posterior.inverse[places, places]
+        return self.draws[:, places].var(0)
+
+    def picking(self, places: np.ndarray) -> sparse.csr_array:
+        """The rows that take single coefficients."""
+        return selecting(places, len(self.index))
 
     @property
     def noise_variance(self) -> float:

@@ -54,7 +54,8 @@ def student_t_log_density(standard: np.ndarray, df: np.ndarray | float) -> np.nd
 def summarise_draws(draws: np.ndarray, ci_prob: float) -> Columns:
     """The same columns as `StudentT.summary`, from a row per draw."""
     # Sorting contiguous rows first is several times faster than selecting along columns.
-    ordered = np.sort(np.ascontiguousarray(draws.T))
+    ordered = np.array(draws.T, float, order="C")
+    ordered.sort()
     lower, upper = np.quantile(ordered, tails(ci_prob), axis=1, overwrite_input=True)
     return {
         "mean": ordered.mean(1),

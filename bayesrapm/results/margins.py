@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
 from bayesrapm.data.games import with_rest_after
 from bayesrapm.data.players import with_id_type
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
-from bayesrapm.model.index import Columns, summing
+from bayesrapm.model.index import summing
 from bayesrapm.model.seasons import LONGEST_GAP, decimal_years
 from bayesrapm.results.projection import project, records_for
 from bayesrapm.results.read import Result
@@ -74,16 +73,4 @@ def _one_year(
     if by == "game":
         exposure = result.model.observation.measure.exposure(stints)
         matrix = summing(stints.game, exposure / 100) @ matrix
-    return matrix @ mean, row_variances(matrix, belief.covariance)
-
-
-def row_variances(matrix: sparse.csr_array, covariance: np.ndarray) -> np.ndarray:
-    """The diagonal of M C M', reading C only where a row of M has entries."""
-    entries = Columns.of_matrix(pd.RangeIndex(len(covariance)), matrix)
-    columns, values, total = entries.positions, entries.values, np.zeros(matrix.shape[0])
-    for entry, (column, value) in enumerate(zip(columns, values, strict=True)):
-        products = (
-            covariance.take(column * len(covariance) + columns[: entry + 1]) * values[: entry + 1]
-        )
-        total += value * (2 * products.sum(0) - products[-1])
-    return total
+    return matrix @ mean, belief.variances(matrix)

@@ -1,7 +1,8 @@
 """Arrays over draws and observations, made only on request and a batch at a time."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,11 @@ import xarray as xr
 from bayesrapm.data.stints import Stints, require_games
 from bayesrapm.errors import require_choice
 from bayesrapm.limits import require_values
-from bayesrapm.model.index import summing
+from bayesrapm.model.index import padded_entries, summing
 from bayesrapm.model.rows import Rows
 from bayesrapm.progress import progress
 from bayesrapm.results.densities import BY_STINT, likelihood_of, log_prior, row_values
+from bayesrapm.results.fit import NORMAL
 from bayesrapm.results.predict import UNITS
 from bayesrapm.results.read import Result
 from bayesrapm.results.write import stamped
@@ -100,6 +102,19 @@ class Grouped:
     group: np.ndarray
     units: np.ndarray
 
+    def summed(self, shares: np.ndarray) -> Self:
+        """With one row for each observation. A weighted sum of normal rows is itself normal."""
+        rows, total = self.rows, summing(self.group, shares)
+        positions, values = padded_entries(total @ rows.matrix)
+        joined = replace(
+            rows.take(total.indptr[:-1]),
+            positions=positions,
+            values=values,
+            target=total @ rows.target,
+            weight=1 / np.bincount(self.group, shares**2 / rows.weight),
+        )
+        return replace(self, rows=joined, group=np.arange(len(joined)))
+
 
 class Observations:
     """A result's training games or stints. One in which the target had no chance is left out."""
@@ -146,14 +161,16 @@ class Observations:
     def log_likelihoods(self) -> Iterator[np.ndarray]:
         """Arrays of shape (observation, draw), which together run through the observations."""
         for number, season in enumerate(self.seasons):
-            for rows, density in self._batches(number, None):
+            for rows, density in self._batches(number, season, None):
                 group = season.group[rows]
                 yield summing(group - group[0], np.ones(len(group))) @ density
 
     def replicates(self, rng: np.random.Generator) -> Iterator[np.ndarray]:
         for number, season in enumerate(self.seasons):
             shares = self._shares(number)
-            for rows, replicate in self._batches(number, rng):
+            if self.result.structure["seasons"][number]["likelihood"] == NORMAL:
+                season, shares = season.summed(shares), np.ones(len(season.units))
+            for rows, replicate in self._batches(number, season, rng):
                 group = season.group[rows]
                 yield summing(group - group[0], shares[rows]) @ replicate
 
@@ -167,10 +184,10 @@ class Observations:
         return season.rows.sign * chances / whole
 
     def _batches(
-        self, number: int, rng: np.random.Generator | None
+        self, number: int, season: Grouped, rng: np.random.Generator | None
     ) -> Iterator[tuple[slice, np.ndarray]]:
         """Whole observations' rows, with their log densities or, given an `rng`, replicates."""
-        every, group = self.seasons[number].rows, self.seasons[number].group
+        every, group = season.rows, season.group
         evaluate = row_values(self.result, number, every, rng)
         size = max(_BATCH_VALUES // len(self.result.flat("sigma")), 1)
         starts = np.unique(np.searchsorted(group, group[::size]))

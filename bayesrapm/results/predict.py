@@ -6,7 +6,7 @@ import xarray as xr
 
 from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.errors import require_choice
-from bayesrapm.exact.game_noise import PRIOR_GAMES, RECENT_GAMES
+from bayesrapm.exact.game_noise import RECENT_GAMES, independent_noise, pooled_noise
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.model.targets import POINTS, Measure
 from bayesrapm.results.fit import NORMAL
@@ -123,9 +123,7 @@ def game_noise(result: Result) -> tuple[float, float]:
     measure = result.model.observation.measure
     fitted, variance = expected_margins(result, stints, "game")
     possessions = np.bincount(stints.game, measure.exposure(stints))
-    independent = len(result.model.sides) * season.noise_variance * season.mean_weight / 100**2
+    independent = independent_noise(result.model, season.noise_variance, season.mean_weight)
     rest = 1 - np.minimum(variance / (independent * possessions), 0.95)
     squares = np.sum((observed(stints, "game", measure) - fitted) ** 2 - variance * rest)
-    exposure, prior = possessions @ rest**2, PRIOR_GAMES * possessions.mean()
-    noise = (max(squares, 0) + prior * independent) / (exposure + prior)
-    return float(noise), float(rest.sum()) + PRIOR_GAMES
+    return pooled_noise(max(squares, 0), possessions, rest, independent)

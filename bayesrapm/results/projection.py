@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from bayesrapm.lazy import LazyMapping
-from bayesrapm.model.index import CoefficientIndex, selecting
+from bayesrapm.model.index import CoefficientIndex
 from bayesrapm.model.roster import Records
 from bayesrapm.model.terms.base import REFIT, Term
 from bayesrapm.model.terms.standard import EFFECTS
@@ -41,9 +41,14 @@ class Projection:
 
     @property
     def covariance(self) -> np.ndarray:
-        covariance = self.loadings @ (self.loadings @ self.season.covariance).T
+        covariance = self.season.covariance(self.loadings)
         covariance.flat[:: len(covariance) + 1] += self.noise
         return covariance
+
+    def variances(self, rows: sparse.csr_array) -> np.ndarray:
+        """The variance of each row times the values, without their whole covariance."""
+        rows.sum_duplicates()
+        return self.season.variances(rows @ self.loadings) + rows.power(2) @ self.noise
 
 
 def nearest_season(result: Result, year: int) -> int:
@@ -81,10 +86,9 @@ def project_ratings(
         {name: each.columns for name, each in levels.items() if each is not None},
     )
     belief = project(result, index, records)
-    across = model.ratings(belief.covariance, index, records)
     return {
-        side: (mean, np.diag(model.ratings(across[side].T, index, records)[side]))
-        for side, mean in model.ratings(belief.mean, index, records).items()
+        side: (rows @ belief.mean, belief.variances(rows))
+        for side, rows in model.rating_rows(index, records).items()
     }
 
 
@@ -123,26 +127,25 @@ def _last_values(
         then = now if year == now.year else result.season(result.years.index(year))
         theirs = np.flatnonzero(last == year)
         places = then.index.find(term.name, labels[theirs])
-        variance[theirs] = then.variance[places]
+        variance[theirs] = then.own_variances(places)
         if then.revision is not None:
             offset[theirs] = then.revision[places] * moving[theirs]
         if year < now.year:
-            shared = then.covariance[:, then.index.of(EFFECTS)]
-            links[theirs] = np.linalg.solve(shared[then.index.of(EFFECTS)], shared[places].T).T
+            gamma = then.picking(then.index.of(EFFECTS))
+            shared = then.covariance(then.picking(places), gamma)
+            links[theirs] = np.linalg.solve(then.covariance(gamma), shared.T).T
             offset[theirs] += then.mean[places] - links[theirs] @ now.mean[effects]
-            noise[theirs] = variance[theirs] - (links[theirs] * shared[places]).sum(1)
+            noise[theirs] = variance[theirs] - (links[theirs] * shared).sum(1)
     places = np.where(last == now.year, now.index.find(term.name, labels), -1)
-    loadings = selecting(places, len(now.index)) + sparse.csr_array(links) @ selecting(
-        effects, len(now.index)
-    )
+    loadings = now.picking(places) + sparse.csr_array(links) @ now.picking(effects)
 
     if term.over_time == REFIT and now.records.part_played():
         # A few games cannot estimate such a term alone, so the season before joins them.
         before = result.season(number - 1)
         places = before.index.find(term.name, labels)
-        theirs = np.diag(before.covariance)[places]
-        ours = np.diag(now.covariance)[now.index.find(term.name, labels)]
-        share = (places >= 0) * ours / (ours + theirs)
+        theirs = before.variances(before.picking(places))
+        ours = now.variances(now.picking(now.index.find(term.name, labels)))
+        share = np.divide(ours, ours + theirs, np.zeros(len(ours)), where=places >= 0)
         loadings = sparse.diags_array(1 - share) @ loadings
         offset, noise = share * before.mean[places], share**2 * theirs
     return Projection(now, loadings, offset, noise), variance

@@ -23,6 +23,7 @@ from bayesrapm.results.draws import flat_draws
 from bayesrapm.results.fit import Season
 from bayesrapm.results.format_1 import migrate
 from bayesrapm.results.own_terms import TRAINING_ROW, SavedTerm
+from bayesrapm.results.packing import closed_form_of, unpacked
 from bayesrapm.results.saved_play import unpack_appearances, unpack_play
 from bayesrapm.results.schema import FORMAT_VERSION, decode
 from bayesrapm.results.tables import as_frame, unpack_players, unpack_stints
@@ -36,6 +37,7 @@ def current(idata: xr.DataTree, name: str = "This result") -> xr.DataTree:
             f"{name} has format version {version}, newer than the {FORMAT_VERSION} that this "
             "release reads. Upgrade bayesrapm."
         )
+    idata = unpacked(idata)
     return migrate(idata) if version == 1 else idata
 
 
@@ -169,13 +171,7 @@ class Result:
     def closed_form(self, number: int | str) -> Posterior | None:
         if f"/exact/{number}" not in self.idata.groups:
             return None
-        parts = {k: v.to_numpy() for k, v in self.idata[f"exact/{number}"].variables.items()}
-        return Posterior(
-            parts["location"],
-            parts["precision_cholesky"],
-            float(parts["scale"]),
-            float(parts["df"]),
-        )
+        return closed_form_of(self.idata.children["exact"].children[str(number)])
 
     def season_stints(self, number: int) -> Stints:
         return (
@@ -209,7 +205,9 @@ class Result:
 
     def _draws(self, season: Season) -> np.ndarray:
         number = self.years.index(season.year)
-        draws = np.hstack([self.term_draws(number, term) for term in season.index.labels])
+        draws = np.hstack(
+            [self.term_draws(number, term) for term in season.index.labels], dtype=float
+        )
         for side, loadings, places in self.model.levels(season.index, season.records):
             draws[:, season.index.span(side)] -= draws[:, places] @ loadings.T
         return draws

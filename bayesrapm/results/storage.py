@@ -15,6 +15,7 @@ from bayesrapm.errors import InputError, require_type
 from bayesrapm.files import PathLike, replacing
 from bayesrapm.model.terms.base import Term
 from bayesrapm.results.own_terms import SavedTerm, evaluated
+from bayesrapm.results.packing import packed
 from bayesrapm.results.read import Result, current
 from bayesrapm.sampling.likelihoods import Likelihood
 
@@ -41,8 +42,8 @@ def save(idata: xr.DataTree, path: PathLike) -> None:
     'RidgeRAPM'
     """
     require_type("idata", idata, xr.DataTree, "a result")
-    sealed = idata.copy()
-    sealed.attrs = idata.attrs | {"checksums": json.dumps(_checksums(idata))}
+    sealed = packed(idata)
+    sealed.attrs = idata.attrs | {"checksums": json.dumps(_checksums(sealed))}
     with replacing(path) as scratch:
         # Rendered in memory, because HDF5 can crash the process when a disk fills under it; and
         # released, because the view that xarray returns crashes it too if an error keeps it alive.
@@ -111,7 +112,7 @@ def _read(path: PathLike) -> xr.DataTree:
         with h5py.File(path) as file:
             if "structure" not in dict(file.attrs):
                 return xr.DataTree()
-        return xr.load_datatree(path, engine="h5netcdf", phony_dims="sort")
+        return xr.load_datatree(path, engine="h5netcdf", phony_dims="access")
     except (MemoryError, PermissionError):
         raise
     except Exception as error:  # HDF5 and its readers have no one way of saying so
@@ -124,7 +125,9 @@ def _checksums(idata: xr.DataTree) -> dict[str, str]:
         for name, variable in group.to_dataset(inherit=False).variables.items():
             parts[f"{group.path}/{name} {variable.shape}"] = variable.to_numpy()
     # Text that is missing throughout comes back from a file as numbers.
-    blank = [name for name, part in parts.items() if part.dtype == object and pd.isna(part).all()]
+    blank = [
+        n for n, part in parts.items() if part.dtype == object and all(map(pd.isna, part.flat))
+    ]
     return {name: _checksum(part) for name, part in parts.items() if name not in blank}
 
 

@@ -6,6 +6,7 @@ from numbers import Real
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 
 from bayesrapm.data.selection import Day
 from bayesrapm.errors import InputError
@@ -141,13 +142,10 @@ def contrast(
     if not weights.any():
         raise InputError("these and those are the same players, so there is nothing to contrast.")
     if posterior := result.closed_form(number):
-        index = result.indexes[number]
-        combined = np.zeros(len(index))
-        combined[index.of(*result.model.sides)] = np.tile(weights, len(result.model.sides))
-        for _, loadings, places in result.model.levels(index, result.records(number)):
-            combined[places] = weights @ loadings
-        moments = np.array([[combined @ posterior.location], [posterior.variance(combined)]])
-        return as_series(StudentT(moments[0], moments[1], posterior.df).summary(ci_prob))
+        rows = result.model.rating_rows(result.indexes[number], result.records(number))["rating"]
+        row = sparse.csr_array(weights[None]) @ rows
+        moments = row @ posterior.location, posterior.variances(row)
+        return as_series(StudentT(*moments, posterior.df).summary(ci_prob))
     return as_series(
         summarise_draws(result.term_draws(number, "rating") @ weights[:, None], ci_prob)
     )

@@ -40,6 +40,13 @@ def _plain(column: pd.Series) -> np.ndarray:
     return column.astype("str").str.replace("\0", "\ufffd").to_numpy(object, na_value="")
 
 
+def narrowed(values: np.ndarray) -> np.ndarray:
+    """As short integers, if that loses nothing."""
+    with np.errstate(invalid="ignore"):
+        short = values.astype(np.int16)
+    return short if np.array_equal(short, values) else values
+
+
 def pack_stints(stints: Stints, read: Collection[str]) -> dict[str, xr.Dataset]:
     """The training stints, with only those extra columns that the model read."""
     assert stints.points is not None
@@ -47,12 +54,12 @@ def pack_stints(stints: Stints, read: Collection[str]) -> dict[str, xr.Dataset]:
     arrays = xr.Dataset(
         {
             "player_id": ("appearing", _plain(stints.player_ids.to_series())),
-            "lineups": (("stint", "team", "slot"), stints.lineups),
-            "possessions": (("stint", "team"), stints.possessions),
-            "points": (("stint", "team"), stints.points),
-            "game": ("stint", stints.game),
+            "lineups": (("stint", "team", "slot"), narrowed(stints.lineups)),
+            "possessions": (("stint", "team"), narrowed(stints.possessions)),
+            "points": (("stint", "team"), narrowed(stints.points)),
+            "game": ("stint", narrowed(stints.game)),
         }
-        | {name: ("stint", values) for name, values in optional.items() if values is not None},
+        | {name: ("stint", narrowed(each)) for name, each in optional.items() if each is not None},
         attrs={
             "has_home": int(stints.has_home),
             "has_games": int(stints.has_games),
@@ -74,6 +81,8 @@ def unpack_players(idata: xr.DataTree) -> pd.DataFrame:
 
 def unpack_stints(idata: xr.DataTree, players: pd.DataFrame) -> Stints:
     arrays = {str(name): values.to_numpy() for name, values in idata["stints"].variables.items()}
+    for name in arrays.keys() - {"player_id"}:
+        arrays[name] = np.asarray(arrays[name], np.int32 if name in ("lineups", "game") else float)
     attrs = idata["stints"].attrs
     return Stints(
         player_ids=pd.Index(arrays["player_id"], name="player_id"),

@@ -3,6 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm import live
-from bayesrapm.exact.posterior import Posterior, column_squares
+from bayesrapm.exact.posterior import LARGE, Posterior
 from bayesrapm.model.model import Model
 from bayesrapm.model.naming import column_name
 from bayesrapm.model.roster import season_labels
@@ -20,6 +21,7 @@ from bayesrapm.model.terms.form import Form
 from bayesrapm.results.draws import posterior_group
 from bayesrapm.results.fit import Fit, Season
 from bayesrapm.results.own_terms import evaluated
+from bayesrapm.results.packing import closed_form_group
 from bayesrapm.results.saved_play import pack_play
 from bayesrapm.results.schema import FORMAT_VERSION, KINDS, encode
 from bayesrapm.results.tables import as_dataset, pack_stints
@@ -129,14 +131,9 @@ def _model_groups(fit: Fit) -> Iterator[tuple[str, xr.Dataset]]:
 
 
 def _closed_form(posterior: Posterior) -> xr.Dataset:
-    return xr.Dataset(
-        {
-            "location": ("coefficient", posterior.location),
-            "precision_cholesky": (("coefficient", "column"), posterior.precision_cholesky),
-            "scale": posterior.scale,
-            "df": posterior.df,
-        }
-    )
+    """A large season keeps A⁻¹ too, since working it out would be most of any question's time."""
+    inverse = posterior.inverse if len(posterior.location) > LARGE else None
+    return closed_form_group(replace(posterior, known_inverse=inverse))
 
 
 def _player_seasons(fit: Fit) -> xr.Dataset:
@@ -147,14 +144,9 @@ def _player_seasons(fit: Fit) -> xr.Dataset:
 
 
 def _with_moments(model: Model, season: Season) -> pd.DataFrame:
-    where, columns = (season.index, season.records), dict(season.columns)
-    spread = model.ratings(season.posterior.root if season.posterior else season.draws, *where)
-    for side, mean in model.ratings(season.mean, *where).items():
-        variance = (
-            season.noise_variance * column_squares(spread[side])
-            if season.posterior
-            else spread[side].var(0)
-        )
-        columns |= {column_name(side, "mean"): mean, column_name(side, "variance"): variance}
+    columns = dict(season.columns)
+    for side, rows in model.rating_rows(season.index, season.records).items():
+        columns[column_name(side, "mean")] = rows @ season.mean
+        columns[column_name(side, "variance")] = season.variances(rows)
     roster = season.records.latest_roster
     return pd.concat([roster, pd.DataFrame(columns, roster.index)], axis=1)

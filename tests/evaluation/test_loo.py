@@ -4,6 +4,7 @@ from dataclasses import replace
 import arviz as az
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -177,3 +178,13 @@ def test_compare_refuses_fits_of_different_observations(season):
     for cause, other in others.items():
         with pytest.raises(br.InputError, match=f"different observations: .*{cause}"):
             br.compare({"a": model.fit(season, draws=0), "b": other})
+
+
+def test_a_replicated_game_has_the_variance_of_its_stints_summed(season):
+    idata = br.RidgeRAPM(0.1, offense_defense=True).fit(season, draws=2000, random_seed=1)
+    games, stints = (
+        br.sample_posterior_predictive(idata, by=by, random_seed=1).posterior_predictive.margin
+        for by in ("game", "stint")
+    )
+    summed = (pd.DataFrame(np.vstack(stints.values)) * season.weight / 100).T.groupby(season.game)
+    assert_allclose(games.std(("chain", "draw")), summed.sum().std(axis=1), rtol=0.05)

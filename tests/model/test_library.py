@@ -98,3 +98,9 @@ def test_a_term_of_ones_own_reads_the_fits_players_table_in_forecasts(season):
     idata = br.RidgeRAPM(terms=[Drafted()]).fit(season, draws=0)
     bare = br.Stints.from_frame(season.frame)
     assert_allclose(br.predict(idata, bare), br.predict(idata, season))
+
+
+def test_asking_for_pairs_when_none_played_enough_says_so(season):
+    idata = br.RidgeRAPM(0.1, terms=[br.Pairs(1e9, sd=1)]).fit(season, draws=0)
+    with pytest.raises(br.InputError, match="No pair reached the min_possessions"):
+        br.effects(idata, "pairs")

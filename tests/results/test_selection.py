@@ -88,7 +88,7 @@ def test_selected_draws_are_the_ones_that_are_used(idata, league, kept):
     ranks = br.ranks(part, min_possessions=0, top=3).loc[part.posterior.player.values]
     assert_allclose(ranks["p_top_3"], ((-rating).argsort().argsort() < 3).mean(0))
     if "exact" not in part:
-        assert_allclose(by_id(part)["mean"], rating.mean(0))
+        assert_allclose(by_id(part)["mean"], rating.mean(0, float))
     assert br.compute_log_likelihood(part).log_likelihood.margin.size == len(rating) * len(
         league.games
     )

@@ -83,3 +83,22 @@ def test_an_interrupt_leaves_the_old_file_whole(saved, season, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         br.save(br.RidgeRAPM(1).fit(season), saved)
     assert saved.read_bytes() == before and list(saved.parent.iterdir()) == [saved]
+
+
+def test_a_file_holds_half_of_each_factor_and_xarray_can_still_open_it(seasons, tmp_path):
+    idata = br.RandomWalkRAPM().fit(seasons, draws=10, progressbar=False)
+    br.save(idata, tmp_path / "fit.nc")
+    raw = xr.load_datatree(tmp_path / "fit.nc", engine="h5netcdf")
+    squares = sum(form["precision_cholesky"].size for form in idata["exact"].children.values())
+    assert raw["packed_exact/triangles"].size < 0.52 * squares
+    assert raw["posterior/career"].dtype == "float32"
+    pd.testing.assert_frame_equal(br.predict(raw, seasons), br.predict(idata, seasons))
+
+
+def test_long_tables_of_text_and_fractions_survive_compression(tmp_path):
+    frame = br.simulate(teams=30, games=70, roster=6, random_seed=1).stints.frame
+    frame["home_team"] = frame.home_team.replace({frame.home_team[0]: "Žalgiris 篮球"})
+    frame["away_possessions"] *= 1.01
+    idata = br.RidgeRAPM(0.1).fit(br.Stints.from_frame(frame), draws=0)
+    br.save(idata, tmp_path / "fit.nc")
+    xr.testing.assert_identical(br.load(tmp_path / "fit.nc"), idata)

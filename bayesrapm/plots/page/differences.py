@@ -47,8 +47,7 @@ def differences(result: Result, ci_prob: float) -> dict[str, Any]:
 
 def _covariance(result: Result) -> np.ndarray:
     season = result.latest
-    across = result.model.ratings(season.covariance, season.index, season.records)["rating"]
-    return result.model.ratings(across.T, season.index, season.records)["rating"].T
+    return season.covariance(result.model.rating_rows(season.index, season.records)["rating"])
 
 
 def _centred(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

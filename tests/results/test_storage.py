@@ -97,7 +97,7 @@ def test_a_file_holds_half_of_each_factor_and_xarray_can_still_open_it(seasons, 
 
 def test_long_tables_of_text_and_fractions_survive_compression(tmp_path):
     frame = br.simulate(teams=30, games=70, roster=6, random_seed=1).stints.frame
-    frame["home_team"] = frame.home_team.replace({frame.home_team[0]: "Žalgiris 篮球"})
+    frame = frame.replace({frame.home_team[0]: "Žalgiris 篮球"})
     frame["away_possessions"] *= 1.01
     idata = br.RidgeRAPM(0.1).fit(br.Stints.from_frame(frame), draws=0)
     br.save(idata, tmp_path / "fit.nc")

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesrapm.exact.filter import run_filter
 from bayesrapm.exact.replay import Carried, Stage
-from bayesrapm.exact.smoother import evidence_gradient
+from bayesrapm.exact.smoother import evidence_slopes
 from bayesrapm.exact.tuning import most_probable
 from bayesrapm.model.hyperpriors import Hyperprior
 from bayesrapm.model.motion import Values
@@ -26,7 +26,7 @@ def learned_scales(
     for key in (scale.key for scale in space.model.learned):
         logs = np.log(mode[key]) + np.array([-_STEP, _STEP])
         nearby = [mode | {key: value} for value in np.exp(logs)]
-        below, above = (evidence_gradient(run_filter(space, at), at)[key] for at in nearby)
+        below, above = (evidence_slopes(run_filter(space, at), at).gradient[key] for at in nearby)
         known = priors[key].loss(logs[1])[1] - priors[key].loss(logs[0])[1]
         curvature = (known + max(below - above, 0)) / (2 * _STEP)
         after[key] = Hyperprior.normal(logs.mean(), max(curvature, _LEAST_CURVATURE) ** -0.5)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -45,18 +46,30 @@ def smooth(filtered: Filtered) -> Iterator[Smoothed]:
         later_pull, later = back @ pull, linalg.sandwich(back, information)
 
 
-def evidence_gradient(filtered: Filtered, scales: Values) -> dict[str, float]:
-    """The derivative of the log marginal likelihood in the log of each scale.
+class Slopes(NamedTuple):
+    """Of the log marginal likelihood in the log of each scale.
+
+    `curvature` is rough: the expected one, were no two coefficients confounded.
+    """
+
+    gradient: dict[str, float]
+    curvature: dict[str, float]
+
+
+def evidence_slopes(filtered: Filtered, scales: Values) -> Slopes:
+    """By one pass of the smoother.
 
     With r the pull and N the information, ∂/∂v_i = (r_i²/σ² − N_ii) / 2, and
     ∂/∂T = r m'/σ² − N T P for the season before's smoothed mean m and filtered covariance P.
     """
-    noise, gradient = filtered.scale**2, dict.fromkeys([*scales, PERSISTENCE], 0.0)
+    noise, persistence = filtered.scale**2, scales.get(PERSISTENCE, 1)
+    gradient, curvature = (dict.fromkeys([*scales, PERSISTENCE], 0.0) for _ in range(2))
 
     def add(belief: Belief, pull: np.ndarray, information: np.ndarray) -> None:
         by_log_variance = belief.prior.variance * (pull**2 / noise - information) / 2
         for key, power in belief.step.motion.powers.items():
             gradient[key] += power @ by_log_variance
+            curvature[key] += np.sum((power * belief.prior.variance * information) ** 2) / 2
 
     if len(filtered.beliefs) == 1:  # then only a diagonal is needed, which is far cheaper
         (belief,), root = filtered.beliefs, filtered.latest.root
@@ -64,7 +77,7 @@ def evidence_gradient(filtered: Filtered, scales: Values) -> dict[str, float]:
         remaining = _innovation_variances(root, mixing)
         pull = precision * (mixing @ (belief.mean - belief.prior.mean))
         add(belief, pull, precision - precision**2 * remaining)
-        return gradient
+        return Slopes(gradient, curvature)
 
     after: Smoothed | None = None
     for now in smooth(filtered):
@@ -74,9 +87,11 @@ def evidence_gradient(filtered: Filtered, scales: Values) -> dict[str, float]:
             carried = after.belief.prior.transition @ now.belief.covariance
             slope = after.pull @ (persisting @ now.mean) / noise
             slope -= np.vdot(persisting.T @ after.information, carried.T)
-            gradient[PERSISTENCE] += scales.get(PERSISTENCE, 1) * slope
+            gradient[PERSISTENCE] += persistence * slope
+            kept = persistence * (persisting @ now.belief.mean)
+            curvature[PERSISTENCE] += np.diag(after.information) @ kept**2 / noise
         after = now
-    return gradient
+    return Slopes(gradient, curvature)
 
 
 def _innovation_variances(root: np.ndarray, mixing: sparse.csr_array) -> np.ndarray:

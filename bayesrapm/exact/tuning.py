@@ -1,13 +1,14 @@
 """Learning a model's scales from its marginal likelihood."""
 
 from collections.abc import Callable, Mapping
+from functools import cache
 
 import numpy as np
 from scipy.special import expit
 
 from bayesrapm.errors import SamplingWarning, warn
 from bayesrapm.exact.filter import run_filter
-from bayesrapm.exact.smoother import evidence_gradient
+from bayesrapm.exact.smoother import evidence_slopes
 from bayesrapm.model.hyperpriors import Hyperprior
 from bayesrapm.model.motion import PERSISTENCE
 from bayesrapm.model.space import StateSpace
@@ -16,8 +17,9 @@ from bayesrapm.model.space import StateSpace
 # explain one side away entirely.
 SIDE_SPREAD = 0.5
 MOST_PASSES = 200
-# A search that ends this far from level, in log density per step, has not found the mode.
+# A search that ends this far from level, in log density per posterior sd, has not found the mode.
 _STEEP = 0.5
+_STEP = 0.01
 
 
 def most_probable(
@@ -37,28 +39,43 @@ def most_probable(
     priors = [(hyperpriors or {}).get(scale.key) or Hyperprior.of(scale) for scale in learned]
     keys, names = (np.array([getattr(s, part) for s in learned]) for part in ("key", "name"))
     share, penalty = names == PERSISTENCE, names == "penalty"
-    start, unit = np.array([prior.centre for prior in priors]), _units(space, keys)
+    start = np.array([prior.centre for prior in priors])
 
-    def scales_at(steps: np.ndarray) -> dict[str, float]:
-        x = start + unit * steps
-        return fixed | dict(
-            zip(keys.tolist(), np.where(share, expit(x), np.exp(x)).tolist(), strict=True)
-        )
+    def scales_at(x: np.ndarray) -> dict[str, float]:
+        values = np.where(share, expit(x), np.exp(x))
+        return fixed | dict(zip(keys.tolist(), values.tolist(), strict=True))
 
-    def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
-        x, scales = start + unit * steps, scales_at(steps)
-        filtered = run_filter(space, scales)
-        gradient = evidence_gradient(filtered, scales)
-        slope = np.array([gradient[key] for key in keys]) * np.where(share, expit(-x), 1)
+    def prior_loss(x: np.ndarray) -> tuple[float, np.ndarray]:
         cost, pull = np.transpose([prior.loss(at) for prior, at in zip(priors, x, strict=True)])
         apart = penalty * (x - x @ penalty / max(penalty.sum(), 1)) / SIDE_SPREAD
+        return cost.sum() + apart @ apart / 2, pull + apart / SIDE_SPREAD
+
+    @cache
+    def loss(*point: float) -> tuple[float, np.ndarray, np.ndarray]:
+        """Minus the log posterior, its gradient, and the likelihood's rough curvature."""
+        x = np.array(point)
+        filtered, (cost, pull) = run_filter(space, scales_at(x)), prior_loss(x)
+        gradient, curvature = (
+            np.array([each[key] for key in keys])
+            for each in evidence_slopes(filtered, scales_at(x))
+        )
+        by_x = np.where(share, expit(-x), 1)
         tick()
-        total = cost.sum() + apart @ apart / 2 - filtered.log_evidence
-        return total, unit * (pull + apart / SIDE_SPREAD - slope)
+        return cost - filtered.log_evidence, pull - by_x * gradient, by_x**2 * curvature
+
+    # In steps of about one posterior sd, the first step of the search already lands well. From
+    # far away, it is held to a change of 1 in any log.
+    _, slope, curvature = loss(*start)
+    bend = np.array([p.loss(p.centre + _STEP)[1] - p.loss(p.centre)[1] for p in priors]) / _STEP
+    unit = np.maximum(curvature + bend, np.abs(slope)).clip(1) ** -0.5
+
+    def objective(steps: np.ndarray) -> tuple[float, np.ndarray]:
+        cost, slope, _ = loss(*start + unit * steps)
+        return cost, unit * slope
 
     bounds = (np.array([prior.bounds for prior in priors]) - start[:, None]) / unit[:, None]
-    options = {"ftol": 0, "gtol": 0.01 if penalty.any() else 0.02, "maxfun": MOST_PASSES}
-    found = minimize(loss, np.zeros(len(keys)), jac=True, bounds=bounds, options=options)
+    options = {"ftol": 0, "gtol": 0.02, "maxfun": MOST_PASSES}
+    found = minimize(objective, np.zeros(len(keys)), jac=True, bounds=bounds, options=options)
     slope = np.abs(np.clip(found.x - found.jac, *bounds.T) - found.x)
     if not slope.max() < _STEEP:
         warn(
@@ -67,19 +84,4 @@ def most_probable(
             f'{found.nfev} passes. Fix it, give it a tighter prior, or use engine="pymc".',
             SamplingWarning,
         )
-    return scales_at(found.x)
-
-
-def _units(space: StateSpace, keys: np.ndarray) -> np.ndarray:
-    """Steps of about one posterior sd, so that the first line search already lands well.
-
-    The more coefficients a scale governs, the better it is known. Those of the players govern
-    nearly all.
-    """
-    everything = sum(len(step.index) for step in space.steps)
-    sizes = []
-    for key in keys:
-        powers = [step.motion.powers[key] for step in space.steps if key in step.motion.powers]
-        own = key.startswith(("entry_", "drift_", PERSISTENCE))
-        sizes.append(everything if own else sum(map(np.count_nonzero, powers)))
-    return np.where(np.char.startswith(keys, "penalty"), 1, 8 / np.sqrt(np.maximum(sizes, 64)))
+    return scales_at(start + unit * found.x)

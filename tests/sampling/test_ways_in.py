@@ -33,7 +33,7 @@ def train(stints):
 @pytest.fixture(scope="module")
 def built(train):
     model = MODEL.build(train)
-    return model, pm.sample(model=model, **SAMPLE)
+    return model, pm.sample(3000, model=model, **SAMPLE)
 
 
 def assert_every_tool_agrees(idata, exact, stints, folder, within):
@@ -130,7 +130,7 @@ def test_prior_sensitivity_runs_on_a_trace_of_build(built):
     model, trace = built[0], built[1].copy()
     pm.compute_log_likelihood(trace, model=model, progressbar=False)
     pm.stats.compute_log_prior(trace, model=model, progressbar=False)
-    assert az.psense_summary(trace).loc["home_advantage", "prior"] < 0.05
+    assert az.psense_summary(trace, var_names=["home_advantage"])["prior"].item() < 0.05
 
 
 def test_an_exact_fit_has_its_log_prior_for_prior_sensitivity(train):

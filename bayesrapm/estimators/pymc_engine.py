@@ -29,11 +29,14 @@ def built(plan: Plan, choices: "Choices") -> "pm.Model":
 
 
 def by_nuts(plan: Plan, choices: "Choices", options: FitOptions, conjugate: bool) -> Fit:
+    from bayesrapm.sampling.graphs import data_as_inputs
     from bayesrapm.sampling.nuts import sample
 
-    run = {"draws": options.draws, "chains": options.chains, "seed": options.seed}
+    run = {"draws": options.draws, "chains": options.chains}
     nuts = run | _step_size(plan, choices) | options.nuts | {"progress_bar": options.progressbar}
-    trace = sample(built(plan, choices), derived(plan.space.model), **nuts)
+    with data_as_inputs():
+        model = built(plan, choices)
+    trace = sample(model, derived(plan.space.model), options.seed, **nuts)
     return sampled(plan, trace.posterior, trace.groups, choices, options, conjugate)
 
 

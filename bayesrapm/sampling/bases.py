@@ -17,8 +17,9 @@ from bayesrapm.exact.response import Regression, Response
 from bayesrapm.model.motion import Values
 from bayesrapm.model.space import StateSpace
 from bayesrapm.model.statistics import Statistics
+from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.states import StateVector
-from bayesrapm.sampling.variables import Tensor, data, times
+from bayesrapm.sampling.variables import times
 
 
 def players_in_eigenbasis(
@@ -71,7 +72,7 @@ class Bases:
         score = data(self._response.mean[rows] / unit[rows] @ to_score)
         score += times(self._departures(regression), slopes.T @ to_score)
         penalty = (data(unit[rows[0]]) / sd) ** 2
-        rotated = _whitened(name, score, 1 / variance - 1, penalty, data(1.0))
+        rotated = _whitened(name, score, 1 / variance - 1, penalty, pt.ones(()))
         return times(rotated, rotation.T * unit[rows])
 
     def shifted(self, name: str, rows: np.ndarray, sd: Tensor) -> Tensor:
@@ -79,12 +80,12 @@ class Bases:
 
         The stints say less about most players' seasons than the prior does.
         """
-        shift = pt.zeros(len(rows))
+        shift = data(np.zeros(len(rows)))
         if self.scales or len(self.earlier.rows) > 1:
             regression = self._response.regression(rows, self.earlier.rows)
             slopes = np.hstack([regression.on_followed, regression.on_scales])
             shift = times(self._departures(regression), slopes.T)
-        return sd * (pm.Normal(name, -shift, shape=len(rows)) + shift)
+        return sd * (pm.Normal(name, -shift) + shift)
 
     def _departures(self, regression: Regression) -> Tensor:
         """How far what is followed, and then each scale, is from its reference."""
@@ -92,7 +93,7 @@ class Bases:
             self._response.mean[regression.followed]
         )
         # Like the log of a scale near the reference, but bounded as the scale goes to zero.
-        scales = [4 * v / (v + self._reference[key]) - 2 for key, v in self.scales.items()]
+        scales = [4 * v / (v + data(self._reference[key])) - 2 for key, v in self.scales.items()]
         return pt.concatenate([followed, pt.as_tensor(scales or np.empty(0))])
 
     @cached_property
@@ -111,5 +112,5 @@ def _whitened(
     and its scale, if the log likelihood is about Σ (score a − spectrum a²/2) / σ²."""
     precision = data(spectrum) + penalty
     centre, width = score / precision, sigma / pt.sqrt(precision)
-    z = pm.Normal(name, -centre / width, pt.sqrt(precision / penalty), shape=len(spectrum))
+    z = pm.Normal(name, -centre / width, pt.sqrt(precision / penalty))
     return centre + width * z

@@ -15,12 +15,11 @@ from bayesrapm.model.space import StateSpace
 from bayesrapm.model.terms.base import Term
 from bayesrapm.model.terms.standard import EFFECTS, Stated
 from bayesrapm.sampling.bases import Bases, players_in_eigenbasis
+from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.observe import observe
 from bayesrapm.sampling.states import StateVector, rated_rows, states
 from bayesrapm.sampling.variables import (
     Choices,
-    Tensor,
-    data,
     scale_variables,
     times,
     variable,
@@ -121,7 +120,7 @@ class Builder:
                 "league_average",
                 data(averages) @ coefficients,
                 tolerance,
-                observed=np.zeros(len(averages)),
+                observed=data(np.zeros(len(averages))),
             )
 
     def _name_ratings(self) -> None:
@@ -168,7 +167,7 @@ class Builder:
         """What the learned scales multiply each sd by. Few rows differ in that."""
         keys, powers = self._learned_powers(rows)
         if not keys:
-            return data(np.ones(1))[0]
+            return pt.ones(())
         distinct, which = np.unique(powers, axis=1, return_inverse=True)
         factors = pt.exp(times(pt.log(pt.stack([self.scales[key] for key in keys])), distinct / 2))
         return factors[0] if distinct.shape[1] == 1 else factors[data(which)]
@@ -180,7 +179,7 @@ class Builder:
 
     def _is_isotropic(self, rows: np.ndarray) -> bool:
         alike = not np.ptp(self._learned_powers(rows)[1], axis=1).any()
-        return alike and len(self.space.steps) == 1 and self.choices.uses_statistics
+        return alike and len(self.space.steps) == 1
 
     def _accumulated(self, rows: np.ndarray) -> Tensor:
         """x_t = φ x_(t−1) + u_t along each run of rows, without a loop: x_t = φᵗ Σ u_s / φˢ."""
@@ -194,9 +193,10 @@ class Builder:
             steps += times(self.values[effects], self.motion.features[rows].T)
         if source is first:
             return steps
-        power = data(np.ones(1))[0]
+        power = pt.ones(())
         if self.motion.persists[rows].any():
-            persistence = self.scales.get(PERSISTENCE, self.model.values.get(PERSISTENCE, 1.0))
+            fixed = data(self.model.values.get(PERSISTENCE, 1.0))
+            persistence = self.scales.get(PERSISTENCE, fixed)
             power = (persistence ** data(np.arange(elapsed.max() + 1.0)))[data(elapsed)]
         running = pt.cumsum(pt.concatenate([pt.zeros(1), steps / power]))
         return (running[1:] - running[data(np.arange(len(elapsed)) - elapsed)]) * power

@@ -12,7 +12,8 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.model.space import StateSpace
 from bayesrapm.sampling.builder import Builder
-from bayesrapm.sampling.variables import Choices, Tensor
+from bayesrapm.sampling.graphs import Tensor
+from bayesrapm.sampling.variables import Choices
 
 _MARK, _DIGEST_BYTES = "stints_digest", 32
 

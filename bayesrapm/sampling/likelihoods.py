@@ -24,7 +24,7 @@ class Expectation:
     mean: Any
     sd: Any
     chances: Any
-    level: float
+    level: Any
 
     @property
     def rate(self) -> Any:
@@ -38,28 +38,38 @@ class Expectation:
 
         usual = self.level / 100
         shift = (self.mean / 100 - usual) / (usual * (1 - usual))
-        return pm.math.sigmoid(np.log(usual / (1 - usual)) + shift)
+        return pm.math.sigmoid(pm.math.log(usual / (1 - usual)) + shift)
 
 
 class Likelihood:
-    """A likelihood of one's own, for the PyMC engine.
+    """A likelihood of your own, to give a model as `likelihood=`. It needs `engine="pymc"`.
 
     Parameters
     ----------
-    distribution
-        Takes the rows' `mean`, `sd`, `chances`, `rate` and `probability` as attributes of one
-        object, and then each of `priors` by name. Returns the rows' distribution, from `.dist`.
-    counts
-        Whether that is the distribution of each side's count, which needs `offense_defense=True`.
-        Otherwise it is of the target per 100.
-    priors
-        A `Prior` for each further parameter.
+    distribution : callable
+        A function that returns an unnamed PyMC distribution, made with `.dist`. Its first argument
+        describes the rows, and has these attributes, each with an entry for every row: `mean` and
+        `sd`, per 100 chances; `chances`; and `rate` and `probability`, which are the mean per
+        chance through a log link and a logit link. Each of `priors` follows, by name.
+    counts : bool, default False
+        If True, the distribution is of each side's count, and the model needs
+        `offense_defense=True`. If False, it is of the target per 100 chances.
+    **priors : Prior
+        A prior for each further parameter of `distribution`. The result has their draws.
 
     Examples
     --------
+    Turnovers that vary more than Poisson counts would:
+
     >>> def overdispersed(rows, alpha):
+    ...     import pymc as pm
+    ...
     ...     return pm.NegativeBinomial.dist(mu=rows.chances * rows.rate, alpha=alpha)
-    >>> likelihood = Likelihood(overdispersed, counts=True, alpha=Prior("Exponential", scale=50))
+    >>> alpha = br.Prior("Exponential", scale=50)
+    >>> likelihood = br.Likelihood(overdispersed, counts=True, alpha=alpha)
+    >>> model = br.RidgeRAPM(offense_defense=True, target="turnovers", likelihood=likelihood)
+    >>> model.why_not_exact
+    'the overdispersed likelihood is not conjugate'
     """
 
     def __init__(
@@ -99,9 +109,9 @@ class Likelihood:
             chances = np.maximum(chances, counts).round()
         return counts.round().astype(int), chances
 
-    def of(self, mean: Any, sd: Any, chances: Any, level: float, **parameters: Any) -> Any:
+    def of(self, mean: Any, sd: Any, chances: Any, level: Any, **parameters: Any) -> Any:
         """The rows' distribution. A `level` is negative where the target's sign is turned."""
-        mean = -mean if self.counts and level < 0 else mean
+        mean = level / abs(level) * mean if self.counts else mean
         return self.distribution(Expectation(mean, sd, chances, abs(level)), **parameters)
 
 

@@ -7,10 +7,13 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from pytensor.graph import Constant
+from scipy import sparse
 
 from bayesrapm.model.space import StateSpace
+from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.quadratic import quadratic_form
-from bayesrapm.sampling.variables import Choices, Tensor, data, variable
+from bayesrapm.sampling.sparse import sparse_product
+from bayesrapm.sampling.variables import Choices, variable
 
 
 def explained_squares(space: StateSpace, coefficients: Tensor) -> Tensor:
@@ -41,12 +44,13 @@ def observe(
             name: variable(name, choices.prior(name) or prior)
             for name, prior in likelihood.priors.items()
         }
-        level = space.model.observation.measure.level
+        level = data(space.model.observation.measure.level)
         distribution = likelihood.of(rows.mean, sd, data(rows.chances), level, **parameters)
+    observed = data(rows.observed)
     if (rows.decay == 1).all():
-        pm.modelcontext(None).register_rv(distribution, "stints", observed=rows.observed)
+        pm.modelcontext(None).register_rv(distribution, "stints", observed=observed)
     else:
-        pm.Potential("stints", (data(rows.decay) * pm.logp(distribution, rows.observed)).sum())
+        pm.Potential("stints", (data(rows.decay) * pm.logp(distribution, observed)).sum())
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,7 @@ class _Stacked:
 
     @classmethod
     def of(cls, space: StateSpace, coefficients: Tensor, choices: Choices) -> Self:
-        parts, start = [], 0
+        parts = []
         for period in space.periods:
             rows = period.rows(space.model)
             seen = rows.target, rows.weight
@@ -69,13 +73,11 @@ class _Stacked:
                 seen = choices.likelihood.observed(
                     rows, space.model.observation, period.mean_weight
                 )
-            mean = (
-                pt.constant(rows.values) * coefficients[pt.constant(start + rows.positions)]
-            ).sum(0)
-            parts.append((mean, *seen, rows.weight, rows.decay))
-            start += rows.width
-        means, *arrays = zip(*parts, strict=True)
-        return cls(pt.concatenate(means), *map(np.concatenate, arrays))
+            parts.append((rows.matrix, rows.sign, *seen, rows.weight, rows.decay))
+        matrices, signs, *arrays = zip(*parts, strict=True)
+        by_side = np.argsort(np.concatenate(signs), kind="stable")
+        mean = sparse_product(sparse.block_diag(matrices, "csr"), coefficients, by_side)
+        return cls(mean, *map(np.concatenate, arrays))
 
 
 def _observe_statistics(
@@ -83,20 +85,20 @@ def _observe_statistics(
 ) -> None:
     """Normal rows as one joint variable, whose density costs the same however many there are."""
     count, squares, log_weight = (
-        sum(getattr(period.statistics, name) for period in space.periods)
+        data(sum(getattr(period.statistics, name) for period in space.periods))
         for name in ("count", "squares", "log_weight")
     )
 
     def density(value: Tensor, mean: Tensor, sigma: Tensor, explained: Tensor) -> Tensor:
         if isinstance(value, Constant) and np.array_equal(value.data, rows.observed):
-            residual = data(squares) - explained
+            residual = squares - explained
         else:  # other data has been put in its place
-            residual = (data(rows.weight * rows.decay) * (value - mean) ** 2).sum()
-        constant = data((log_weight - count * np.log(2 * np.pi)) / 2)
-        return constant - data(count) * pt.log(sigma) - residual / (2 * sigma**2)
+            residual = (rows.weight * rows.decay * (value - mean) ** 2).sum()
+        constant = (log_weight - count * np.log(2 * np.pi)) / 2
+        return constant - count * pt.log(sigma) - residual / (2 * sigma**2)
 
     def draws(mean: Tensor, sigma: Tensor, explained: Tensor, size: Tensor) -> Tensor:
-        return pm.Normal.dist(mean, sigma * data(rows.weight**-0.5))
+        return pm.Normal.dist(mean, sigma * rows.weight**-0.5)
 
     pm.CustomDist(
         "stints", rows.mean, sigma, explained,

@@ -6,6 +6,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from bayesrapm.sampling.graphs import data
 from bayesrapm.sampling.likelihoods import Likelihood
 
 
@@ -19,7 +20,7 @@ def compiled(
     """
     mean, sd, chances, value = pt.dmatrix(), pt.dmatrix(), pt.dvector(), pt.dvector()
     parameters = {name: pt.dvector() for name in likelihood.priors}
-    distribution = likelihood.of(mean, sd, chances[:, None], level, **parameters)
+    distribution = likelihood.of(mean, sd, chances[:, None], data(level), **parameters)
     output = distribution if rng else pm.logp(distribution, value[:, None])
     inputs = [mean, sd, chances, value, *parameters.values()]
     seed = int(rng.integers(2**63)) if rng else None

@@ -3,25 +3,23 @@
 Ten seasons of Gram matrices do not fit in cache, so reading them is the whole cost of NUTS.
 """
 
-import inspect
-import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numba
 import numpy as np
 import pytensor.tensor as pt
-from pytensor.compile import optdb
 from pytensor.gradient import DisconnectedType, disconnected_type
-from pytensor.graph import Apply, Op, node_rewriter
-from pytensor.graph.rewriting.basic import in2out
-from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
+from pytensor.graph import Apply, Op
+
+from bayesrapm.sampling.graphs import Tensor, data
+from bayesrapm.sampling.kernels import register
 
 
-def quadratic_form(blocks: Sequence[np.ndarray], vector: pt.TensorVariable) -> pt.TensorVariable:
+def quadratic_form(blocks: Sequence[np.ndarray], vector: Tensor) -> Tensor:
     packed = np.concatenate([block[np.triu_indices_from(block)] for block in blocks])
     lengths = np.concatenate([np.arange(len(block), 0, -1) for block in blocks])
-    return Quadratic()(pt.constant(packed), pt.constant(lengths), vector)[0]
+    return Quadratic()(data(packed), data(lengths), vector)[0]
 
 
 class Quadratic(Op):
@@ -29,11 +27,14 @@ class Quadratic(Op):
 
     __props__ = ()
 
-    def make_node(self, *inputs: pt.TensorVariable) -> Apply:
+    def __init__(self) -> None:
+        self.kernel = _quadratic
+
+    def make_node(self, *inputs: Tensor) -> Apply:
         return Apply(self, inputs, [pt.dscalar(), pt.dvector()])
 
     def perform(self, node: Apply, inputs: Sequence[np.ndarray], outputs: list[list[Any]]) -> None:
-        outputs[0][0], outputs[1][0] = _quadratic(*inputs)
+        outputs[0][0], outputs[1][0] = self.kernel(*inputs)
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
         return [[False, False], [False, False], [True, True]]
@@ -46,6 +47,17 @@ class Quadratic(Op):
         if not isinstance(by_product.type, DisconnectedType):
             slope += self(*inputs[:2], by_product)[1]
         return [disconnected_type(), disconnected_type(), slope]
+
+    def plain(self, packed: Tensor, lengths: Tensor, vector: Tensor) -> list[Tensor]:
+        products, start, entry = [], 0, 0
+        while start < len(lengths.data):
+            size = lengths.data[start]
+            block, upper = np.zeros((size, size)), np.triu_indices(size)
+            block[upper] = block.T[upper] = packed.data[entry : entry + len(upper[0])]
+            products.append(block @ vector[start : start + size])
+            start, entry = start + size, entry + len(upper[0])
+        product = pt.concatenate(products)
+        return [vector @ product, product]
 
 
 @numba.njit(fastmath={"reassoc", "contract"})
@@ -66,25 +78,4 @@ def _quadratic(
     return np.array((product * vector).sum()), product
 
 
-@register_funcify_default_op_cache_key(Quadratic)
-def _compiled(op: Quadratic, **_: object) -> tuple[Callable[..., object], int]:
-    """The number joins PyTensor's cache key, so that an edited kernel is compiled afresh."""
-    return _quadratic, zlib.crc32(inspect.getsource(_quadratic.py_func).encode())
-
-
-@node_rewriter([Quadratic])
-def _as_plain_products(graph: object, node: Apply) -> list[pt.TensorVariable]:
-    """The same in plain operations, for back ends that cannot run Numba's kernel."""
-    packed, lengths, vector = node.inputs
-    products, start, entry = [], 0, 0
-    while start < len(lengths.data):
-        size = lengths.data[start]
-        block, upper = np.zeros((size, size)), np.triu_indices(size)
-        block[upper] = block.T[upper] = packed.data[entry : entry + len(upper[0])]
-        products.append(block @ vector[start : start + size])
-        start, entry = start + size, entry + len(upper[0])
-    product = pt.concatenate(products)
-    return [vector @ product, product]
-
-
-optdb.register("bayesrapm_quadratic", in2out(_as_plain_products), "jax", "mlx", position=0)
+register(Quadratic)

@@ -5,7 +5,8 @@ import pandas as pd
 import pytensor.tensor as pt
 
 from bayesrapm.model.space import StateSpace
-from bayesrapm.sampling.variables import Tensor, data, player_table
+from bayesrapm.sampling.graphs import Tensor, data
+from bayesrapm.sampling.variables import player_table
 
 
 def states(space: StateSpace) -> pd.DataFrame:
@@ -63,7 +64,7 @@ class StateVector:
         )
         rows = np.concatenate([np.empty(0, int), *(rows for rows, _ in pieces)])
         if not pieces:
-            return pt.zeros(len(wanted))
+            return data(np.zeros(len(wanted)))
         if np.array_equal(rows, wanted):
             return pt.concatenate([values for _, values in pieces])
         place = np.full(self.size, len(rows))

@@ -15,8 +15,9 @@ from bayesrapm.model.motion import Values
 from bayesrapm.model.roster import Records
 from bayesrapm.model.space import StateSpace
 from bayesrapm.model.terms.standard import Players
+from bayesrapm.sampling.graphs import data
 from bayesrapm.sampling.states import rated_rows, states
-from bayesrapm.sampling.variables import Choices, data, player_table
+from bayesrapm.sampling.variables import Choices, player_table
 
 _DRAWS = 2000
 

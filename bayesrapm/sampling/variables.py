@@ -7,15 +7,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 import pymc as pm
-import pytensor.tensor as pt
 
 from bayesrapm.model.priors import Conjugate, PriorLike, Priors
 from bayesrapm.model.scales import Scale
 from bayesrapm.model.space import StateSpace
 from bayesrapm.model.terms.standard import HOME, LEVELS
+from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.likelihoods import Likelihood
-
-type Tensor = pt.TensorVariable
 
 # A flat prior cannot be drawn from. In its place goes a normal whose sd is this multiple of σ,
 # itself about 95 points per 100; and log σ is normal about the residuals'. None moves a posterior.
@@ -63,11 +61,6 @@ class Choices:
         prior = self.prior("rating")
         assert prior
         return scale * variable("rating_raw", prior, "deviation")
-
-
-def data(values: np.ndarray | float) -> Tensor:
-    """A constant, since nutpie spends a quarter of a second compiling each shared variable."""
-    return pt.constant(np.array(values, order="C"))
 
 
 def times(vector: Tensor, matrix: np.ndarray) -> Tensor:

@@ -6,6 +6,7 @@ import sys
 
 SUITES = {
     "engines": "each engine beside its peers, on one season",
+    "likelihoods": "Student-t, Poisson and binomial beside plain PyMC",
     "careers": "NAIL and the random walk on ten seasons",
     "terms": "team, arena, position and pair effects on both engines",
     "product": "every public function and command, at six sizes",

@@ -2,8 +2,12 @@
 
 import os
 import subprocess
+import tempfile
+from pathlib import Path
+from unittest import mock
 
 import arviz as az
+import numpy as np
 import nutpie
 
 import bayesrapm as br
@@ -22,9 +26,15 @@ print(time.perf_counter() - started)
 
 
 def main():
-    stints = nba(1)
+    both = nba(2)
+    earlier, stints = (both.select(season=season) for season in both.seasons)
     closed_forms(stints)
-    samplers(stints)
+    # An empty compile cache, so that no earlier run of this suite has compiled these stints.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        mock.patch("pytensor.link.numba.cache.NUMBA_CACHE_PATH", Path(folder)),
+    ):
+        samplers(earlier, stints)
 
 
 def closed_forms(stints):
@@ -69,48 +79,52 @@ def closed_forms(stints):
         )
 
 
-def samplers(stints):
+def samplers(earlier, stints):
+    """Each engine warms up on the `earlier` season, and then meets `stints` for the first time."""
     heading(
         "Engine",
-        "Fit (s)",
+        "First fit (s)",
         "Sampling (s)",
         "Least bulk ESS",
         "ESS/s",
-        "Against plain",
+        "ESS/s against the faster plain",
+        "Fit against the faster plain",
         "Largest error in a mean",
     )
     for penalty, label, quantities in (
         (PENALTY, "", {"": ("rating", "sigma")}),
-        (None, ", learned penalty", {": ratings": ("rating",), ": penalty": ("penalty",)}),
+        ("learn", ", learned penalty", {": ratings": ("rating",), ": penalty": ("penalty",)}),
     ):
-        model = br.RidgeRAPM(penalty or "learn")
+        model = br.RidgeRAPM(penalty)
+        runs = {name: plain(penalty, form, earlier, stints) for name, form in peers.FORMS.items()}
+        runs |= {f"`{name}`": ours(model, name, earlier, stints) for name in ("pymc", "exact")}
         reference = br.ratings(model.fit(stints, draws=25_000, random_seed=0))["mean"].sort_index()
-        nutpie.compile_pymc_model(peers.plain_ridge(stints, penalty))
-        whole, (plain, sampling) = timed(
-            lambda p=penalty: peers.sample(peers.plain_ridge(stints, p))
-        )
-        runs = {"Plain PyMC": (whole, sampling, plain)}
-        for engine in ("pymc", "exact"):
-            whole, idata = warm(
-                lambda m=model, e=engine: m.fit(stints, engine=e, random_seed=1, progressbar=False),
-                3,
-            )
-            sampling = idata.sample_stats.attrs["sampling_time"] if engine == "pymc" else whole
-            runs[f"`{engine}`"] = whole, sampling, idata
+        fastest = min(runs[name][0] for name in peers.FORMS)
         for suffix, names in quantities.items():
-            baseline = peers.least_ess(plain, *names) / runs["Plain PyMC"][1]
-            for engine, (whole, sampling, idata) in runs.items():
-                ess, mean = (
-                    peers.least_ess(idata, *names),
-                    idata.posterior["rating"].mean(("chain", "draw")),
-                )
-                error = abs(mean.to_numpy() - reference.to_numpy()).max()
-                row(
-                    engine + label + suffix,
-                    whole,
-                    sampling,
-                    ess,
-                    ess / sampling,
-                    ess / sampling / baseline,
-                    error,
-                )
+            ess = {name: peers.least_ess(idata, *names) for name, (*_, idata) in runs.items()}
+            baseline = max(ess[name] / runs[name][1] for name in peers.FORMS)
+            for name, (whole, sampling, idata) in runs.items():
+                mean = idata.posterior["rating"].mean(("chain", "draw")).to_numpy()
+                rate, error = ess[name] / sampling, abs(mean - reference.to_numpy()).max()
+                ratios = rate / baseline, fastest / whole
+                row(name + label + suffix, whole, sampling, ess[name], rate, *ratios, error)
+
+
+def plain(penalty, centred, earlier, stints):
+    nutpie.compile_pymc_model(peers.plain_ridge(earlier, penalty, centred))
+    whole, (trace, sampling) = timed(
+        lambda: peers.sample(peers.plain_ridge(stints, penalty, centred))
+    )
+    return whole, sampling, trace
+
+
+def ours(model, engine, earlier, stints):
+    """The first fit's seconds, the median seconds of sampling in five, and the result."""
+    wholes, samplings = [], []
+    for season in (earlier, *[stints] * 5):
+        whole, idata = timed(
+            lambda s=season: model.fit(s, engine=engine, random_seed=1, progressbar=False)
+        )
+        wholes.append(whole)
+        samplings.append(idata.sample_stats.attrs["sampling_time"] if engine == "pymc" else whole)
+    return wholes[1], np.median(samplings[1:]), idata

@@ -13,6 +13,8 @@ from sklearn.linear_model import Ridge
 from threadpoolctl import threadpool_limits
 
 GRID = [1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10]
+# Whether each way of writing a normal prior is the centred one.
+FORMS = {"Plain PyMC, centred": True, "Plain PyMC, non-centred": False}
 
 
 def lineup_matrix(stints):
@@ -64,27 +66,53 @@ def flat_sigma():
     return pm.Deterministic("sigma", pt.exp(pm.Flat("log_sigma", initval=np.log(100))))
 
 
-def observe(stints, home_advantage, home, away, sigma):
+def normal(name, sd, centred, **shape):
+    if centred:
+        return pm.Normal(name, 0, sd, **shape)
+    return pm.Deterministic(name, sd * pm.Normal(f"{name}_z", **shape))
+
+
+def observe(stints, home_advantage, home, away, sigma, student_t=False):
     mean = home_advantage + home.sum(1) - away.sum(1)
     sd = sigma * np.sqrt(stints.weight.mean() / stints.weight)
-    pm.Normal("y", mean, sd, observed=stints.target)
+    if student_t:
+        pm.StudentT("y", nu=pm.Gamma("nu", 2, 0.1), mu=mean, sigma=sd, observed=stints.target)
+    else:
+        pm.Normal("y", mean, sd, observed=stints.target)
 
 
-def plain_ridge(stints, penalty):
-    """Ridge as it is usually written. A penalty of None is learned, in non-centred form."""
-    with pm.Model(coords={"player": stints.player_ids}) as model:
+def plain_ridge(stints, penalty, centred, student_t=False):
+    """Ridge as it is usually written. A penalty of "learn" has a prior."""
+    with pm.Model() as model:
         sigma = flat_sigma()
-        if penalty is None:
-            scale = sigma / pt.sqrt(len(stints) * pm.LogNormal("penalty", -3.5, 1.5))
-            rating = pm.Deterministic(
-                "rating", scale * pm.Normal("z", dims="player"), dims="player"
-            )
-        else:
-            rating = pm.Normal("rating", 0, sigma / np.sqrt(len(stints) * penalty), dims="player")
-        lineups = stints.lineups
-        observe(
-            stints, pm.Flat("home_advantage"), rating[lineups[:, 0]], rating[lineups[:, 1]], sigma
+        penalty = pm.LogNormal("penalty", -3.5, 1.5) if penalty == "learn" else penalty
+        sd = sigma / (len(stints) * penalty) ** 0.5
+        rating = normal("rating", sd, centred, shape=len(stints.player_ids))
+        home, away = rating[stints.lineups[:, 0]], rating[stints.lineups[:, 1]]
+        observe(stints, pm.Flat("home_advantage"), home, away, sigma, student_t)
+    return model
+
+
+def plain_turnovers(stints, prior_sd, centred, binomial):
+    """Each side's turnovers, with a log or logit link. Ratings are per 100, as ours are."""
+    stint, side = np.nonzero(stints.possessions)
+    chances = stints.possessions[stint, side]
+    counts = stints.extra[["home_tov", "away_tov"]].to_numpy(int)[stint, side]
+    usual = counts.sum() / chances.sum()
+    with pm.Model() as model:
+        offense, defense = (
+            normal(name, prior_sd, centred, shape=len(stints.player_ids))
+            for name in ("offense", "defense")
         )
+        saved = pm.Flat("level") + pm.Flat("home_advantage") * (0.5 - side)
+        saved += offense[stints.lineups[stint, side]].sum(1)
+        saved -= defense[stints.lineups[stint, 1 - side]].sum(1)
+        if binomial:
+            logit = np.log(usual / (1 - usual)) - saved / (100 * usual * (1 - usual))
+            trials = np.maximum(chances, counts).astype(int)
+            pm.Binomial("y", trials, logit_p=logit, observed=counts)
+        else:
+            pm.Poisson("y", chances * usual * pt.exp(-saved / (100 * usual)), observed=counts)
     return model
 
 
@@ -106,13 +134,13 @@ def plain_walk(stints):
     return model
 
 
-def sample(model):
+def sample(model, chains=4):
     """The trace and the seconds spent sampling, under the same sampler and settings as ours."""
     compiled = nutpie.compile_pymc_model(model)
     started = time.perf_counter()
     with threadpool_limits(1):
         trace = nutpie.sample(
-            compiled, draws=1000, chains=4, seed=1, progress_bar=False, save_warmup=False
+            compiled, draws=1000, chains=chains, seed=1, progress_bar=False, save_warmup=False
         )
     return trace, time.perf_counter() - started
 

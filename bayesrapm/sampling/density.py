@@ -4,6 +4,7 @@ nutpie's own compiler builds the number of variables into that function, and com
 every process. This one reads sizes and data from a table, so Numba's cache on disk can keep it.
 """
 
+import warnings
 import zlib
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -13,6 +14,7 @@ import numba
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+import xarray as xr
 from numba import types
 from nutpie.compile_pymc import CompiledPyMCModel, address_as_void_pointer
 from pytensor.compile import get_mode
@@ -23,7 +25,7 @@ from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_functi
 from bayesrapm.sampling.graphs import Graph, Tensor, in_numpy, reused
 from bayesrapm.sampling.loops import VECTOR_LOOPS
 
-POINT = "point"
+_POINT = "point"
 _DOUBLES = types.CPointer(types.double)
 # The statuses are nutpie's: it treats any positive one as a divergence.
 _CALLBACK = """
@@ -43,15 +45,15 @@ def log_density(size, point, gradient, value, address):
 
 
 def for_nutpie(model: pm.Model, start: Sequence[np.ndarray]) -> CompiledPyMCModel:
-    """A model whose draws are one variable, `POINT`: the value variables, end to end.
+    """A model whose draws are one vector: the value variables, end to end.
 
     Each chain begins within 1 of `start`, which has an array for each value variable.
     """
     graph, values = Graph.of(model.value_vars, [model.logp()])
     prepare, callback = _compiled(graph)
     arrays = [np.asarray(each, order="C") for each in prepare(*values)]
-    centre = np.concatenate([each.ravel() for each in start])
-    offsets = np.cumsum([0, *(each.nbytes for each in start)])[:-1]
+    centre = np.concatenate([each.ravel() for each in start], dtype=float)
+    offsets = centre.itemsize * np.cumsum([0, *(each.size for each in start)])[:-1]
     places = zip([*offsets, *(each.ctypes.data for each in arrays)], [*start, *arrays], strict=True)
     size = len(centre)
     return CompiledPyMCModel(
@@ -61,15 +63,25 @@ def for_nutpie(model: pm.Model, start: Sequence[np.ndarray]) -> CompiledPyMCMode
         user_data=np.array([n for place, each in places for n in (place, *each.shape)], np.int64),
         shared_data=dict(enumerate(arrays)),  # the table holds only their addresses
         shared_var_keys={},
-        shape_info=([POINT], [slice(size)], [(size,)]),
+        shape_info=([_POINT], [slice(size)], [(size,)]),
         n_expanded=size,
         logp_func=None,
         expand_func=None,
         dims={},
         _n_dim=size,
-        _shapes={POINT: (size,)},
+        _shapes={_POINT: (size,)},
         _coords={},
     )
+
+
+def by_variable(trace: xr.DataTree, start: Sequence[np.ndarray]) -> list[np.ndarray]:
+    """The draws of each value variable, by chain and draw, from the trace of such a model."""
+    points = trace["posterior"][_POINT].to_numpy()
+    parts = np.split(points, np.cumsum([each.size for each in start])[:-1], axis=-1)
+    return [
+        part.reshape(points.shape[:2] + each.shape).astype(each.dtype, copy=False)
+        for part, each in zip(parts, start, strict=True)
+    ]
 
 
 @reused
@@ -78,12 +90,14 @@ def _compiled(graph: Graph) -> tuple[Callable[..., list[np.ndarray]], Any]:
     logp = rewrite_graph(graph.outputs[0], include=["canonicalize", "stabilize"])
     fixed = {each: each.type() for each in _fixed_parts(logp, graph)}
     prepare = in_numpy(graph.data, list(fixed))
-    logp = clone_replace(logp, fixed)
-    gradient = pt.concatenate([each.ravel() for each in pt.grad(logp, graph.variables)])
-    inputs = [*graph.variables, *fixed.values()]
+    # The sampler's point is in double precision, whatever the variables are in.
+    doubles = {each: each.type.clone(dtype="float64")() for each in graph.variables}
+    logp = clone_replace(logp, fixed | {v: double.astype(v.dtype) for v, double in doubles.items()})
+    gradient = pt.concatenate([each.ravel() for each in pt.grad(logp, [*doubles.values()])])
+    inputs = [*doubles.values(), *fixed.values()]
     mode = get_mode("NUMBA").including(VECTOR_LOOPS)
     function = pm.pytensorf.compile(inputs, [logp, gradient], mode=mode).vm.jit_fn
-    return prepare, _callback(function, inputs, len(graph.variables))
+    return prepare, _callback(function, inputs, len(doubles))
 
 
 def _fixed_parts(logp: Tensor, graph: Graph) -> list[Tensor]:
@@ -116,7 +130,9 @@ def _callback(function: Any, inputs: Sequence[Tensor], variables: int) -> Any:
         cache_key=key and f"{key}_{zlib.crc32(source.encode())}",
     )
     signature = types.int64(types.uint64, _DOUBLES, _DOUBLES, _DOUBLES, types.voidptr)
-    return numba.cfunc(signature, cache=bool(key))(written)
+    with warnings.catch_warnings():  # a large array in an author's prior only costs the cache
+        warnings.filterwarnings("ignore", "Cannot cache compiled function", numba.NumbaWarning)
+        return numba.cfunc(signature, cache=bool(key))(written)
 
 
 @cache

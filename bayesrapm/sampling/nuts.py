@@ -14,7 +14,7 @@ from arviz_base import dict_to_dataset
 from pytensor.graph import vectorize_graph
 from threadpoolctl import threadpool_limits
 
-from bayesrapm.sampling.density import POINT, for_nutpie
+from bayesrapm.sampling.density import by_variable, for_nutpie
 from bayesrapm.sampling.diagnostics import diagnose
 from bayesrapm.sampling.graphs import Graph, Tensor, in_numpy, reused
 
@@ -40,9 +40,7 @@ def sample(model: pm.Model, derived: set[str], seed: int, **options: object) -> 
     started = time.perf_counter()
     with threadpool_limits(1):  # the chains already use every core
         trace = nutpie.sample(compiled, seed=seed, save_warmup=False, **options)
-    points = trace["posterior"][POINT].to_numpy()
-    parts = np.split(points, np.cumsum([each.size for each in start])[:-1], axis=-1)
-    draws = [p.reshape(points.shape[:2] + s.shape) for p, s in zip(parts, start, strict=True)]
+    draws = by_variable(trace, start)
     coords = {dim: pd.Index(labels) for dim, labels in model.coords.items() if labels is not None}
     posterior = dict_to_dataset(
         variables(draws), dims=model.named_vars_to_dims, coords=coords

@@ -181,6 +181,7 @@ def test_compare_refuses_fits_of_different_observations(season):
 
 
 def test_a_replicated_game_has_the_variance_of_its_stints_summed(season):
+    season = replace(season, possessions=season.possessions * (1 + season.game % 2)[:, None])
     idata = br.RidgeRAPM(0.1, offense_defense=True).fit(season, draws=2000, random_seed=1)
     games, stints = (
         br.sample_posterior_predictive(idata, by=by, random_seed=1).posterior_predictive.margin

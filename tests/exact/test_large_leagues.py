@@ -73,7 +73,9 @@ def test_validation_on_sparse_statistics_equals_refitting(season, monkeypatch):
     "model",
     [
         br.RidgeRAPM(offense_defense=True, player_covariates=["age"], terms=[br.Effect("team")]),
+        br.RidgeRAPM(half_life=1),
         br.NailRAPM(),
+        br.RandomWalkRAPM(player_covariates=()),
         br.RandomWalkRAPM(),
     ],
     ids=lambda model: type(model).__name__,

@@ -4,7 +4,6 @@ from dataclasses import replace
 import arviz as az
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -182,10 +181,9 @@ def test_compare_refuses_fits_of_different_observations(season):
 
 def test_a_replicated_game_has_the_variance_of_its_stints_summed(season):
     season = replace(season, possessions=season.possessions * (1 + season.game % 2)[:, None])
-    idata = br.RidgeRAPM(0.1, offense_defense=True).fit(season, draws=2000, random_seed=1)
-    games, stints = (
-        br.sample_posterior_predictive(idata, by=by, random_seed=1).posterior_predictive.margin
-        for by in ("game", "stint")
-    )
-    summed = (pd.DataFrame(np.vstack(stints.values)) * season.weight / 100).T.groupby(season.game)
-    assert_allclose(games.std(("chain", "draw")), summed.sum().std(axis=1), rtol=0.05)
+    # So firm a prior leaves only the noise.
+    idata = br.RidgeRAPM(50, offense_defense=True).fit(season, draws=2000, random_seed=1)
+    games = br.sample_posterior_predictive(idata, random_seed=1).posterior_predictive.margin
+    by_possession = float((idata.posterior.sigma**2).mean()) * season.weight.mean() / 100**2
+    variance = by_possession * np.bincount(season.game, season.possessions.sum(1))
+    assert_allclose(games.std(("chain", "draw")), np.sqrt(variance), rtol=0.05)

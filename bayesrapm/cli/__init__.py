@@ -1,10 +1,12 @@
 """The command line: a thin layer over the API."""
 
+import gc
 import io
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 
 from bayesrapm.cli.arguments import parser
 from bayesrapm.errors import InputError
@@ -14,7 +16,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     _print_any_name()
     arguments = parser().parse_args(argv)
     # Only now, so that --help loads no numerical library.
-    from bayesrapm.cli import commands, questions
+    with _uncollected() if argv is None else nullcontext():
+        from bayesrapm.cli import commands, questions
 
     try:
         with warnings.catch_warnings():
@@ -37,6 +40,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+@contextmanager
+def _uncollected() -> Iterator[None]:
+    """Imports make objects that last. Searching them for garbage slows the start and the exit."""
+    gc.disable()
+    yield
+    gc.freeze()
+    gc.enable()
 
 
 def _print_any_name() -> None:

@@ -31,8 +31,8 @@ def require_coefficients(seasons: Sequence[int]) -> None:
     require_memory(needed, job, advice)
 
 
-def require_values(entries: int, draws: int, advice: str, bytes_each: float = 8) -> None:
-    """`advice` begins with what the entries are."""
+def require_values(entries: int, draws: int, advice: str, bytes_each: float = 4) -> None:
+    """`advice` begins with what the entries are. Draws are in single precision."""
     values, asked = float(entries) * draws, f"{draws:,} draws of {entries:,} {advice}."
     if values > MAX_VALUES:
         raise InputError(

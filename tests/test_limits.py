@@ -12,8 +12,9 @@ from bayesrapm import limits
 
 @pytest.fixture(scope="module")
 def jobs(season):
-    earlier, _ = season.split(0.5)
+    earlier, later = season.split(0.5)
     ridge = br.RidgeRAPM(0.1)
+    idata = ridge.fit(earlier, draws=0)
     wide = br.simulate(teams=60, games=2, random_seed=0).stints
     return {
         "games": lambda: br.simulate(games=20, random_seed=0),
@@ -21,10 +22,13 @@ def jobs(season):
         "coefficients": lambda: ridge.fit(wide, draws=0),
         "draws": lambda: ridge.fit(season, draws=5000),
         "resamples": lambda: br.bootstrap(ridge, earlier, resamples=1500),
+        "standings": lambda: br.standings(idata, later.games, draws=50_000),
     }
 
 
-@pytest.mark.parametrize("name", ["games", "careers", "coefficients", "draws", "resamples"])
+@pytest.mark.parametrize(
+    "name", ["games", "careers", "coefficients", "draws", "resamples", "standings"]
+)
 def test_a_job_runs_in_the_memory_that_it_takes_and_is_refused_in_far_less(jobs, name, monkeypatch):
     tracemalloc.start()
     try:

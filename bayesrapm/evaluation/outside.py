@@ -8,14 +8,14 @@ import pandas as pd
 from bayesrapm.data.games import game_keys, start_year
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
-from bayesrapm.exact.game_noise import PRIOR_GAMES
+from bayesrapm.exact.game_noise import PRIOR_GAMES, RECENT_GAMES
 from bayesrapm.io.by_season import aligned, read_by_season
 from bayesrapm.io.game_forecasts import is_by_game, read_game_forecasts
 from bayesrapm.io.tables import Source, describe
 from bayesrapm.model.index import locate, pick
 from bayesrapm.model.seasons import each_season, last_season
 from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.predict import RECENT_GAMES, observed
+from bayesrapm.results.predict import observed
 
 
 @dataclass(frozen=True, eq=False)

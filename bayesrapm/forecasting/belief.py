@@ -1,54 +1,86 @@
 """The joint distribution of players' ratings, in scoreboard points."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesrapm.exact.linalg import row_variances
 from bayesrapm.forecasting.scoreboard import scoreboard_share
-from bayesrapm.model.index import CoefficientIndex
+from bayesrapm.model.index import CoefficientIndex, selecting
 from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.projection import project, records_for
+from bayesrapm.results.projection import Projection, project, records_for
 from bayesrapm.results.read import Result
 
 
 @dataclass(frozen=True)
-class Belief:
-    """Whole ratings, and after them the coefficients of any other terms, per 100 possessions."""
+class Level:
+    """What ratings are measured from. `shared` is its covariance with each entry of a belief."""
+
+    mean: float
+    variance: float
+    shared: np.ndarray
+
+
+@dataclass(frozen=True)
+class RatingBelief:
+    """Whole ratings, and after them the coefficients of any other terms, per 100 possessions.
+
+    Each entry of `index` is a row of `rows` times the `projected` coefficients. A rating is that
+    less the `level`. Their whole covariance is never formed, since a league's may be very large.
+    """
 
     index: CoefficientIndex
-    mean: np.ndarray
-    covariance: np.ndarray
-    df: float
+    projected: Projection
+    rows: sparse.csr_array
+    level: Level
 
     @classmethod
     def of(
-        cls, result: Result, year: int, level: pd.Series, others: Mapping[str, pd.Index] = {}
+        cls, result: Result, year: int, ids: pd.Index, others: Mapping[str, pd.Index] = {}
     ) -> Self:
-        """In `year`, of the players who index `level`, above their average with those weights.
-
-        Weights of zero leave the ratings on the fit's own scale.
-        """
-        model, records, ids = result.model, records_for(result, year), level.index
+        """In `year`, with ratings on the fit's own scale."""
+        model, records = result.model, records_for(result, year)
         parts = {term.name: term.loadings(ids, records) for term in model.terms}
         parts = {name: each.columns for name, each in parts.items() if each is not None}
         wanted = CoefficientIndex(dict.fromkeys(model.sides, ids), parts, others)
-        projected, share = project(result, wanted, records), scoreboard_share(result)
-
-        def combined(values: np.ndarray) -> np.ndarray:
-            ratings = model.ratings(values, wanted, records)["rating"]
-            ratings = ratings - (ratings @ level.to_numpy() / (level.sum() or 1))[..., None]
-            return share * np.concatenate([ratings, values[..., wanted.of(*others)]], -1)
-
-        covariance = combined(combined(projected.covariance).T)
+        rows = [
+            model.rating_rows(wanted, records)["rating"],
+            selecting(wanted.of(*others), len(wanted)),
+        ]
         index = CoefficientIndex({"rating": ids}, others)
-        return cls(index, combined(projected.mean), covariance, result.latest.df)
+        return cls(
+            index,
+            project(result, wanted, records),
+            scoreboard_share(result) * sparse.vstack(rows, format="csr"),
+            Level(0, 0, np.zeros(len(index))),
+        )
+
+    def above(self, weights: pd.Series) -> Self:
+        """With ratings measured from the average of these players, with these weights."""
+        mix = np.zeros(len(self.index))
+        mix[self.index.find("rating", weights.index)] = weights / weights.sum()
+        projected, row = self.projected, mix @ self.rows
+        across = projected.season.covariance(
+            projected.loadings, sparse.csr_array([row @ projected.loadings])
+        )
+        shared = self.rows @ (across[:, 0] + projected.noise * row)
+        return replace(self, level=Level(row @ projected.mean, mix @ shared, shared))
+
+    @property
+    def mean(self) -> np.ndarray:
+        mean = self.rows @ self.projected.mean
+        mean[self.index.of("rating")] -= self.level.mean
+        return mean
 
     def sums(self, weights: sparse.csr_array) -> StudentT:
         """One weighted sum for each row."""
-        variance = row_variances(weights, self.covariance).clip(1e-300)
-        return StudentT(weights @ self.mean, variance, self.df)
+        level, players = self.level, weights[:, self.index.span("rating")].sum(1)
+        variance = self.projected.variances(weights @ self.rows)
+        variance += players * (players * level.variance - 2 * weights @ level.shared)
+        return StudentT(weights @ self.mean, variance.clip(1e-300), self.projected.season.df)
+
+    def each(self, ids: pd.Index) -> StudentT:
+        return self.sums(selecting(self.index.find("rating", ids), len(self.index)))

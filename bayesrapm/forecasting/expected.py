@@ -14,8 +14,13 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.forecasting.calendar import Calendar, game_days, teams_by_side
 from bayesrapm.forecasting.pace import expected_pace
-from bayesrapm.forecasting.rosters import has_a_team, listed, recent_players, scopes_of_games
-from bayesrapm.forecasting.shares import TONIGHT, Horizon, fill_the_floor, rotations, usual_shares
+from bayesrapm.forecasting.rosters import (
+    has_a_team,
+    listed_players,
+    recent_players,
+    scopes_of_games,
+)
+from bayesrapm.forecasting.shares import TONIGHT, Recency, fill_the_floor, rotations, usual_shares
 from bayesrapm.model.index import locate
 
 GAME_MINUTES = 48.0
@@ -48,7 +53,7 @@ class Outlook:
     out: Collection[object] = ()
     mornings: np.ndarray | None = None
     game_minutes: float = GAME_MINUTES
-    horizon: Horizon = TONIGHT
+    recency: Recency = TONIGHT
 
     def checked(self) -> Self:
         """Refuses a side that cannot fill the court."""
@@ -68,8 +73,8 @@ class Outlook:
         side, (code, ids) = table["side"].to_numpy(), pd.factorize(table["player_id"], sort=True)
         player, day = locate(past.player_ids, ids)[code], self._sides["day"].to_numpy()[side]
         missed = past.games_missed(player, self._asked, side // 2, side % 2)
-        usual = usual_shares(past, player, day, missed, self.horizon)
-        usual *= np.exp(-self.horizon.absence * np.sqrt(missed) * ~table["listed"].to_numpy())
+        usual = usual_shares(past, player, day, missed, self.recency)
+        usual *= np.exp(-self.recency.absence * np.sqrt(missed) * ~table["listed"].to_numpy())
         given = table["minutes"].to_numpy(float) / self.game_minutes
         share = fill_the_floor(usual, given, side, self._size, tilt(ids)[code] if tilt else 0)
         # Those who play most come first, so that in `stints` they overlap as starters do.
@@ -102,11 +107,11 @@ class Outlook:
     def _available(self) -> pd.DataFrame:
         """Columns side, player_id, minutes, and whether the player is `listed` or only recent."""
         scopes = scopes_of_games(self.games, self.played.games)
-        table = listed(self.rosters, teams_by_side(self.games), scopes).assign(listed=True)
+        table = listed_players(self.rosters, teams_by_side(self.games), scopes).assign(listed=True)
         unlisted = self._sides[~self._sides["side"].isin(table["side"])]
         if len(unlisted):
             recent = recent_players(
-                self.appearances, self._calendar, unlisted, self.horizon.recent_games
+                self.appearances, self._calendar, unlisted, self.recency.recent_games
             )
             moved = has_a_team(self.rosters, scopes, recent)
             table = pd.concat([table, recent[~moved].assign(listed=False)])

@@ -6,12 +6,12 @@ import xarray as xr
 from bayesrapm.errors import DataWarning, require_positive, warn
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.calendar import game_days, teams_by_side
-from bayesrapm.forecasting.expected import GAME_MINUTES, Outlook
+from bayesrapm.forecasting.expected import GAME_MINUTES
 from bayesrapm.forecasting.known import (
     known_games,
-    known_players,
-    known_rosters,
+    outlook,
     require_points,
+    require_scheduled_columns,
 )
 from bayesrapm.forecasting.totals import expected_totals
 from bayesrapm.io.tables import Source
@@ -67,7 +67,10 @@ def forecast(
     """
     result = Result(idata)
     require_points(result, "forecast")
-    stints = _outlook(result, schedule, rosters, out, game_minutes).stints()
+    require_positive("game_minutes", game_minutes)
+    games = _games_to_come(result, schedule, rosters)
+    require_scheduled_columns(result, games)
+    stints = outlook(result, games, rosters, out, game_minutes).stints()
     margin = predictive(result, stints, "game", trusted=True)
     table = stints.games[["date", "home_team", "away_team"]].assign(
         **margin.interval(ci_prob), p_home_win=1 - margin.cdf(0), possessions=stints.game_weight
@@ -113,25 +116,21 @@ def expected_minutes(
     [240.0, 240.0]
     """
     result = Result(idata)
-    outlook = _outlook(result, schedule, rosters, out, game_minutes)
-    shares, games = outlook.checked().shares(), outlook.games
+    require_positive("game_minutes", game_minutes)
+    games = _games_to_come(result, schedule, rosters)
+    shares = outlook(result, games, rosters, out, game_minutes).checked().shares()
     side, ids = shares["side"].to_numpy(), pd.Index(shares["player_id"])
     table = {"team": teams_by_side(games)[side], "name": names(result.players, ids)}
     minutes = game_minutes * shares["share"].to_numpy()
     return pd.DataFrame(table | {"minutes": minutes}, [games.index[side // 2], ids])
 
 
-def _outlook(
-    result: Result, schedule: Source, rosters: Source | None, out: Players, game_minutes: float
-) -> Outlook:
-    require_positive("game_minutes", game_minutes)
-    played = result.stints
-    games = known_games(schedule, rosters, played)
-    if (fitted := game_days(games) <= game_days(played.games).max()).any():
+def _games_to_come(result: Result, schedule: Source, rosters: Source | None) -> pd.DataFrame:
+    games = known_games(schedule, rosters, result.stints)
+    if (fitted := game_days(games) <= game_days(result.stints.games).max()).any():
         warn(
             f"{fitted.sum():,} of these games, such as {games.index[fitted][0]}, are no later than "
             "the fit's last, so it may know their outcomes. Score forecasts with backtest.",
             DataWarning,
         )
-    listed, absent = known_rosters(rosters, games, played), known_players(out, played)
-    return Outlook(result.appearances, games, listed, played, absent, None, game_minutes)
+    return games

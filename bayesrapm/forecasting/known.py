@@ -10,13 +10,29 @@ from bayesrapm.data.selection import listed
 from bayesrapm.data.stints import Stints, require_games
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.forecasting.calendar import game_days, in_latest_season, teams_by_side, teams_of
+from bayesrapm.forecasting.expected import GAME_MINUTES, Outlook
 from bayesrapm.forecasting.rosters import applying, require_one_row_each, scopes_of_games
 from bayesrapm.io.fixtures import read_fixtures
 from bayesrapm.io.rosters import read_rosters
 from bayesrapm.io.tables import Source, describe
+from bayesrapm.model.covariates import READY_MADE
 from bayesrapm.model.index import locate
+from bayesrapm.model.terms.library import Effect
 from bayesrapm.results.names import Players, find, fold, resembling
 from bayesrapm.results.read import Result
+
+
+def outlook(
+    result: Result,
+    games: pd.DataFrame,
+    rosters: Source | None = None,
+    out: Players = (),
+    game_minutes: float = GAME_MINUTES,
+) -> Outlook:
+    """What is known ahead of some `known_games`."""
+    played = result.stints
+    rows, absent = known_rosters(rosters, games, played), known_players(out, played)
+    return Outlook(result.appearances, games, rows, played, absent, None, game_minutes)
 
 
 def known_games(schedule: Source, rosters: Source | None, played: Stints) -> pd.DataFrame:
@@ -77,6 +93,22 @@ def require_points(result: Result, question: str) -> None:
     target = result.model.observation.measure.target
     if not target.is_points:
         raise InputError(f"{question} needs a fit of points, and this one is of {target.name}.")
+
+
+def require_scheduled_columns(result: Result, games: pd.DataFrame) -> None:
+    """What the model's covariates and effects read must be known of each game beforehand."""
+    played, model = result.stints, result.model
+    read = [name for name, outcome in model.covariates.items() if not outcome]
+    read += [n for term in model.terms if isinstance(term, Effect) for n in term.reads(played)]
+    for name in read:
+        if name in games or name in READY_MADE or name not in played.extra:
+            continue
+        if (played.extra[name].groupby(played.game).nunique() > 1).any():
+            raise InputError(
+                f"This model reads {name}, which changes during a game, so a schedule cannot give "
+                f"it. Use predict, on stints that have the lineups and {name}; or fit without it."
+            )
+        raise InputError(f"This model reads {name}. Add a column of that name to the schedule.")
 
 
 def known_players(written: Players, played: Stints, newcomers: bool = False) -> pd.Index:

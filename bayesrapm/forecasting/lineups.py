@@ -2,9 +2,6 @@
 
 import itertools
 import math
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,11 +10,12 @@ import xarray as xr
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_positive
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.forecasting.belief import Belief
+from bayesrapm.forecasting.belief import RatingBelief
 from bayesrapm.forecasting.calendar import teams_by_side
 from bayesrapm.forecasting.known import known_team, require_points
 from bayesrapm.model.index import as_sparse
 from bayesrapm.model.roster import roster
+from bayesrapm.model.terms.base import Term
 from bayesrapm.model.terms.library import PAIR_JOIN, Effect, Pairs
 from bayesrapm.results.marginals import StudentT
 from bayesrapm.results.names import names
@@ -71,96 +69,100 @@ def lineups(
     >>> list(pairs.index.names), pairs["mean"].is_monotonic_decreasing
     (['player_1', 'player_2'], True)
     """
+    result = Result(idata)
+    require_points(result, "lineups")
+    require_positive("min_possessions", min_possessions, or_zero=True)
+    number = result.number(season)
+    stints = result.season_stints(number)
+    whole, ids = stints.lineups.shape[2], stints.player_ids
+    size, team = whole if size is None else size, known_team(team, stints)
+    if size not in range(1, whole + 1):
+        raise InputError(f"size must be a whole number from 1 to {whole}; got {size!r}.")
+    seen = played_together(stints, pd.Index([team]), int(size))
+    if not min_possessions:
+        seen = seen.reindex(seen.index.union(_possible(stints, team, int(size))))
+    seen = seen.fillna({"possessions": 0}).query("possessions >= @min_possessions")
+    if seen.empty:
+        raise InputError(
+            f"No {size} players of {team} have {min_possessions:g} possessions together. Lower "
+            "min_possessions."
+        )
     with one_thread_pool():
-        result = Result(idata)
-        return Lineups.of(result, result.number(season)).table(team, size, min_possessions, ci_prob)
+        rated = lineup_ratings(result, stints, season_belief(result, number), seen.index)
+    members = members_of(seen.index)
+    written = np.array(names(result.players, ids), object)[members]
+    columns = {"name": [", ".join(each) for each in written]} | rated.summary(ci_prob)
+    slots = [f"player_{slot + 1}" for slot in range(int(size))]
+    index = pd.MultiIndex.from_arrays([ids[each] for each in members.T], names=slots)
+    table = pd.DataFrame(columns, seen.index).assign(**seen)
+    table = table.set_axis(index if size > 1 else ids[members[:, 0]])
+    return table.sort_values("mean", ascending=False, kind="stable")
 
 
-@dataclass(frozen=True)
-class Lineups:
-    """What the lineups of every team in a season share."""
+def season_belief(result: Result, number: int) -> RatingBelief:
+    """A season's ratings above its average player, with its pair and team effects."""
+    year, others = (
+        result.years[number],
+        {
+            name: labels
+            for name, labels in result.indexes[number].labels.items()
+            if isinstance(term := result.model[name], Pairs) or is_team_effect(term)
+        },
+    )
+    possessions = result.rosters[year]["possessions"]
+    return RatingBelief.of(result, year, possessions.index, others).above(possessions)
 
-    result: Result
-    stints: Stints
-    belief: Belief
 
-    @classmethod
-    def of(cls, result: Result, number: int) -> Self:
-        require_points(result, "lineups")
-        stints, year, index = result.stints, result.years[number], result.indexes[number]
-        if len(result.labels) > 1:
-            stints = stints.select(season=result.labels[number])
-        possessions = result.rosters[year]["possessions"].reindex(stints.player_ids)
-        others = {
-            term.name: index.labels[term.name]
-            for term in result.model.terms
-            if term.name in index
-            and (isinstance(term, Pairs) or (isinstance(term, Effect) and term.column == "team"))
-        }
-        return cls(result, stints, Belief.of(result, year, possessions, others))
+def is_team_effect(term: Term) -> bool:
+    return isinstance(term, Effect) and term.column == "team"
 
-    def table(
-        self, team: str, size: int | None = None, min_possessions: float = 1, ci_prob: float = 0.9
-    ) -> pd.DataFrame:
-        whole, ids = self.stints.lineups.shape[2], self.stints.player_ids
-        size, team = whole if size is None else size, known_team(team, self.stints)
-        if size not in range(1, whole + 1):
-            raise InputError(f"size must be a whole number from 1 to {whole}; got {size!r}.")
-        require_positive("min_possessions", min_possessions, or_zero=True)
-        seen = self._observed(team, size)
-        if not min_possessions:
-            seen = seen.reindex(seen.index.union(self._possible(team, size)))
-        seen = seen.fillna({"possessions": 0}).query("possessions >= @min_possessions")
-        if seen.empty:
-            raise InputError(
-                f"No {size} players of {team} have {min_possessions:g} possessions together. Lower "
-                "min_possessions."
-            )
-        members = seen.index.to_frame().to_numpy()
-        columns = {"name": [", ".join(each) for each in self._names[members]]}
-        table = pd.DataFrame(columns | self._rated(team, members).summary(ci_prob), seen.index)
-        index = pd.MultiIndex.from_arrays([ids[each] for each in members.T])
-        index.names = [f"player_{slot + 1}" for slot in range(size)]
-        table = table.assign(**seen).set_axis(index if size > 1 else ids[members[:, 0]])
-        return table.sort_values("mean", ascending=False, kind="stable")
 
-    @cached_property
-    def _names(self) -> np.ndarray:
-        return np.array(names(self.result.players, self.stints.player_ids), object)
+def played_together(stints: Stints, teams: pd.Index, size: int) -> pd.DataFrame:
+    """What was observed, by team and by the positions of `size` players on court together."""
+    team = teams.get_indexer(teams_by_side(stints.games)).reshape(-1, 2)[stints.game]
+    stint, side = np.nonzero(team >= 0)
+    team, lineup = team[stint, side], np.sort(stints.lineups[stint, side])
+    slots = np.array(list(itertools.combinations(range(lineup.shape[1]), size)))
+    played = pd.DataFrame(
+        {"possessions": stints.weight[stint], "margin": stints.margin[stint] * (1 - 2 * side)}
+    )
+    keys = [team.repeat(len(slots)), *lineup[:, slots].reshape(-1, size).T]
+    on = played.take(played.index.repeat(len(slots))).groupby(keys).sum()
+    off = played.groupby(team).sum().loc[on.index.get_level_values(0)].to_numpy() - on
+    net, otherwise = (
+        100 * each["margin"] / each["possessions"].where(each["possessions"] > 1e-6)
+        for each in (on, off)
+    )
+    table = on[["possessions"]].assign(net_rating=net, on_off=net - otherwise)
+    return table.set_axis(on.index.set_levels(teams[on.index.levels[0]], level=0))
 
-    @cached_property
-    def _teams(self) -> np.ndarray:
-        return teams_by_side(self.stints.games).reshape(-1, 2)
 
-    def _observed(self, team: str, size: int) -> pd.DataFrame:
-        """By the positions of `size` players who were on court together."""
-        stints = self.stints
-        stint, side = np.nonzero((self._teams == team)[stints.game])
-        slots = np.array(list(itertools.combinations(range(stints.lineups.shape[2]), size)))
-        members = np.sort(stints.lineups[stint, side])[:, slots].reshape(-1, size)
-        played = np.column_stack([stints.weight[stint], stints.margin[stint] * (1 - 2 * side)])
-        on = pd.DataFrame(played.repeat(len(slots), axis=0)).groupby(list(members.T)).sum()
-        off = played.sum(0) - on
-        net, otherwise = (100 * each[1] / each[0].where(each[0] > 1e-6) for each in (on, off))
-        table = pd.DataFrame({"possessions": on[0], "net_rating": net, "on_off": net - otherwise})
-        return table.set_axis(pd.MultiIndex.from_frame(table.index.to_frame()))
+def members_of(lineups: pd.MultiIndex) -> np.ndarray:
+    """Players' positions by (lineup, slot), from an index like that of `played_together`."""
+    return np.column_stack([lineups.get_level_values(n) for n in range(1, lineups.nlevels)])
 
-    def _possible(self, team: str, size: int) -> pd.MultiIndex:
-        players = np.flatnonzero(roster(self.stints)["last_team"] == team)
-        if (count := math.comb(len(players), size)) > MOST_LINEUPS:
-            raise InputError(f"{team} has {count:,} possible lineups. Raise min_possessions.")
-        members = np.array(list(itertools.combinations(players, size)), int).reshape(-1, size)
-        return pd.MultiIndex.from_arrays(members.T)
 
-    def _rated(self, team: str, members: np.ndarray) -> StudentT:
-        index, places = self.belief.index, list(members.T)
-        ids = self.stints.player_ids.astype(str).to_numpy(object)
-        for name in list(index.labels)[1:]:
-            if isinstance(self.result.model[name], Pairs):
-                for pair in itertools.combinations(ids[members].T, 2):
-                    labels = np.minimum(*pair) + PAIR_JOIN + np.maximum(*pair)
-                    places.append(index.find(name, pd.Index(labels, dtype="str")))
-            elif members.shape[1] == self.stints.lineups.shape[2]:
-                places.append(index.find(name, pd.Index([team])).repeat(len(members)))
-        found = np.array(places)
-        return self.belief.sums(as_sparse(found.clip(0), 1.0 * (found >= 0), len(index)))
+def lineup_ratings(
+    result: Result, stints: Stints, belief: RatingBelief, lineups: pd.MultiIndex
+) -> StudentT:
+    """The sum of each lineup's ratings and pair effects, and for a whole one its team's effect."""
+    index, members = belief.index, members_of(lineups)
+    places = list(index.find("rating", stints.player_ids)[members].T)
+    for name in list(index.labels)[1:]:
+        if isinstance(result.model[name], Pairs):
+            ids = stints.player_ids.astype(str).to_numpy(object)
+            for pair in itertools.combinations(ids[members].T, 2):
+                labels = np.minimum(*pair) + PAIR_JOIN + np.maximum(*pair)
+                places.append(index.find(name, pd.Index(labels, dtype="str")))
+        elif members.shape[1] == stints.lineups.shape[2]:
+            places.append(index.find(name, lineups.get_level_values(0)))
+    found = np.array(places)
+    return belief.sums(as_sparse(found.clip(0), 1.0 * (found >= 0), len(index)))
+
+
+def _possible(stints: Stints, team: str, size: int) -> pd.MultiIndex:
+    players = np.flatnonzero(roster(stints)["last_team"] == team)
+    if (count := math.comb(len(players), size)) > MOST_LINEUPS:
+        raise InputError(f"{team} has {count:,} possible lineups. Raise min_possessions.")
+    members = np.array(list(itertools.combinations(players, size)), int).reshape(-1, size)
+    return pd.MultiIndex.from_arrays([np.full(count, team), *members.T])

@@ -6,8 +6,8 @@ from bayesrapm.data.fading import FadedSums, day_numbers
 from bayesrapm.data.stints import Stints
 from bayesrapm.forecasting.calendar import Calendar
 
-LEAGUE_HALF_LIFE = 20  # days
-TEAM_HALF_LIFE, TEAM_PADDING = 13.5, 5  # games
+LEAGUE_PACE_HALF_LIFE = 20  # days
+TEAM_PACE_HALF_LIFE, TEAM_PADDING = 13.5, 5  # games
 # Stands in until a league has played its first day.
 FIRST_PACE = 100.0
 
@@ -20,7 +20,7 @@ def expected_pace(
     `team` has a position in the calendar's teams for each side.
     """
     pace, days = played.game_weight, day_numbers(played.games["date"])
-    league = FadedSums(0 * days, days, _counted(pace), LEAGUE_HALF_LIFE)
+    league = FadedSums(0 * days, days, _counted(pace), LEAGUE_PACE_HALF_LIFE)
 
     def league_pace(day: np.ndarray) -> np.ndarray:
         total, games = league.before(0 * day, calendar.morning_after(day)).T
@@ -28,7 +28,7 @@ def expected_pace(
 
     # A team's style fades by the game and not by the day, so that it outlasts the summer.
     excess = np.where(days > days.min(), pace - league_pace(days), 0)[calendar.side // 2]
-    teams = FadedSums(calendar.team, np.arange(len(excess)), _counted(excess), TEAM_HALF_LIFE)
+    teams = FadedSums(calendar.team, np.arange(len(excess)), _counted(excess), TEAM_PACE_HALF_LIFE)
     total, games = teams.before(team, calendar.before(team, day.repeat(2))).T
     return league_pace(day) + (total / (games + TEAM_PADDING)).reshape(-1, 2).sum(1)
 

@@ -6,11 +6,18 @@ import pandas as pd
 from bayesrapm.data.appearances import Appearances
 from bayesrapm.data.fading import DAYS
 from bayesrapm.data.games import game_keys
+from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.forecasting.calendar import Calendar, season_keys, season_names
+from bayesrapm.model.roster import roster
 
 # A roster's row applies to its scope: one game, one season, or always.
 _GAME, _SEASON, ALWAYS = "game ", "season ", ""
+
+
+def latest_roster(played: Stints) -> pd.DataFrame:
+    """That of the last season, even in a fit that pools its seasons."""
+    return roster(played.select(season=played.seasons[-1]) if played.seasons else played)
 
 
 def scopes_of_games(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
@@ -33,7 +40,7 @@ def applying(rosters: pd.DataFrame, scopes: np.ndarray) -> pd.DataFrame:
     return rosters.loc[keep, ["team", "player_id", "minutes"]].assign(scope=named[own[keep]])
 
 
-def listed(rosters: pd.DataFrame, teams: np.ndarray, scopes: np.ndarray) -> pd.DataFrame:
+def listed_players(rosters: pd.DataFrame, teams: np.ndarray, scopes: np.ndarray) -> pd.DataFrame:
     """A row for each side and player_id. Of several, the one of narrowest scope counts."""
     sides = {"side": np.arange(len(teams)), "team": teams}
     sides = {name: np.tile(values, len(scopes)) for name, values in sides.items()}

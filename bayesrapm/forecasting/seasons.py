@@ -4,7 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from scipy.linalg import pinvh
 
+from bayesrapm.exact.linalg import row_variances
 from bayesrapm.forecasting.calendar import teams_by_side
 from bayesrapm.forecasting.expected import Outlook
 from bayesrapm.forecasting.scoreboard import scoreboard_share
@@ -18,6 +21,7 @@ from bayesrapm.results.read import Result
 # Log-odds of playing time for each point of rating. Teams' records follow their best players more
 # closely than past minutes suggest, since over a season weak players are benched or replaced.
 MERIT = 0.4
+_GAMES_AT_ONCE = 64  # so that their margins stay in the cache
 
 
 def home_wins(
@@ -25,38 +29,56 @@ def home_wins(
 ) -> np.ndarray:
     """Whether the home side wins, by (game, draw).
 
-    margin = the game's forecast at a draw of every coefficient + each team's turnover + noise
+        margin = the game's forecast + S (each team's error + its turnover) + noise
+
+    S has each game's possessions, signed by side. The errors are the least-squares fit, by S, to
+    the forecasts' own errors. That is exact while teams keep their rosters, and it always keeps the
+    sum over a team's games. What it leaves of a game's variance joins the noise.
     """
     games = outlook.games
     year = int(years_of(result, games)[0])
     records, merit = records_for(result, year), MERIT * scoreboard_share(result)
-    stints = replace(outlook, horizon=SEASON).stints(
+    stints = replace(outlook, recency=SEASON).stints(
         lambda ids: merit * project_ratings(result, ids, records)["rating"][0]
     )
     margins = result.model.margins(stints, records)
-    belief = project(result, margins.index, records)
-    mean, covariance, possessions = belief.mean, belief.covariance, stints.game_weight
-    matrix = summing(stints.game, stints.weight / 100) @ margins.matrix(mean)
+    projected = project(result, margins.index, records)
+    matrix = summing(stints.game, stints.weight / 100) @ margins.matrix(projected.mean)
 
-    # A league average that is held at zero leaves the covariance singular.
-    root = np.linalg.cholesky(covariance + np.diag(1e-8 * np.diag(covariance) + 1e-12))
-    turnover = turnover_sd * possessions[:, None] / 100 * _home_less_away(games).to_numpy().T
-    loadings = np.hstack([matrix @ root, turnover]).astype(np.float32)
-    margin = rng.standard_normal((len(games), draws), np.float32)
-    margin *= np.sqrt(game_noise(result)[0] * possessions)[:, None]
-    margin += loadings @ rng.standard_normal((loadings.shape[1], draws), np.float32)
-    return margin > -(matrix @ mean)[:, None]
+    signed = (_home_less_away(games)[1].T * (stints.game_weight[:, None] / 100)).tocsr()
+    fitting, sums = pinvh((signed.T @ signed).toarray(), rtol=1e-10), (signed.T @ matrix).tocsr()
+    errors = projected.season.covariance(sums @ projected.loadings)
+    errors += (sums * projected.noise @ sums.T).toarray()
+    errors = fitting @ errors @ fitting
+    rest = (projected.variances(matrix) - row_variances(signed, errors)).clip(0)
+    noise_sd = np.sqrt(game_noise(result)[0] * stints.game_weight + rest)
+
+    root = np.linalg.cholesky(errors + turnover_sd**2 * np.eye(len(errors))).astype(np.float32)
+    # Each season is used again with all its luck reversed, which halves the random numbers.
+    half = -(-draws // 2)
+    strengths = root @ rng.standard_normal((len(root), half), np.float32)
+    # In units of each game's noise, which is then standard normal.
+    signed = (signed / noise_sd[:, None]).astype(np.float32).tocsr()
+    needed = (-(matrix @ projected.mean) / noise_sd).astype(np.float32)[:, None]
+    won = np.empty((len(games), 2 * half), bool)
+    for start in range(0, len(games), _GAMES_AT_ONCE):
+        some = slice(start, start + _GAMES_AT_ONCE)
+        luck = signed[some] @ strengths
+        luck += rng.standard_normal(luck.shape, np.float32)
+        won[some, :half], won[some, half:] = luck > needed[some], luck < -needed[some]
+    return won[:, :draws]
 
 
 def wins_by_team(games: pd.DataFrame, home_won: np.ndarray) -> pd.DataFrame:
     """By (team, draw), from whether the home side won by (game, draw)."""
-    signs = _home_less_away(games)
-    return (signs @ home_won.astype(np.float32)).add((signs < 0).sum(axis=1), axis=0)
+    teams, signs = _home_less_away(games)
+    return pd.DataFrame(signs @ home_won + (signs < 0).sum(1)[:, None], teams)
 
 
-def _home_less_away(games: pd.DataFrame) -> pd.DataFrame:
-    """By (team, game): 1 at home, -1 away, and otherwise 0."""
+def _home_less_away(games: pd.DataFrame) -> tuple[pd.Index, sparse.csr_array]:
+    """The teams, and by (team, game): 1 at home, -1 away, and otherwise 0."""
     team, teams = pd.factorize(teams_by_side(games), sort=True)
-    signs = np.zeros((len(teams), len(games)), np.float32)
-    signs[team.reshape(-1, 2).T, np.arange(len(games))] = [[1], [-1]]
-    return pd.DataFrame(signs, pd.Index(teams, name="team"))
+    signs = np.tile(np.array([1, -1], np.int16), len(games))
+    return pd.Index(teams, name="team"), sparse.csr_array(
+        (signs, (team, np.arange(len(team)) // 2))
+    )

@@ -16,7 +16,7 @@ FULL_SHARE = 0.8
 _FORGOTTEN = 45
 
 
-class Horizon(NamedTuple):
+class Recency(NamedTuple):
     """How earlier games are weighed, for games that are near or far.
 
     A record starts with `padding` games at `unseen_share`, and halves every `half_life` days. A
@@ -31,27 +31,27 @@ class Horizon(NamedTuple):
     absence: float
 
 
-TONIGHT = Horizon(half_life=20, padding=0.001, unseen_share=0.2, recent_games=10, absence=1)
-SEASON = Horizon(half_life=1000, padding=5, unseen_share=0.1, recent_games=30, absence=0.3)
+TONIGHT = Recency(half_life=20, padding=0.001, unseen_share=0.2, recent_games=10, absence=1)
+SEASON = Recency(half_life=1000, padding=5, unseen_share=0.1, recent_games=30, absence=0.3)
 
 
 def usual_shares(
-    past: Appearances, player: np.ndarray, day: np.ndarray, missed: np.ndarray, horizon: Horizon
+    past: Appearances, player: np.ndarray, day: np.ndarray, missed: np.ndarray, recency: Recency
 ) -> np.ndarray:
     """What each player would get on a `day`, having just `missed` games, whoever else is listed.
 
     A fringe player who misses a game was probably not picked, and a star was probably hurt. So
     missed games count against a player in proportion to how far he is from a full share.
     """
-    rows = np.flatnonzero(past.day > day.min() - _FORGOTTEN * horizon.half_life)
+    rows = np.flatnonzero(past.day > day.min() - _FORGOTTEN * recency.half_life)
     rows = rows[np.isin(past.player[rows], player)]
     who = past.player[rows]
     gaps = past.games_missed(who, past.games, past.game[rows], past.side[rows])
     values = np.column_stack([past.share[rows], np.ones(len(rows)), gaps])
-    sums = FadedSums(who, past.day[rows], values, horizon.half_life)
+    sums = FadedSums(who, past.day[rows], values, recency.half_life)
     shares, games, gaps = sums.before(player, day).T
-    games, gaps = games + horizon.padding, gaps + missed
-    share = (shares + horizon.unseen_share * horizon.padding) / games
+    games, gaps = games + recency.padding, gaps + missed
+    share = (shares + recency.unseen_share * recency.padding) / games
     return share * (1 - gaps / (games + gaps) * (1 - share / FULL_SHARE).clip(0))
 
 

@@ -10,13 +10,13 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_positive
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.calendar import teams_by_side
-from bayesrapm.forecasting.expected import GAME_MINUTES, Outlook
+from bayesrapm.forecasting.expected import GAME_MINUTES
 from bayesrapm.forecasting.known import (
     known_games,
-    known_players,
-    known_rosters,
     known_teams,
+    outlook,
     require_points,
+    require_scheduled_columns,
 )
 from bayesrapm.forecasting.seasons import home_wins, wins_by_team
 from bayesrapm.forecasting.so_far import season_so_far
@@ -88,16 +88,17 @@ def standings(
     played = result.stints
     done, margin, left = season_so_far(known_games(schedule, rosters, played), played)
     games = pd.concat([done, left])
-    require_values(len(games), draws, "games. Ask for fewer draws")
+    require_values(len(games), draws, "games. Ask for fewer draws", bytes_each=3)
 
+    won = np.repeat(margin[:, None] > 0, draws, axis=1)
     # Stints may miss a few points, and so can add up to a tie.
-    won = margin[:, None] + rng.random((len(done), draws), np.float32) > 0.5
+    won[margin == 0] = rng.random((np.sum(margin == 0), draws)) < 0.5
     if len(left):
-        listed, absent = known_rosters(rosters, left, played), known_players(out, played)
-        outlook = Outlook(result.appearances, left, listed, played, absent, None, game_minutes)
+        require_scheduled_columns(result, left)
+        ahead = outlook(result, left, rosters, out, game_minutes)
         with one_thread_pool():
             doubt = turnover_sd(result, len(done) / len(games), rosters is not None)
-            won = np.vstack([won, home_wins(result, outlook, doubt, draws, rng)])
+            won = np.vstack([won, home_wins(result, ahead, doubt, draws, rng)])
     wins = wins_by_team(games, won)
 
     sides, signed = pd.Series(teams_by_side(games)), np.outer(margin, [1, -1]).ravel()
@@ -131,8 +132,14 @@ def _groups(
 
 def _places(records: pd.DataFrame, group: pd.Series, rng: np.random.Generator) -> pd.DataFrame:
     """The chance of each place within a group, from shares of games won by (team, draw)."""
-    untied = records.astype(float) + 1e-9 * rng.random(records.shape)
-    place = untied.groupby(group).rank(ascending=False).to_numpy(int) - 1
-    counts = np.array([np.bincount(each, minlength=place.max() + 1) for each in place])
+    code = group.factorize(sort=True)[0]
+    untied = records.to_numpy(float).T + 1e-9 * rng.random(records.shape[::-1])
+    # Sorted by group and then by record, so every draw has the same place at each position.
+    team, in_order = np.argsort(2 * code - untied), np.sort(code)
+    place = np.arange(len(code)) - np.searchsorted(in_order, in_order)
+    size = place.max() + 1
+    counts = np.bincount((team * size + place).ravel(), minlength=len(code) * size).reshape(
+        -1, size
+    )
     names = [f"p_place_{number + 1}" for number in range(counts.shape[1])]
-    return pd.DataFrame(counts / place.shape[1], records.index, names)
+    return pd.DataFrame(counts / len(team), records.index, names)

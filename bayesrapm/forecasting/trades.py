@@ -12,10 +12,10 @@ from bayesrapm.errors import InputError, require_positive, require_type
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.expected import GAME_MINUTES
 from bayesrapm.forecasting.known import known_players, known_rosters, known_team, require_points
+from bayesrapm.forecasting.rosters import latest_roster
 from bayesrapm.forecasting.scoreboard import season_possessions, usual_pace, wins_per_point
 from bayesrapm.forecasting.value import above_replacement, season_shares
 from bayesrapm.io.tables import Source
-from bayesrapm.model.roster import roster
 from bayesrapm.results.careers import require_horizon
 from bayesrapm.results.marginals import StudentT
 from bayesrapm.results.names import Player
@@ -82,17 +82,18 @@ def trade(
     with one_thread_pool():
         belief = above_replacement(result, players.index, ahead)
     players = players.assign(
-        rating=belief.mean,
+        rating=belief.mean[: len(players)],
         share=given.fillna(pd.Series(season_shares(result, players.index), players.index)),
     )
     before, after = (
-        depth_charts(players, when, result.stints.lineups.shape[2]) for when in ("before", "after")
+        best_first(players, when, result.stints.lineups.shape[2]) for when in ("before", "after")
     )
     moved = players[players["before"] != players["after"]]
     teams = before.index.intersection(moved[["before", "after"]].to_numpy().ravel())
-    change = belief.sums(sparse.csr_array((after - before).loc[teams].to_numpy()))
+    shifts = sparse.csr_array((after.loc[teams] - before.loc[teams]).to_numpy())
+    change = belief.sums(shifts @ sparse.eye_array(len(players), len(belief.index), format="csr"))
 
-    strength = before @ belief.mean
+    strength = before @ players["rating"]
     halfway = (strength - strength.mean())[teams].to_numpy() + change.mean / 2
     worth = possessions / 100 * wins_per_point(result, halfway * usual_pace(result) / 100)
     wins = StudentT(worth * change.mean, worth**2 * change.variance, change.df).summary(ci_prob)
@@ -100,14 +101,14 @@ def trade(
     return table.sort_values("mean", ascending=False, kind="stable")
 
 
-def depth_charts(players: pd.DataFrame, when: str, size: int) -> pd.DataFrame:
+def best_first(players: pd.DataFrame, when: str, size: int) -> pd.DataFrame:
     """Shares by (team, player), with teams as they are `when`. Replacements play the rest."""
     order = players.assign(free=players["minutes"].isna(), cost=-players["rating"])
     order = order.sort_values(["free", "cost"])
     wanted = order["share"].where((order["rating"] > 0) | ~order["free"], 0)
     share = (size - (wanted.groupby(order[when]).cumsum() - wanted)).clip(0, wanted)
-    teams = np.setdiff1d(players[["before", "after"]], [""])
-    members = teams[:, None] == players[when].to_numpy(object)
+    teams = pd.Index(players[["before", "after"]].stack().unique()).difference([""])
+    members = np.arange(len(teams))[:, None] == teams.get_indexer(players[when])
     return pd.DataFrame(members * share[players.index].to_numpy(), teams, players.index)
 
 
@@ -123,9 +124,7 @@ def _players(
     played, year = result.stints, result.years[-1]
     rosters = known_rosters(source, played.games[-1:].assign(season=str(year + ahead)), played)
     rosters = rosters.drop_duplicates("player_id").set_index("player_id")
-    last = roster(played.select(season=played.seasons[-1]) if played.seasons else played)[
-        "last_team"
-    ]
+    last = latest_roster(played)["last_team"]
     before = rosters["team"].combine_first(last[~last.isin(rosters["team"])])
     teams = [known_team(team, played) if team else "" for team in moves.values()]
     after = pd.Series(teams, known_players(list(moves), played), "str")

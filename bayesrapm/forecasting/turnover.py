@@ -12,32 +12,32 @@ from bayesrapm.results.projection import nearest_season
 from bayesrapm.results.read import Result
 from bayesrapm.results.summaries import season_table
 
-SEASONS = 4
+PAST_SEASONS = 4
 # Whoever first played for a team within this much of a season counts as on its opening roster.
 OPENING = 0.15
 # What is assumed without past seasons, in points per 100, and how many teams' records it is worth.
 USUAL_SD, USUAL_TEAMS = 1.0, 5
 
 
-def turnover_sd(result: Result, progress: float, has_rosters: bool) -> float:
+def turnover_sd(result: Result, elapsed: float, has_rosters: bool) -> float:
     """The sd of the change in a team's strength that comes of who ends up playing.
 
-    Each recent season is stopped at the same `progress`, and the minutes then expected are set
-    against those that followed, both at that season's ratings.
+    Each recent season is stopped with the same share `elapsed`, and the minutes then expected are
+    set against those that followed, both at that season's ratings.
     """
-    actual = _rest_of_seasons(result, progress)
-    changes = _changes(result, actual, has_rosters and not progress) if len(actual) else np.empty(0)
+    actual = _rest_of_seasons(result, elapsed)
+    changes = _changes(result, actual, has_rosters and not elapsed) if len(actual) else np.empty(0)
     squares = scoreboard_share(result) ** 2 * changes @ changes + USUAL_TEAMS * USUAL_SD**2
     return float(np.sqrt(squares / (len(changes) + USUAL_TEAMS)))
 
 
-def _rest_of_seasons(result: Result, progress: float) -> pd.DataFrame:
-    """The appearances of recent finished seasons from `progress` on."""
+def _rest_of_seasons(result: Result, elapsed: float) -> pd.DataFrame:
+    """The appearances of recent finished seasons from `elapsed` on."""
     games, past = result.stints.games, result.appearances
     year = games.get("year", pd.Series(0, games.index))
     along = (year.groupby(year).cumcount() / year.map(year.value_counts())).to_numpy()
-    finished = np.unique(year)[: -1 if progress else None][-SEASONS:]
-    rest = year.isin(finished) & (along >= progress)
+    finished = np.unique(year)[: -1 if elapsed else None][-PAST_SEASONS:]
+    rest = year.isin(finished) & (along >= elapsed)
     # With no earlier day, nothing was expected.
     rest &= games["date"].where(rest).groupby(year).transform("min") > games["date"].min()
     rows = np.flatnonzero(rest.to_numpy()[past.game])
@@ -64,8 +64,8 @@ def _changes(result: Result, actual: pd.DataFrame, from_opening: bool) -> np.nda
         seasons = played.games["season"].array[opening["game"]]
         rosters = opening[["team", "player_id"]].dropna().assign(season=seasons)
     mornings = games["date"].groupby(year).transform("min").to_numpy()
-    listed = known_rosters(rosters, games, played)
-    outlook = Outlook(result.appearances, games, listed, played, (), mornings, horizon=SEASON)
+    known = known_rosters(rosters, games, played)
+    outlook = Outlook(result.appearances, games, known, played, (), mornings, recency=SEASON)
     expected = outlook.shares()
     side = expected["side"].to_numpy()
     expected = expected.assign(year=year[side // 2], team=teams_by_side(games)[side])

@@ -6,11 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import xarray as xr
-from scipy import sparse
 
 from bayesrapm.data.stints import require_games
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.forecasting.belief import Belief
+from bayesrapm.forecasting.belief import RatingBelief
 from bayesrapm.forecasting.known import known_players, require_points
 from bayesrapm.forecasting.scoreboard import season_possessions, wins_per_point
 from bayesrapm.forecasting.shares import SEASON
@@ -20,7 +19,7 @@ from bayesrapm.results.names import Players, names
 from bayesrapm.results.read import Result
 
 # Replacement players are the least used, who between them play this share of the possessions.
-FRINGE = 0.05
+REPLACEMENT_SHARE = 0.05
 
 
 def value(
@@ -69,39 +68,35 @@ def value(
     ids, per_point = ids.rename("player_id"), wins_per_point(result)
 
     def season(ahead: int) -> pd.DataFrame:
-        belief = above_replacement(result, ids, ahead)
+        rating = above_replacement(result, ids, ahead).each(ids)
         possessions = roster["possessions"].reindex(ids, fill_value=0).to_numpy()
         if ahead:
             possessions = season_shares(result, ids) * season_possessions(result)
         worth = per_point * possessions / 100
-        variance = (worth**2 * np.diag(belief.covariance)).clip(1e-300)
-        wins = StudentT(worth * belief.mean, variance, belief.df).summary(ci_prob)
-        known = {"possessions": possessions, "above_replacement": belief.mean}
+        variance = (worth**2 * rating.variance).clip(1e-300)
+        wins = StudentT(worth * rating.mean, variance, rating.df).summary(ci_prob)
+        known = {"possessions": possessions, "above_replacement": rating.mean}
         return pd.DataFrame({"name": names(result.players, ids)} | known | wins, ids)
 
     with one_thread_pool():
         return by_horizon(season, ahead, least=0)
 
 
-def above_replacement(result: Result, ids: pd.Index, ahead: int) -> Belief:
-    """These players' ratings `ahead` seasons on, less the latest season's replacement level."""
+def above_replacement(result: Result, ids: pd.Index, ahead: int) -> RatingBelief:
+    """These players' ratings `ahead` seasons on, less the latest season's replacement level.
+
+    The belief begins with these players, in order, and may have others after them.
+    """
     year = result.years[-1]
     played = result.rosters[year]["possessions"].sort_values(kind="stable")
-    fringe = played[played.cumsum() - played < FRINGE * played.sum()]
+    fringe = played[played.cumsum() - played < REPLACEMENT_SHARE * played.sum()]
     if not ahead:
-        everyone = ids.append(fringe.index.difference(ids))
-        belief, own = (
-            Belief.of(result, year, fringe.reindex(everyone, fill_value=0)),
-            slice(len(ids)),
-        )
-        return replace(belief, mean=belief.mean[own], covariance=belief.covariance[own, own])
+        return RatingBelief.of(result, year, ids.append(fringe.index.difference(ids))).above(fringe)
     over_time(result.idata, "Looking ahead")
     # Today's fringe will age and move on, but the level stays.
-    level = Belief.of(result, year, 0 * fringe).sums(sparse.csr_array([fringe / fringe.sum()]))
-    belief = Belief.of(result, year + ahead, pd.Series(0.0, ids))
-    return replace(
-        belief, mean=belief.mean - level.mean, covariance=belief.covariance + level.variance
-    )
+    level = RatingBelief.of(result, year, fringe.index).above(fringe).level
+    later = RatingBelief.of(result, year + ahead, ids)
+    return replace(later, level=replace(level, shared=np.zeros(len(ids))))
 
 
 def season_shares(result: Result, ids: pd.Index) -> np.ndarray:

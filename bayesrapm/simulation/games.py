@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayesrapm.data.stints import SIDES
 from bayesrapm.errors import InputError
+from bayesrapm.io.games import nba_season
 from bayesrapm.simulation.players import FIRST_YEAR
 
 PERIODS = 4
@@ -161,4 +162,4 @@ def team_labels(teams: np.ndarray) -> list[str]:
 
 
 def season_labels(seasons: np.ndarray) -> list[str]:
-    return [f"{year}-{(year + 1) % 100:02d}" for year in (FIRST_YEAR + seasons).tolist()]
+    return [nba_season(year) for year in (FIRST_YEAR + seasons).tolist()]

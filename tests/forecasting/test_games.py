@@ -93,6 +93,29 @@ def test_an_authors_term_reads_the_schedules_columns(halves, tonight):
     assert_allclose(high["mean"] - low["mean"], effect * low["possessions"] / 100)
 
 
+@pytest.mark.parametrize("question", [br.forecast, br.standings])
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"covariates": ["period"]}, "reads period, which changes during a game.*Use predict"),
+        ({"terms": [br.Effect("period", sd=1)]}, "reads period, which changes .*Use predict"),
+        ({"covariates": ["altitude"]}, "reads altitude. Add a column"),
+    ],
+)
+def test_a_column_that_the_schedule_lacks_is_explained(
+    halves, tonight, question, settings, message
+):
+    stints = halves[0].select(season="2002-03")
+    idata = br.RidgeRAPM(0.05, **settings).fit(stints.assign(altitude=stints.game % 3), draws=0)
+    with pytest.raises(br.InputError, match=message):
+        question(idata, tonight)
+
+
+def test_an_outcome_of_the_game_is_not_asked_of_the_schedule(halves, tonight):
+    model = br.RidgeRAPM(0.05, covariates=[br.Covariate("period", outcome=True)])
+    assert br.forecast(model.fit(halves[0], draws=0), tonight)["mean"].notna().all()
+
+
 def test_three_a_side_with_text_ids_and_no_seasons():
     stints = br.simulate(teams=4, games=12, lineup=3, roster=5, random_seed=1).stints
     frame = stints.frame.drop(columns="season")

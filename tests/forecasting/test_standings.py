@@ -1,11 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm.forecasting.seasons import wins_by_team
+from bayesrapm.forecasting.known import known_games, outlook
+from bayesrapm.forecasting.seasons import MERIT, home_wins, wins_by_team
+from bayesrapm.forecasting.shares import SEASON
 from bayesrapm.forecasting.turnover import turnover_sd
+from bayesrapm.model.index import summing
+from bayesrapm.results.predict import game_noise
 from bayesrapm.results.read import Result
 from tests.tables import who_played
 
@@ -42,6 +48,33 @@ def test_expected_wins_are_the_record_and_the_chances_of_the_games_left(halves, 
     assert_allclose(
         br.standings(ridge, schedule, rosters)["mean"][expected.index], expected, atol=0.2
     )
+
+
+def test_wins_spread_as_they_do_under_draws_of_every_rating(halves, schedule):
+    """Rosters change from game to game, so no one strength for each team gives every margin."""
+    played = halves[0].select(season="2002-03")
+    idata = br.RidgeRAPM(0.01).fit(played, draws=5000, random_seed=1)
+    result, rng = Result(idata), np.random.default_rng(0)
+    ahead = outlook(
+        result,
+        known_games(schedule, None, played),
+        who_played(halves[1]).query("player_id in @played.player_ids")[
+            ["game_id", "team", "player_id"]
+        ],
+    )
+    ratings = br.ratings(idata)["mean"]
+    stints = replace(ahead, recency=SEASON).stints(lambda ids: MERIT * ratings[ids].to_numpy())
+    posterior = idata["posterior"].to_dataset().stack(sample=["chain", "draw"])
+    home, away = posterior["rating"].sel(player=stints.player_ids).values[stints.lineups.T].sum(0)
+    margin = summing(stints.game, stints.weight / 100) @ (
+        home - away + posterior["home_advantage"].values
+    )
+    margin += rng.normal(0, np.sqrt(game_noise(result)[0] * stints.game_weight), margin.T.shape).T
+    expected = wins_by_team(ahead.games, margin > 0)
+    wins = wins_by_team(ahead.games, home_wins(result, ahead, 1e-3, 20_001, rng))
+    assert wins.shape == (8, 20_001)
+    assert_allclose(wins.mean(axis=1), expected.mean(axis=1), atol=0.08)
+    assert_allclose(wins.std(axis=1), expected.std(axis=1), rtol=0.03)
 
 
 def test_played_games_in_the_schedule_count_once(league, walk, table):

@@ -1,6 +1,5 @@
 """Each team as it stands after the last game: who will play, its strength and its best lineups."""
 
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -10,12 +9,17 @@ from scipy import sparse
 
 from bayesrapm.errors import InputError
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.forecasting.belief import Belief
-from bayesrapm.forecasting.games import expected_minutes
-from bayesrapm.forecasting.lineups import Lineups
+from bayesrapm.forecasting.belief import RatingBelief
+from bayesrapm.forecasting.known import known_games, outlook
+from bayesrapm.forecasting.lineups import (
+    is_team_effect,
+    lineup_ratings,
+    members_of,
+    played_together,
+    season_belief,
+)
+from bayesrapm.forecasting.rosters import latest_roster
 from bayesrapm.model.index import selecting
-from bayesrapm.model.roster import roster
-from bayesrapm.model.terms.library import Effect
 from bayesrapm.plots.page.players import person
 from bayesrapm.results.read import Result
 
@@ -39,27 +43,24 @@ class Teams:
     @classmethod
     def of(cls, result: Result, ci_prob: float) -> Self:
         stints, size = result.stints, result.stints.lineups.shape[2]
-        # Even in a fit that pools its seasons, teams are those of the last.
-        played = roster(stints.select(season=stints.seasons[-1]) if stints.seasons else stints)
+        played = latest_roster(stints)
         club = played["last_team"]
         club = club[(club != "") & (club.map(club.value_counts()) >= size)]
         if club.empty:
             return cls()
-        minutes = _minutes(result, club)
-        load = (played["possessions"] if minutes is None else minutes).reindex(club.index)
+        expected = _expected_shares(result, club)
+        load = (played["possessions"] if expected is None else expected).reindex(club.index)
         share = size * load / load.groupby(club).transform("sum")
         members = pd.DataFrame({"club": club, "playing_time": share})
         with one_thread_pool():
-            if result.model.observation.measure.target.is_points:
-                rated = Lineups.of(result, result.number(None))
-                belief, best = rated.belief, _best_lineups(rated, club, ci_prob)
-            else:
-                level, best = result.rosters[result.years[-1]]["possessions"], pd.DataFrame()
-                belief = Belief.of(result, result.years[-1], level, _team_effects(result))
-        return cls(members, _strengths(result, belief, members, ci_prob), best, minutes is not None)
+            belief = season_belief(result, result.number(None))
+            strengths = _strengths(result, belief, members, ci_prob)
+            is_points = result.model.observation.measure.target.is_points
+            best = _best_lineups(result, belief, club, ci_prob) if is_points else pd.DataFrame()
+        return cls(members, strengths, best, expected is not None)
 
 
-def _minutes(result: Result, club: pd.Series) -> pd.Series | None:
+def _expected_shares(result: Result, club: pd.Series) -> pd.Series | None:
     """By player, in a game for every team. Who the opponent is changes nothing."""
     teams, games = club.unique(), result.stints.games
     if "date" not in games:
@@ -68,47 +69,46 @@ def _minutes(result: Result, club: pd.Series) -> pd.Series | None:
     schedule = pd.DataFrame({"home_team": teams, "away_team": np.roll(teams, 1), "date": tomorrow})
     gone = result.stints.player_ids.difference(club.index)
     try:
-        table = expected_minutes(result.idata, schedule.reset_index(names="game_id"), out=gone)
+        games = known_games(schedule.reset_index(names="game_id"), None, result.stints)
+        shares = outlook(result, games, out=gone).checked().shares()
     except InputError:
         return None
-    return table["minutes"].groupby("player_id").first()
-
-
-def _team_effects(result: Result) -> dict[str, pd.Index]:
-    return {
-        name: labels
-        for name, labels in result.indexes[-1].labels.items()
-        if isinstance(term := result.model[name], Effect) and term.column == "team"
-    }
+    return shares.groupby("player_id")["share"].first()
 
 
 def _strengths(
-    result: Result, belief: Belief, members: pd.DataFrame, ci_prob: float
+    result: Result, belief: RatingBelief, members: pd.DataFrame, ci_prob: float
 ) -> pd.DataFrame:
     """Ratings summed by playing time, with any effect of the team's own. Best first."""
     members, index = members.dropna(), belief.index
     rows, teams = members["club"].factorize()
     places = rows, index.find("rating", members.index)
     weights = sparse.csr_array((members["playing_time"], places), (len(teams), len(index)))
-    for name in _team_effects(result):
-        weights += selecting(index.find(name, teams), len(index))
+    for term in filter(is_team_effect, result.model.terms):
+        weights += selecting(index.find(term.name, teams), len(index))
     table = pd.DataFrame({"club": teams} | belief.sums(weights).interval(ci_prob))
     table = table.drop(columns="sd").sort_values("mean", ascending=False, kind="stable")
     return table.assign(place=np.arange(len(table)) + 1)
 
 
-def _best_lineups(rated: Lineups, club: pd.Series, ci_prob: float) -> pd.DataFrame:
+def _best_lineups(
+    result: Result, belief: RatingBelief, club: pd.Series, ci_prob: float
+) -> pd.DataFrame:
     """Of those that have played, and whose players are all still with the team."""
-    tables = []
-    for team, own in club.groupby(club):
-        with suppress(InputError):  # none has played enough
-            table = rated.table(str(team), None, LINEUP_POSSESSIONS, ci_prob)
-            intact = table.index.to_frame().isin(own.index).all(axis=1)
-            tables.append(table[intact].head(BEST_LINEUPS).assign(club=team))
-    if not tables:
+    stints = result.season_stints(result.number(None))
+    teams = pd.Index(club.unique()).sort_values()
+    seen = played_together(stints, teams, stints.lineups.shape[2])
+    seen = seen[seen["possessions"] >= LINEUP_POSSESSIONS]
+    clubs = club.reindex(stints.player_ids).to_numpy(object)[members_of(seen.index)]
+    seen = seen[(clubs == seen.index.get_level_values(0).to_numpy(object)[:, None]).all(1)]
+    if seen.empty:
         return pd.DataFrame()
-    best = pd.concat(tables)
-    slots = [person(rated.result, best.index.get_level_values(n)) for n in best.index.names]
-    return best[["club", "mean", "lower", "upper", "net_rating"]].assign(
-        people=list(zip(*slots, strict=True)), possessions=best["possessions"].round().astype(int)
+    people = np.array(person(result, stints.player_ids))[members_of(seen.index)]
+    table = pd.DataFrame(
+        {"club": seen.index.get_level_values(0)}
+        | lineup_ratings(result, stints, belief, seen.index).interval(ci_prob)
+        | {"net_rating": seen["net_rating"].to_numpy(), "people": people.tolist()}
+        | {"possessions": seen["possessions"].round().to_numpy(int)}
     )
+    best = table.drop(columns="sd").sort_values(["club", "mean"], ascending=[True, False])
+    return best.groupby("club").head(BEST_LINEUPS)

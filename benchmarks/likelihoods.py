@@ -37,7 +37,7 @@ def main():
             br.RidgeRAPM(PENALTY, likelihood=name, **turnovers),
             lambda centred, n=name: peers.plain_turnovers(stints, sd, centred, n == "binomial"),
             stints,
-            ("offense", "defense", "home_advantage"),
+            ("offense", "defense", "home_advantage", "scoring_level"),
         )
 
 

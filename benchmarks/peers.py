@@ -104,7 +104,7 @@ def plain_turnovers(stints, prior_sd, centred, binomial):
             normal(name, prior_sd, centred, shape=len(stints.player_ids))
             for name in ("offense", "defense")
         )
-        saved = pm.Flat("level") + pm.Flat("home_advantage") * (0.5 - side)
+        saved = pm.Flat("scoring_level") + pm.Flat("home_advantage") * (0.5 - side)
         saved += offense[stints.lineups[stint, side]].sum(1)
         saved -= defense[stints.lineups[stint, 1 - side]].sum(1)
         if binomial:

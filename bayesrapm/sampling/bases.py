@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from scipy.linalg import eigh
+from scipy.linalg import eigh, lapack
 
 from bayesrapm.exact.response import Regression, Response
 from bayesrapm.model.motion import Values
@@ -41,6 +41,31 @@ def players_in_eigenbasis(
     explained = (others * (2 * data(moment[players:]) - fitted)).sum()
     explained += (rotated * (2 * score - data(spectrum) * rotated)).sum()
     return data(basis) @ rotated, explained
+
+
+def players_in_leading_directions(
+    statistics: Statistics, unit: np.ndarray, penalty: Tensor, others: Tensor, sigma: Tensor
+) -> Tensor:
+    """The same innovations, for a likelihood that goes stint by stint and so needs u at every step.
+
+    The full rotation would cost as much as the stints. This one, Q = I − WV', is a few reflections
+    that bring the leading eigenvectors onto axes. Those, about two a team, limit the step size.
+    """
+    players, gram = len(unit), statistics.gram
+    scaled, few = unit[:, None] * gram[:players, :players] * unit, players // 8 + 1
+    leading = eigh(scaled, subset_by_index=(players - few, players - 1))[1]
+    packed, triangle, _ = lapack.dgeqrt(few, leading)
+    v = np.tril(packed, -1) + np.eye(players, few)
+    w = v @ triangle
+
+    def times_q(matrix: np.ndarray) -> np.ndarray:
+        return matrix - matrix @ w @ v.T
+
+    spectrum = np.maximum(times_q(times_q(scaled).T).diagonal(), 0)
+    score = data(times_q(statistics.moment[:players] * unit))
+    score -= times(others, times_q(gram[players:, :players] * unit))
+    rotated = _whitened("rating_raw", score, spectrum, penalty, sigma)
+    return data(unit) * (rotated - data(v.T) @ rotated @ data(w.T))
 
 
 @dataclass

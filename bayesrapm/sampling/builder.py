@@ -14,7 +14,7 @@ from bayesrapm.model.roster import season_labels
 from bayesrapm.model.space import StateSpace
 from bayesrapm.model.terms.base import Term
 from bayesrapm.model.terms.standard import EFFECTS, Stated
-from bayesrapm.sampling.bases import Bases, players_in_eigenbasis
+from bayesrapm.sampling.bases import Bases, players_in_eigenbasis, players_in_leading_directions
 from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.observe import observe
 from bayesrapm.sampling.states import StateVector, rated_rows, states
@@ -93,14 +93,7 @@ class Builder:
                 rows, self.choices.deviations(self._sd(rows), rated_rows(self.space))
             )
         elif self._is_isotropic(rows):
-            step, unit = self.space.steps[0], np.sqrt(self.base[rows]) / self.space.noise
-            assert step.statistics
-            about = step.innovation_statistics(step.statistics)
-            others = self.innovations[np.arange(len(rows), len(self.states))]
-            penalty = self._learned_factor(rows[:1]).sum() ** -2
-            deviations, explained = players_in_eigenbasis(about, unit, penalty, others, self.sigma)
-            self.explained = explained + data(step.statistics.squares - about.squares)
-            self.innovations.add(rows, deviations)
+            self.innovations.add(rows, self._rotated_players(rows))
         else:
             moving = rows[self.base[rows] > 0]
             self.innovations.add(moving, self.bases.shifted("rating_raw", moving, self._sd(moving)))
@@ -149,6 +142,19 @@ class Builder:
             entry = slice(None) if term.dim else 0
             values = pm.Normal(term.name, data(offset[entry]), self._sd(rows)[entry], dims=term.dim)
         return pt.atleast_1d(values) - data(offset)
+
+    def _rotated_players(self, rows: np.ndarray) -> Tensor:
+        """The innovations of a single season's players, who share any learned scale."""
+        step, unit = self.space.steps[0], np.sqrt(self.base[rows]) / self.space.noise
+        assert step.statistics
+        about = step.innovation_statistics(step.statistics)
+        others = self.innovations[np.arange(len(rows), len(self.states))]
+        penalty = self._learned_factor(rows[:1]).sum() ** -2
+        if not self.choices.uses_statistics:
+            return players_in_leading_directions(about, unit, penalty, others, self.sigma)
+        deviations, explained = players_in_eigenbasis(about, unit, penalty, others, self.sigma)
+        self.explained = explained + data(step.statistics.squares - about.squares)
+        return deviations
 
     def _add_rotated(self, name: str, rows: np.ndarray) -> None:
         """Innovations that share one sd, unless that is zero."""

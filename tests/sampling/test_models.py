@@ -46,8 +46,10 @@ def test_the_density_from_statistics_equals_the_one_stint_by_stint(model, season
     assert densities[0] == pytest.approx(densities[1], rel=1e-11)
 
 
-def test_the_eigenbasis_density_is_the_textbook_one_up_to_its_jacobian(season):
-    model, (lineups, target, weight) = br.RidgeRAPM(0.05).build(season), net_rows(season)
+@pytest.mark.parametrize("by_stint", [False, True])
+def test_a_rotated_density_is_the_textbook_one_up_to_its_jacobian(season, by_stint):
+    model = br.RidgeRAPM(0.05).build(season, by_stint=by_stint)
+    lineups, target, weight = net_rows(season)
     gaps, noise = [], noise_of(np.ones((len(target), 1)), target, weight / weight.mean())
     for seed in range(3):
         point = random_point(model, seed)

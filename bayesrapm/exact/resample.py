@@ -8,7 +8,6 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from bayesrapm.errors import InputError
-from bayesrapm.exact import linalg
 from bayesrapm.exact.posterior import Posterior
 from bayesrapm.model.index import as_sparse
 from bayesrapm.model.rows import Rows
@@ -29,13 +28,13 @@ def refits(
     the fit's residuals, that moves the mean by (A + Z'CWZ)⁻¹ Z'CWr.
     """
     factor, mean = posterior.precision_cholesky, posterior.location
-    covariance = linalg.inverse(factor)
+    covariance = posterior.inverse
     inflation = np.max(np.einsum("ij,ij->i", factor, factor) * np.diag(covariance))
     dtype = np.float32 if inflation < _WELL_CONDITIONED else np.float64
     root_weight = np.sqrt(every.weight * every.decay)
     rows = as_sparse(every.positions, (every.values * root_weight).astype(dtype), len(mean))
     residual = (root_weight * (every.target - every.fitted(mean))).astype(dtype)
-    covariance = covariance.astype(dtype)
+    covariance = covariance.astype(dtype, copy=False)
 
     def solve(batch: np.ndarray) -> np.ndarray:
         extra = (batch.T - 1).astype(dtype, order="C")[game]

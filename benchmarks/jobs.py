@@ -36,7 +36,7 @@ FITS = {
     "ridge = br.RidgeRAPM().fit(stints)": ALL,
     "sweep()  # scikit-learn": ["WNBA", *TYPICAL],
     "sides = br.RidgeRAPM(offense_defense=True).fit(last)": [*ONE_SEASON, "10 seasons"],
-    "br.RidgeRAPM('learn').fit(stints)": ALL,
+    "br.RidgeRAPM('learn').fit(stints)": ["WNBA", *TYPICAL],
     "termed = br.RidgeRAPM(terms=[br.Effect('team'), br.Pairs()]).fit(last)": [*NBA, "Conferences"],
     "br.RidgeRAPM(terms=[br.Group('team')]).fit(last)": [*NBA, "Conferences"],
     "br.RidgeRAPM(terms=[Period()]).fit(stints)  # a br.Term": NBA,
@@ -53,7 +53,7 @@ FITS = {
     "br.load('fit.nc')": ALL,
 }
 PYMC = {
-    "br.RidgeRAPM(0.03).build(stints)": ALL,
+    "br.RidgeRAPM(0.03).build(stints)": ["WNBA", *TYPICAL],
     "br.RidgeRAPM(0.03).fit(stints, engine='pymc')": ["WNBA", "NBA", "Conferences"],
     "br.RidgeRAPM(likelihood=br.Likelihood(student_t, nu=NU)).fit(stints, engine='pymc')": ["WNBA"],
     "br.RidgeRAPM(priors={'rating': br.Prior('StudentT', nu=4)}).fit(stints, engine='pymc')": NBA,

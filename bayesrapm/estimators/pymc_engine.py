@@ -33,14 +33,16 @@ def by_nuts(plan: Plan, choices: "Choices", options: FitOptions, conjugate: bool
     from bayesrapm.sampling.nuts import sample
 
     run = {"draws": options.draws, "chains": options.chains}
-    nuts = run | _step_size(plan, choices) | options.nuts | {"progress_bar": options.progressbar}
+    nuts = (
+        run | _target_accept(plan, choices) | options.nuts | {"progress_bar": options.progressbar}
+    )
     with data_as_inputs():
         model = built(plan, choices)
     trace = sample(model, derived(plan.space.model), options.seed, **nuts)
     return sampled(plan, trace.posterior, trace.groups, choices, options, conjugate)
 
 
-def _step_size(plan: Plan, choices: "Choices") -> dict[str, float]:
+def _target_accept(plan: Plan, choices: "Choices") -> dict[str, float]:
     """Loose scales have tails, and priors of other shapes have corners, that need shorter steps."""
     space = plan.space
     loose = len(space.steps) > 1 or any(scale.name != "penalty" for scale in space.model.learned)

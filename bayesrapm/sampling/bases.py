@@ -81,8 +81,8 @@ class Bases:
     scales: Mapping[str, Tensor]
     earlier: StateVector
 
-    def rotated(self, name: str, rows: np.ndarray, sd: Tensor, own: list[str]) -> Tensor:
-        """Innovations with one prior `sd`, which depends on the scales `own`.
+    def rotated(self, name: str, rows: np.ndarray, sd: Tensor, keys: list[str]) -> Tensor:
+        """Innovations with one prior `sd`, which depends on the scales with these `keys`.
 
         In units of the reference sd, a direction with posterior variance c has precision 1/c − 1
         from the stints. That stays as the sd moves, so the basis holds near zero and far above it.
@@ -91,7 +91,7 @@ class Bases:
         variance, rotation = eigh(self._response.spread(rows, regression), driver="evd")
         variance = variance.clip(1e-12, 1)
         slopes = np.hstack(
-            [regression.on_followed, regression.on_scales * ~np.isin(list(self.scales), own)]
+            [regression.on_followed, regression.on_scales * ~np.isin(list(self.scales), keys)]
         )
         to_score = rotation / variance
         score = data(self._response.mean[rows] / unit[rows] @ to_score)

@@ -17,7 +17,7 @@ from bayesrapm.model.terms.standard import EFFECTS, Stated
 from bayesrapm.sampling.bases import Bases, players_in_eigenbasis, players_in_leading_directions
 from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.observe import observe
-from bayesrapm.sampling.states import StateVector, rated_rows, states
+from bayesrapm.sampling.states import StateVector, of_terms, rated_rows, states
 from bayesrapm.sampling.variables import (
     Choices,
     scale_variables,
@@ -63,9 +63,7 @@ class Builder:
         self.explained: Tensor | None = None
 
     def rows(self, *terms: str) -> np.ndarray:
-        """The rows of these terms, with each coefficient's seasons in a run."""
-        rows = np.flatnonzero(self.states["term"].isin(terms))
-        return rows[np.argsort(self.states["first"].to_numpy()[rows], kind="stable")]
+        return of_terms(self.states, terms).index.to_numpy()
 
     def add_shared(self) -> None:
         """Every term but the players: those with a stated prior, and then from small to large."""
@@ -159,8 +157,8 @@ class Builder:
     def _add_rotated(self, name: str, rows: np.ndarray) -> None:
         """Innovations that share one sd, unless that is zero."""
         if self.base[rows].any():
-            sd, own = self._sd(rows[:1])[0], self._learned_powers(rows)[0]
-            self.innovations.add(rows, self.bases.rotated(name, rows, sd, own))
+            sd, keys = self._sd(rows[:1])[0], self._learned_powers(rows)[0]
+            self.innovations.add(rows, self.bases.rotated(name, rows, sd, keys))
 
     def _sd(self, rows: np.ndarray) -> Tensor:
         return (
@@ -184,6 +182,7 @@ class Builder:
         return keys, np.reshape([powers[key][rows] for key in keys], (len(keys), len(rows)))
 
     def _is_isotropic(self, rows: np.ndarray) -> bool:
+        """Whether these are of a single season, and every learned scale moves them alike."""
         alike = not np.ptp(self._learned_powers(rows)[1], axis=1).any()
         return alike and len(self.space.steps) == 1
 

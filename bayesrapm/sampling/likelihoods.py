@@ -94,13 +94,13 @@ class Likelihood:
             return rows.target, chances
         target = observation.measure.target
         counts = target.sign * rows.target * chances / 100
-        for values in (counts, chances) if self is BINOMIAL else (counts,):
+        for values in (counts, chances) if self is _BINOMIAL else (counts,):
             if (bad := (values < -1e-6) | (np.abs(values - values.round()) > 1e-6)).any():
                 raise InputError(
                     f"The {self.name} likelihood needs whole counts, and {target.name} has "
                     f"{values[bad][0]:g} in a stint. Use the normal likelihood."
                 )
-        if self is BINOMIAL:
+        if self is _BINOMIAL:
             if np.mean(counts > chances + 0.5) > _MISPLACED:
                 raise InputError(
                     f"The binomial likelihood needs at most one count a chance, and {target.name} "
@@ -135,9 +135,9 @@ def _binomial(rows: Expectation) -> Any:
 
 # A substitution within a possession can leave a count in a stint that lacks its chance.
 _MISPLACED = 0.01
-BINOMIAL = Likelihood(_binomial, counts=True)
+_BINOMIAL = Likelihood(_binomial, counts=True)
 LIKELIHOODS = {
     "student_t": Likelihood(_student_t, nu=Prior("Gamma", alpha=2, beta=0.1)),
     "poisson": Likelihood(_poisson, counts=True),
-    "binomial": BINOMIAL,
+    "binomial": _BINOMIAL,
 }

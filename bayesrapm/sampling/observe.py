@@ -11,12 +11,12 @@ from scipy import sparse
 
 from bayesrapm.model.space import StateSpace
 from bayesrapm.sampling.graphs import Tensor, data
+from bayesrapm.sampling.predictor import sparse_product
 from bayesrapm.sampling.quadratic import quadratic_form
-from bayesrapm.sampling.sparse import sparse_product
 from bayesrapm.sampling.variables import Choices, variable
 
 
-def explained_squares(space: StateSpace, coefficients: Tensor) -> Tensor:
+def _explained_squares(space: StateSpace, coefficients: Tensor) -> Tensor:
     """y'Wy − Σ w̃ (y − Zθ)², for seasons whose coefficients lie end to end."""
     statistics = [period.statistics for period in space.periods]
     moment = data(np.concatenate([each.moment for each in statistics]))
@@ -31,13 +31,13 @@ def observe(
     choices: Choices,
     explained: Tensor | None = None,
 ) -> None:
-    """Add the observed variable `stints`. `explained` may offer a cheaper `explained_squares`."""
+    """Add the observed variable `stints`. `explained` may offer `_explained_squares` cheaper."""
     rows = _Stacked.of(space, coefficients, choices)
-    sd = sigma * data(rows.weight**-0.5)
     if choices.uses_statistics:
-        explained = explained_squares(space, coefficients) if explained is None else explained
+        explained = _explained_squares(space, coefficients) if explained is None else explained
         _observe_statistics(space, rows, sigma, explained)
         return
+    sd = sigma * data(rows.weight**-0.5)
     distribution = pm.Normal.dist(rows.mean, sd)
     if likelihood := choices.likelihood:
         parameters = {

@@ -1,5 +1,7 @@
 """The coefficients of every step of a state space, end to end."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
@@ -13,6 +15,7 @@ def states(space: StateSpace) -> pd.DataFrame:
     """A row for every coefficient of every step, in that order.
 
     `first` is the row at which the coefficient entered, and `elapsed` the seasons since then.
+    `own` says that the season's stints have a column for it, as they do not for a player away.
     """
     tables, start = [], 0
     first = elapsed = np.empty(0, int)
@@ -23,7 +26,7 @@ def states(space: StateSpace) -> pd.DataFrame:
         place, old = np.arange(len(term)), step.parent >= 0
         first = np.where(old, np.append(first, 0)[step.parent], start + place)
         elapsed = np.append(elapsed + 1, 0)[step.parent]
-        own = place < (len(step.statistics.moment) if step.statistics else 0)
+        own = place < step.own
         year = space.periods[0].year + number
         columns = {"term": term, "label": label, "year": year, "own": own}
         tables.append(pd.DataFrame(columns | {"first": first, "elapsed": elapsed}))
@@ -31,13 +34,14 @@ def states(space: StateSpace) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
+def of_terms(table: pd.DataFrame, terms: Sequence[str]) -> pd.DataFrame:
+    """The states of these terms, with each coefficient's seasons in a run."""
+    return table[table["term"].isin(terms)].sort_values("first", kind="stable")
+
+
 def rated_rows(space: StateSpace) -> pd.DataFrame:
     """The players' innovations as `deviation` is told of them, each career's in a run."""
-    rows = (
-        states(space)
-        .loc[lambda table: table["term"].isin(space.model.sides)]
-        .sort_values("first", kind="stable")
-    )
+    rows = of_terms(states(space), space.model.sides)
     seasons = rows["year"].map({period.year: period.label for period in space.periods}).to_numpy()
     ids, players = pd.Index(rows["label"].tolist()), space.periods[0].records.players
     return player_table(players, ids, rows["term"].to_numpy(), seasons)

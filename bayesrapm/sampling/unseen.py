@@ -16,7 +16,7 @@ from bayesrapm.model.roster import Records
 from bayesrapm.model.space import StateSpace
 from bayesrapm.model.terms.standard import Players
 from bayesrapm.sampling.graphs import data
-from bayesrapm.sampling.states import rated_rows, states
+from bayesrapm.sampling.states import of_terms, rated_rows, states
 from bayesrapm.sampling.variables import Choices, player_table
 
 _DRAWS = 2000
@@ -30,7 +30,7 @@ def with_own_prior(
     table = states(space).assign(
         variance=np.concatenate([s.motion.variance(scales) for s in space.steps])
     )
-    table = table[table["term"].isin(space.model.sides)].sort_values("first", kind="stable")
+    table = of_terms(table, space.model.sides)
     known = table.assign(stage=np.where(table["elapsed"] > 0, "drift", "entry"), future=False)
     future = _future_rows(space, scales, records)
     rows = pd.concat([known, future], ignore_index=True)

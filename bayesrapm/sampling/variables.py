@@ -17,8 +17,8 @@ from bayesrapm.sampling.likelihoods import Likelihood
 
 # A flat prior cannot be drawn from. In its place goes a normal whose sd is this multiple of σ,
 # itself about 95 points per 100; and log σ is normal about the residuals'. None moves a posterior.
-WIDE = {HOME: 0.3, LEVELS: 3.0}
-SIGMA_SPREAD = 0.5
+_WIDE = {HOME: 0.3, LEVELS: 3.0}
+_SIGMA_SPREAD = 0.5
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class Choices:
             return data(noise)
         if prior := self.prior("sigma"):
             return variable("sigma", prior)
-        return pm.LogNormal("sigma", data(np.log(noise)), SIGMA_SPREAD)
+        return pm.LogNormal("sigma", data(np.log(noise)), _SIGMA_SPREAD)
 
     def deviations(self, scale: Tensor, players: pd.DataFrame) -> Tensor:
         """Ratings about their prior mean under a prior of one's own, one for each of `players`."""
@@ -92,7 +92,7 @@ def with_proper_priors(space: StateSpace) -> StateSpace:
     steps = []
     for step in space.steps:
         base = step.motion.base.copy()
-        for term, sd in WIDE.items():
+        for term, sd in _WIDE.items():
             places = step.index.of(term)
             base[places[np.isinf(base[places])]] = (sd * space.noise) ** 2
         steps.append(replace(step, motion=replace(step.motion, base=base)))

@@ -32,13 +32,13 @@ def by_nuts(plan: Plan, choices: "Choices", options: FitOptions, conjugate: bool
     from bayesrapm.sampling.graphs import data_as_inputs
     from bayesrapm.sampling.nuts import sample
 
-    run = {"draws": options.draws, "chains": options.chains}
+    run = {"chains": options.chains}
     nuts = (
         run | _target_accept(plan, choices) | options.nuts | {"progress_bar": options.progressbar}
     )
     with data_as_inputs():
         model = built(plan, choices)
-    trace = sample(model, derived(plan.space.model), options.seed, **nuts)
+    trace = sample(model, derived(plan.space.model), options.draws, options.seed, **nuts)
     return sampled(plan, trace.posterior, trace.groups, choices, options, conjugate)
 
 

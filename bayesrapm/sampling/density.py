@@ -14,7 +14,6 @@ import numba
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-import xarray as xr
 from numba import types
 from nutpie.compile_pymc import CompiledPyMCModel, address_as_void_pointer
 from pytensor.compile import get_mode
@@ -25,7 +24,6 @@ from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS, compile_numba_functi
 from bayesrapm.sampling.graphs import Graph, Tensor, in_numpy, reused
 from bayesrapm.sampling.loops import VECTOR_LOOPS
 
-_POINT = "point"
 _DOUBLES = types.CPointer(types.double)
 # The statuses are nutpie's: it treats any positive one as a divergence.
 _CALLBACK = """
@@ -63,25 +61,15 @@ def for_nutpie(model: pm.Model, start: Sequence[np.ndarray]) -> CompiledPyMCMode
         user_data=np.array([n for place, each in places for n in (place, *each.shape)], np.int64),
         shared_data=dict(enumerate(arrays)),  # the table holds only their addresses
         shared_var_keys={},
-        shape_info=([_POINT], [slice(size)], [(size,)]),
+        shape_info=(["point"], [slice(size)], [(size,)]),
         n_expanded=size,
         logp_func=None,
         expand_func=None,
         dims={},
         _n_dim=size,
-        _shapes={_POINT: (size,)},
+        _shapes={"point": (size,)},
         _coords={},
     )
-
-
-def by_variable(trace: xr.DataTree, start: Sequence[np.ndarray]) -> list[np.ndarray]:
-    """The draws of each value variable, by chain and draw, from the trace of such a model."""
-    points = trace["posterior"][_POINT].to_numpy()
-    parts = np.split(points, np.cumsum([each.size for each in start])[:-1], axis=-1)
-    return [
-        part.reshape(points.shape[:2] + each.shape).astype(each.dtype, copy=False)
-        for part, each in zip(parts, start, strict=True)
-    ]
 
 
 @reused

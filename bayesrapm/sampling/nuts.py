@@ -3,10 +3,12 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import nutpie
 import pandas as pd
+import pyarrow as pa
 import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
@@ -14,7 +16,7 @@ from arviz_base import dict_to_dataset
 from pytensor.graph import vectorize_graph
 from threadpoolctl import threadpool_limits
 
-from bayesrapm.sampling.density import by_variable, for_nutpie
+from bayesrapm.sampling.density import for_nutpie
 from bayesrapm.sampling.diagnostics import diagnose
 from bayesrapm.sampling.graphs import Graph, Tensor, in_numpy, reused
 
@@ -27,7 +29,7 @@ class Trace:
     groups: dict[str, xr.Dataset]
 
 
-def sample(model: pm.Model, derived: set[str], seed: int, **options: object) -> Trace:
+def sample(model: pm.Model, derived: set[str], draws: int, seed: int, **options: object) -> Trace:
     """Sample a model. Of its deterministics, those `derived` from `coefficients` are left out."""
     start = list(model.initial_point(seed).values())
     compiled = for_nutpie(model, start)
@@ -39,19 +41,24 @@ def sample(model: pm.Model, derived: set[str], seed: int, **options: object) -> 
 
     started = time.perf_counter()
     with threadpool_limits(1):  # the chains already use every core
-        trace = nutpie.sample(compiled, seed=seed, save_warmup=False, **options)
-    draws = by_variable(trace, start)
+        raw = nutpie.sample(compiled, draws=draws, seed=seed, return_raw_trace=True, **options)
+    points, stats = _after_tuning(raw, draws)
+    parts = np.split(points, np.cumsum([each.size for each in start])[:-1], axis=-1)
+    values = [
+        part.reshape(points.shape[:2] + each.shape).astype(each.dtype, copy=False)
+        for part, each in zip(parts, start, strict=True)
+    ]
     coords = {dim: pd.Index(labels) for dim, labels in model.coords.items() if labels is not None}
     posterior = dict_to_dataset(
-        variables(draws), dims=model.named_vars_to_dims, coords=coords
+        variables(values), dims=model.named_vars_to_dims, coords=coords
     ).drop_attrs()
     seconds = time.perf_counter() - started
 
-    stats = trace["sample_stats"].to_dataset().drop_attrs()
+    stats = stats.assign_coords(chain=posterior["chain"], draw=posterior["draw"])
     stats.attrs = {"sampling_time": seconds} | diagnose(
         posterior["coefficients"].to_numpy(), own_variables(posterior, derived), stats
     )
-    priors = dict_to_dataset(log_prior(draws)).drop_attrs()
+    priors = dict_to_dataset(log_prior(values)).drop_attrs()
     return Trace(posterior, {"sample_stats": stats, "log_prior": priors})
 
 
@@ -61,6 +68,24 @@ def own_variables(posterior: xr.Dataset, derived: set[str]) -> xr.Dataset:
     return posterior[
         [n for n in map(str, posterior) if n not in hidden and not n.endswith(("_raw", "__"))]
     ]
+
+
+def _after_tuning(raw: Any, draws: int) -> tuple[np.ndarray, xr.Dataset]:
+    """The points by chain and draw, and the statistics that are one number for each.
+
+    nutpie's own conversion copies the tuning too, which shows beside one season's sampling.
+    """
+    points, stats = ([*map(pa.record_batch, chains)] for chains in raw.get_arrow_trace())
+    if any(len(chain) - chain["tuning"].true_count < draws for chain in stats):
+        raise KeyboardInterrupt  # nutpie caught it, and gave back what it had
+    table = pa.Table.from_batches([chain[-draws:] for chain in stats])
+    shape, found = (len(stats), draws), {}
+    for field, column in zip(table.schema, table.columns, strict=True):
+        if not pa.types.is_nested(field.type):
+            whole = column.fill_null(0) if pa.types.is_integer(field.type) else column
+            found[field.name] = ("chain", "draw"), whole.to_numpy().reshape(shape).copy()
+    kept = [chain[-draws:].column(0).flatten().to_numpy().reshape(draws, -1) for chain in points]
+    return np.stack(kept), xr.Dataset(found)
 
 
 def _evaluator(

@@ -214,6 +214,13 @@ def test_divergences_and_disagreeing_chains_say_what_to_do(season):
         br.RidgeRAPM(0.05).fit(season, draws=100, tune=20, target_accept=0.001, **QUIET)
 
 
+def test_an_interrupted_run_gives_no_result(season, monkeypatch):
+    whole = nutpie.sample
+    monkeypatch.setattr(nutpie, "sample", lambda *a, **k: whole(*a, **k | {"draws": 10}))
+    with pytest.raises(KeyboardInterrupt):
+        br.RidgeRAPM(0.05).fit(season, draws=20, **QUIET)
+
+
 def test_any_object_that_creates_a_variable_is_a_prior(season):
     class Foreign:
         dims = None

@@ -63,10 +63,7 @@ def test_help_says_what_is_returned(name):
     assert bool(described(sections(PUBLIC[name]).get("Returns", ""))) == returns
 
 
-LACKING = {"Likelihood": pytest.mark.xfail(reason="its example lacks br. and shows no output")}
-
-
-@pytest.mark.parametrize("name", [pytest.param(n, marks=LACKING.get(n, ())) for n in PUBLIC])
+@pytest.mark.parametrize("name", PUBLIC)
 def test_an_example_prints_what_it_shows(name, tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     if name == "download":

@@ -46,15 +46,15 @@ class Likelihood:
 
     Parameters
     ----------
-    distribution : callable
+    distribution
         A function that returns an unnamed PyMC distribution, made with `.dist`. Its first argument
         describes the rows, and has these attributes, each with an entry for every row: `mean` and
         `sd`, per 100 chances; `chances`; and `rate` and `probability`, which are the mean per
         chance through a log link and a logit link. Each of `priors` follows, by name.
-    counts : bool, default False
+    counts
         If True, the distribution is of each side's count, and the model needs
         `offense_defense=True`. If False, it is of the target per 100 chances.
-    **priors : Prior
+    **priors
         A prior for each further parameter of `distribution`. The result has their draws.
 
     Examples

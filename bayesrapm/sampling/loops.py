@@ -25,6 +25,8 @@ from bayesrapm.sampling.kernels import version
 
 VECTOR_LOOPS = "bayesrapm_vector_loops"
 
+# LLVM must check that the arrays it writes do not overlap, and gives up if there are many.
+_MOST_ARRAYS = 4
 # How output {n} starts, takes in the value of each entry, and is returned.
 _OUTPUTS = {
     "each": ("out{n} = np.empty(size, np.{dtype})", "out{n}[entry] = values[{n}]", "out{n}"),
@@ -99,6 +101,8 @@ def _as_loop(graph: FunctionGraph, node: Apply) -> dict[Tensor, Tensor] | None:
     if not isinstance(node.op.scalar_op, ps.Composite) or node.outputs[0].broadcastable != (False,):
         return None
     kept, replaced = zip(*(_use(graph, each) for each in node.outputs), strict=True)
+    if kept.count("each") > _MOST_ARRAYS:
+        return None
     outputs = Loop(node.op.scalar_op, kept)(*node.inputs, return_list=True)
     return dict(zip(replaced, outputs, strict=True))
 

@@ -67,8 +67,8 @@ PYMC = {
 QUESTIONS = {
     "table = br.ratings(fit)": ALL,
     "br.write_table(table, 'ratings.xlsx')": ALL,
-    "br.ratings(walk, date=midseason)": ALL,
-    "br.history(walk, [star])": ["WNBA", *TYPICAL],
+    "br.ratings(walk, date=midseason)": ["WNBA", *TYPICAL, "30 seasons"],
+    "br.history(walk, [star])": ["WNBA", "NBA", *SEVERAL],  # a college season takes minutes
     "br.effects(termed, 'team')": [*NBA, "Conferences"],
     "br.ranks(fit)": ALL,
     "br.contrast(fit, *last.player_ids[:2])": ALL,

@@ -82,8 +82,6 @@ def bootstrap(
     )
     counts = game_counts(fitted.games, resamples, np.random.default_rng(random_seed))
     with one_thread_pool():
-        # First, since the refits turn the factor behind these draws into the covariance.
-        joint = joint_ratings(result, number)
         estimates = refits(rows, fitted.game[rows.stint], season.posterior, counts)
         draws = np.array(list(progress(estimates, "Resampling", progressbar, total=resamples)))
     rating = result.model.ratings(draws, season.index, season.records)["rating"]
@@ -93,7 +91,7 @@ def bootstrap(
     resampled = pd.DataFrame(summarise_draws(rating, ci_prob), roster.index)
     posterior, resampled = (
         table.join(rank_table(each, roster, min_possessions, TOP, ci_prob))
-        for table, each in ((posterior, joint), (resampled, rating))
+        for table, each in ((posterior, joint_ratings(result, number)), (resampled, rating))
     )
     return posterior.join(resampled.add_prefix("bootstrap_")).sort_values("mean", ascending=False)
 

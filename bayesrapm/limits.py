@@ -11,8 +11,9 @@ from bayesrapm.errors import InputError
 
 MAX_COEFFICIENTS = 15_000
 MAX_VALUES = 1_000_000_000
-# How many dense matrices of doubles a fit holds at once, for each season.
-FIT_MATRICES = 3
+# The dense matrices of doubles that a fit holds for each season: a factor, and its inverse in
+# single precision.
+FIT_MATRICES = 1.5
 # In bytes. A job that needs less is not worth the time that it takes to ask the machine.
 _SURE_TO_FIT = 5e8
 

@@ -30,7 +30,11 @@ PRE_GAME = {
     "home drift (`home_drift_sd=0`)": without(home_drift_sd=0),
 }
 # A walk with no recent play must be fitted again for each day, which would take hours.
-FROZEN = {DEFAULT: br.RandomWalkRAPM(), "all three of recent play": without(*RECENT_PLAY)}
+FROZEN = {
+    DEFAULT: br.RandomWalkRAPM(),
+    "all three of recent play": without(*RECENT_PLAY),
+    **{f"`{name}`": without(name) for name in ("possession_imbalance", "age", "draft")},
+}
 
 
 def main():

@@ -33,7 +33,7 @@ from bayesrapm.model.terms.standard import (
     Stated,
     Variance,
 )
-from bayesrapm.model.traits import Trait, Traits, available
+from bayesrapm.model.traits import Trait, Traits, available_traits
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Draft:
         first, year, names = seasons[0], min(rosters), settings.player_covariates
         if names is None:
             # Recent minutes say all that last season's playing time does.
-            usual = [name for name in available(first) if not form or name != "playing_time"]
+            usual = [name for name in available_traits(first) if not form or name != "playing_time"]
             names = [*usual, *form] if over_time else []
         kind = "totals" if over_time else "roster"
         rates = [] if totals is None else [Trait(name, kind, name) for name in rate_names(totals)]

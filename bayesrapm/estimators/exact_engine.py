@@ -10,6 +10,7 @@ from bayesrapm.estimators.plan import Plan, assembled, drawn, typical_scales
 from bayesrapm.exact.filter import run_filter
 from bayesrapm.exact.quadrature import draw_given, quadrature
 from bayesrapm.exact.smoother import draw_seasons, season_posteriors
+from bayesrapm.progress import progress
 from bayesrapm.results.fit import Fit
 
 EVIDENCE = "log_marginal_likelihood"
@@ -34,12 +35,12 @@ def _integrated(plan: Plan, options: FitOptions) -> Fit:
         raise InputError(f'{plan.integrated}="learn" has no single closed form, so it needs draws.')
     space, name = plan.space, plan.integrated
     scales = [scale for scale in space.model.learned if scale.name == name]
-    if others := [scale.key for scale in space.model.learned if scale.name != name]:
-        mode = plan.likely_scales(progressbar=options.progressbar)
-        space = space.fixing({key: mode[key] for key in others})
-    nodes, probability, evidence = quadrature(space, scales)
-    values = options.rng.choice(nodes, options.size, p=probability)
-    draws, sigma = draw_given(space, scales, values, options.rng)
+    mode = plan.likely_scales(progressbar=options.progressbar)
+    space = space.fixing({s.key: mode[s.key] for s in space.model.learned if s.name != name})
+    with progress(None, f"Integrating over the {name}", options.progressbar, unit=" fits") as bar:
+        nodes, probability, evidence = quadrature(space, scales, mode, bar.update)
+        values = options.rng.choice(nodes, options.size, p=probability)
+        draws, sigma = draw_given(space, scales, values, options.rng, bar.update)
     labels = [scale.label for scale in scales]
     variable = xr.DataArray(
         values.reshape(options.chains, options.draws, -1),

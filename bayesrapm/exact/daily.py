@@ -7,6 +7,7 @@ import numpy as np
 from scipy.linalg import blas, solve
 
 from bayesrapm.data.fading import day_numbers
+from bayesrapm.data.stints import Stints
 from bayesrapm.exact import linalg
 from bayesrapm.exact.filter import Filtered, advance, run_filter
 from bayesrapm.exact.posterior import Posterior, expected_noise
@@ -96,9 +97,9 @@ def first_morning(space: StateSpace, scales: Values, earlier: Filtered | None) -
 
 
 def undone(posterior: Posterior, statistics: Statistics) -> Morning:
-    """The same, from a posterior that has seen those games and no later ones."""
+    """The morning before the games of these `statistics`, from a posterior that ends with them."""
     factor, seen = posterior.precision_cholesky, slice(len(statistics.moment))
-    precision = linalg.product(factor, factor.T)
+    precision = linalg.unfactored(factor)
     precision[seen, seen] -= statistics.gram
     flat = np.flatnonzero(np.diag(precision)[seen] < 1e-12 * np.diag(statistics.gram))
     precision[flat, flat] = 1 / _FLAT
@@ -112,13 +113,18 @@ def undone(posterior: Posterior, statistics: Statistics) -> Morning:
     return Morning(posterior.location - shift, covariance, squares, df, posterior.scale)
 
 
-def mornings(model: Model, period: Period, now: Morning, days: np.ndarray) -> Iterator[Morning]:
-    """From the first morning of a period, each of these days, which must be in order."""
+def stints_before(stints: Stints, days: np.ndarray) -> np.ndarray:
+    return np.searchsorted(day_numbers(stints.games["date"])[stints.game], days)
+
+
+def mornings(
+    model: Model, period: Period, now: Morning, days: np.ndarray, seen: int = 0
+) -> Iterator[Morning]:
+    """Each of these days in order, from a morning that has `seen` the period's first stints."""
     stints, rows = period.stints, period.rows(model)
     played, start = np.zeros(len(stints.player_ids)), 0
-    ends = np.searchsorted(day_numbers(stints.games["date"])[stints.game], days)
-    for end in ends:
-        new = rows.take(slice(*np.searchsorted(rows.stint, [start, end])))
+    for end in stints_before(stints, days):
+        new = rows.take(slice(*np.searchsorted(rows.stint, [max(start, seen), end])))
         if len(new):
             now = now.given(*_local_statistics(new))
         lineups = stints.lineups[start:end].reshape(end - start, 2 * stints.lineups.shape[2])

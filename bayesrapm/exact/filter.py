@@ -13,7 +13,7 @@ from bayesrapm.model.space import StateSpace, Step
 
 
 @dataclass(frozen=True)
-class Forecast:
+class StepPrior:
     """A step's prior, given the seasons before: x = transition x_before + offset + N(0, variance).
 
     Where a prior is flat, its `variance` is a stand-in and its precision is zero. An opening step's
@@ -38,7 +38,7 @@ class Belief:
     """A step's coefficients given the seasons up to it, and their `prior` before it."""
 
     step: Step
-    prior: Forecast
+    prior: StepPrior
     mean: np.ndarray
     precision_cholesky: np.ndarray
 
@@ -70,7 +70,7 @@ class Filtered:
         )
 
 
-def advance(before: Belief | None, step: Step, variance: np.ndarray, scales: Values) -> Forecast:
+def advance(before: Belief | None, step: Step, variance: np.ndarray, scales: Values) -> StepPrior:
     """m⁻ = T m + c and P⁻ = T P T' + diag(v). With no season before, (P⁻)⁻¹ = M' diag(1/v) M."""
     flat, offset = np.isinf(variance), step.motion.offset
     variance = np.where(flat, 1, variance)
@@ -82,7 +82,7 @@ def advance(before: Belief | None, step: Step, variance: np.ndarray, scales: Val
             precision = (mixing.T @ precision @ mixing).tocoo()
             mean = step.from_innovations @ offset
         nothing = sparse.csr_array((len(offset), 0))
-        return Forecast(nothing, variance, mean, precision, np.log(variance).sum())
+        return StepPrior(nothing, variance, mean, precision, np.log(variance).sum())
     transition = step.transition(scales)
     spread = linalg.sandwich(transition, before.covariance)
     spread.flat[:: len(spread) + 1] += variance
@@ -90,10 +90,10 @@ def advance(before: Belief | None, step: Step, variance: np.ndarray, scales: Val
     precision = linalg.inverse(factor)
     precision[flat, flat] = 0
     mean = transition @ before.mean + offset
-    return Forecast(transition, variance, mean, precision, linalg.log_determinant(factor))
+    return StepPrior(transition, variance, mean, precision, linalg.log_determinant(factor))
 
 
-def condition(prior: Forecast, step: Step) -> tuple[Belief, float]:
+def condition(prior: StepPrior, step: Step) -> tuple[Belief, float]:
     """A = (P⁻)⁻¹ + Z'WZ and m = m⁻ + A⁻¹ Z'W(y − Z m⁻). Also gives what the step adds to Q."""
     size, squares = len(prior.mean), 0.0
     precision, score = np.zeros((size, size)), np.zeros(size)

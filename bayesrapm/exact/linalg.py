@@ -1,5 +1,6 @@
 """Dense symmetric algebra, straight from LAPACK. Factors are lower triangular."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -65,6 +66,12 @@ def squared(root: np.ndarray) -> np.ndarray:
     return square
 
 
+def unfactored(factor: np.ndarray) -> np.ndarray:
+    """LL', of which only the upper triangle is right. LAPACK has this for L read backwards."""
+    backwards = np.array(factor[::-1, ::-1], order="F")
+    return np.ascontiguousarray(lapack.dlauum(backwards, overwrite_c=True)[0][::-1, ::-1].T)
+
+
 def factor_of_inverse(matrix: np.ndarray) -> np.ndarray:
     """L such that LL' is the inverse of `matrix`. Read backwards, its own factor is L⁻¹'."""
     return triangular_inverse(cholesky(matrix[::-1, ::-1])[::-1, ::-1].T)
@@ -107,11 +114,15 @@ def _pools() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def threads() -> int:
+    """As many as BLAS may use. Apple's shows no pool, and so sets no limit."""
+    return max((pool["num_threads"] for pool in _pools().info()), default=os.cpu_count() or 1)
+
+
 @contextmanager
 def workers(most: int) -> Iterator[ThreadPoolExecutor]:
-    """Python threads in place of BLAS's own, for separate problems. As many as BLAS had."""
-    allowed = max((pool["num_threads"] for pool in _pools().info()), default=1)
-    with _pools().limit(limits=1), ThreadPoolExecutor(min(allowed, most)) as executor:
+    """Python threads in place of BLAS's own, for separate problems."""
+    with ThreadPoolExecutor(min(threads(), most)) as executor, _pools().limit(limits=1):
         yield executor
 
 

@@ -37,7 +37,7 @@ class Posterior:
         factor = self.precision_cholesky
         if len(factor) > LARGE:
             root = linalg.triangular_inverse(factor, np.float32)
-            if (column_squares(root) * column_squares(factor.T)).max() < _MOST_INFLATION:
+            if inflation(factor, column_squares(root)) < _MOST_INFLATION:
                 return root
         return linalg.triangular_inverse(factor)
 
@@ -89,6 +89,11 @@ def normal_rows(sigma: np.ndarray, size: int, rng: np.random.Generator) -> np.nd
     with linalg.workers(_STREAMS) as pool:
         list(pool.map(fill, *parts, rng.spawn(_STREAMS)))
     return rows
+
+
+def inflation(factor: np.ndarray, variances: np.ndarray) -> float:
+    """The most by which confounding multiplies a variance, given L and the diagonal of A⁻¹."""
+    return float(np.max(column_squares(factor.T) * variances))
 
 
 def column_squares(matrix: np.ndarray) -> np.ndarray:

@@ -6,12 +6,24 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from bayesrapm.exact.filter import run_filter
+from bayesrapm.exact.posterior import LARGE
 from bayesrapm.model.hyperpriors import Hyperprior
+from bayesrapm.model.motion import Values
 from bayesrapm.model.scales import Scale
 from bayesrapm.model.space import StateSpace
 
+# Nodes along each scale, for one scale and for two. In a large league each node costs a second or
+# more, and the posterior is so nearly normal that a few are enough.
+_NODES, _FEW_NODES = (61, 15), (15, 7)
+# The nodes reach to where the log density has fallen by this much.
+_FALL = 10
 
-def quadrature(space: StateSpace, scales: Sequence[Scale]) -> tuple[np.ndarray, np.ndarray, float]:
+type Tick = Callable[[], object]
+
+
+def quadrature(
+    space: StateSpace, scales: Sequence[Scale], mode: Values, tick: Tick
+) -> tuple[np.ndarray, np.ndarray, float]:
     """Values of `scales` as rows, their posterior probabilities, and the log marginal likelihood.
 
     The nodes are evenly spaced in the logs, where the trapezoid rule converges geometrically.
@@ -26,10 +38,19 @@ def quadrature(space: StateSpace, scales: Sequence[Scale]) -> tuple[np.ndarray, 
             return -np.inf
         values = {scale.key: np.exp(x) for scale, x in zip(scales, logs, strict=True)}
         evidence = run_filter(space, space.model.values | values).log_evidence
+        tick()
         return evidence - sum(prior.loss(x)[0] + constant for x in logs)
 
-    centre, reach = np.full(len(scales), prior.centre), 0.375 * np.ptp(prior.bounds)
-    axes = _axes(log_joint, centre, reach, 61 if len(scales) == 1 else 15)
+    count = (_FEW_NODES if len(space.steps[0].index) > LARGE else _NODES)[len(scales) - 1]
+    centre = np.log([mode[scale.key] for scale in scales])
+    top = log_joint(centre)
+    axes = [
+        x
+        + np.linspace(
+            -_reach(log_joint, centre, top, -way), _reach(log_joint, centre, top, way), count
+        )
+        for x, way in zip(centre, np.eye(len(centre)), strict=True)
+    ]
     nodes = np.array(list(itertools.product(*axes)))
     heights = np.array([log_joint(node) for node in nodes])
     mass = np.exp(heights - heights.max())
@@ -38,7 +59,11 @@ def quadrature(space: StateSpace, scales: Sequence[Scale]) -> tuple[np.ndarray, 
 
 
 def draw_given(
-    space: StateSpace, scales: Sequence[Scale], values: np.ndarray, rng: np.random.Generator
+    space: StateSpace,
+    scales: Sequence[Scale],
+    values: np.ndarray,
+    rng: np.random.Generator,
+    tick: Tick,
 ) -> tuple[np.ndarray, np.ndarray]:
     """One draw of the coefficients and of σ for each row of `values`."""
     draws = np.empty((len(values), len(space.steps[0].index)), np.float32)
@@ -49,20 +74,15 @@ def draw_given(
         posterior = run_filter(space, space.model.values | fixed).latest
         sigma[rows] = posterior.draw_sigma(len(rows), rng)
         draws[rows] = posterior.draw(sigma[rows], rng)
+        tick()
     return draws, sigma
 
 
-def _axes(
-    log_density: Callable[[np.ndarray], float], centre: np.ndarray, reach: float, nodes: int
-) -> list[np.ndarray]:
-    """For each coordinate, nodes that span the density: found by closing in on it three times."""
-    ends = np.column_stack([centre - reach, centre + reach])
-    for _, axis in itertools.product(range(3), range(len(centre))):
-        line = np.tile(centre, (11, 1))
-        line[:, axis] = np.linspace(ends[axis, 0], ends[axis, 1], 11)
-        heights = np.array([log_density(point) for point in line])
-        inside = np.flatnonzero(heights > heights.max() - 10)
-        step = line[1, axis] - line[0, axis]
-        ends[axis] = line[inside[0], axis] - step, line[inside[-1], axis] + step
-        centre = line[heights.argmax()]
-    return [np.linspace(low, high, nodes) for low, high in ends]
+def _reach(
+    log_density: Callable[[np.ndarray], float], centre: np.ndarray, top: float, way: np.ndarray
+) -> float:
+    """How far from its `top` at the centre the density has all but vanished, going one `way`."""
+    reach = 0.05
+    while (fall := top - log_density(centre + reach * way)) < 0.9 * _FALL:
+        reach *= np.sqrt(_FALL / max(fall, _FALL / 16))  # exact for a normal density
+    return reach

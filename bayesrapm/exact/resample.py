@@ -1,14 +1,12 @@
 """Point estimates from resampled games, at a fixed prior."""
 
-import os
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from bayesrapm.errors import InputError
-from bayesrapm.exact.posterior import Posterior
+from bayesrapm.exact import linalg
+from bayesrapm.exact.posterior import Posterior, inflation
 from bayesrapm.model.index import as_sparse
 from bayesrapm.model.rows import Rows
 
@@ -27,10 +25,9 @@ def refits(
     The fit took each game once, so a resample adds c = count − 1 times each game's rows. With r
     the fit's residuals, that moves the mean by (A + Z'CWZ)⁻¹ Z'CWr.
     """
-    factor, mean = posterior.precision_cholesky, posterior.location
-    covariance = posterior.inverse
-    inflation = np.max(np.einsum("ij,ij->i", factor, factor) * np.diag(covariance))
-    dtype = np.float32 if inflation < _WELL_CONDITIONED else np.float64
+    mean, covariance = posterior.location, posterior.inverse
+    worst = inflation(posterior.precision_cholesky, np.diag(covariance))
+    dtype = np.float32 if worst < _WELL_CONDITIONED else np.float64
     root_weight = np.sqrt(every.weight * every.decay)
     rows = as_sparse(every.positions, (every.values * root_weight).astype(dtype), len(mean))
     residual = (root_weight * (every.target - every.fitted(mean))).astype(dtype)
@@ -47,11 +44,8 @@ def refits(
         score = rows.T @ (extra * residual[:, None])
         return mean + _conjugate_gradients(covariance, added, score).T
 
-    # Python's threads take the place of BLAS's. Apple's BLAS shows no pool, and so sets no limit.
-    blas = ThreadpoolController().select(user_api="blas")
-    threads = max((each["num_threads"] for each in blas.info()), default=os.cpu_count() or 1)
-    size = int(np.clip(_AT_ONCE // threads, _LEAST_BATCH, _BATCH))
-    with blas.limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    size = int(np.clip(_AT_ONCE // linalg.threads(), _LEAST_BATCH, _BATCH))
+    with linalg.workers(len(counts)) as pool:
         for means in pool.map(solve, np.array_split(counts, -(-len(counts) // size))):
             yield from means
 

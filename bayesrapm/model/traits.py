@@ -18,7 +18,7 @@ MOST_CATEGORIES = 40
 _READS = {"age": "birth_date", "draft": "draft_pick"}
 
 
-def available(stints: Stints) -> tuple[str, ...]:
+def available_traits(stints: Stints) -> tuple[str, ...]:
     """The ready-made player covariates that these stints and their biographies allow."""
     names = [name for name, column in _READS.items() if column in stints.players]
     dated = "date" in stints.games or 1900 < last_season(stints)[1] < 2200
@@ -136,7 +136,7 @@ def categories(column: pd.Series) -> np.ndarray:
 
 
 def _named(name: str, stints: Stints) -> list[Trait]:
-    if name in available(stints):
+    if name in available_traits(stints):
         return {
             "age": [Trait(kind, kind, "birth_date") for kind in ("age", "age squared")],
             "draft": [Trait("draft", "draft", "draft_pick")],
@@ -149,7 +149,7 @@ def _named(name: str, stints: Stints) -> list[Trait]:
         raise InputError(f"The covariate {name!r} needs a players table with {_READS[name]}{also}.")
     columns = stints.players.select_dtypes(exclude=["datetime"]).columns.drop("name", "ignore")
     if name not in columns:
-        valid = ", ".join([*available(stints), *FORM_COVARIATES, *columns])
+        valid = ", ".join([*available_traits(stints), *FORM_COVARIATES, *columns])
         raise InputError(f"No player covariate named {name!r}. Available: {valid}.")
     found = sorted(set(categories(stints.players[name])) - {""})
     if len(found) > MOST_CATEGORIES:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 
 from bayesrapm.plots.labels import fonts, literal
@@ -57,8 +58,9 @@ def height_for(rows: int) -> float:
 def name_rows(axes: Axes, labels: Sequence[str]) -> None:
     """Label rows 0, 1, 2... from the top down."""
     axes.set_yticks(range(len(labels)), labels, fontfamily=fonts())
+    measurer = RendererAgg(1, 1, axes.figure.dpi)  # or each label would make a whole canvas
     for label in axes.get_yticklabels():  # no name may take more than half the figure
-        excess = 2 * label.get_window_extent().width / axes.figure.bbox.width
+        excess = 2 * label.get_window_extent(measurer).width / axes.figure.bbox.width
         label.set_fontsize(float(label.get_fontsize()) / max(excess, 1))
     axes.set_ylim(len(labels) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)

@@ -9,12 +9,20 @@ import xarray as xr
 
 from bayesrapm.data.fading import day_numbers
 from bayesrapm.errors import InputError
-from bayesrapm.exact.daily import Morning, earlier_seasons, first_morning, mornings, undone
+from bayesrapm.exact.daily import (
+    Morning,
+    earlier_seasons,
+    first_morning,
+    mornings,
+    stints_before,
+    undone,
+)
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.model.index import CoefficientIndex, locate
 from bayesrapm.model.model import Model
 from bayesrapm.model.roster import Records
 from bayesrapm.model.space import Period, StateSpace
+from bayesrapm.model.statistics import Statistics
 from bayesrapm.progress import progress
 from bayesrapm.results.marginals import StudentT
 from bayesrapm.results.names import Players, find
@@ -107,40 +115,39 @@ def daily_ratings(
             'with any penalty but "learn", or fit only the games before that day.'
         )
     with one_thread_pool():
-        period, state, first = _first_morning(result, number, ids)
-        each_day = mornings(result.model, period, first, days)
+        period = _period(result, number)
+        state, first, seen = _starting_point(result, number, period, ids, days[0])
+        each_day = mornings(result.model, period, first, days, seen)
         for day, morning in zip(progress(days, "Replaying", unit=" days"), each_day, strict=True):
             yield _ratings(result.model, state, ids, replace(period.records, day=day), morning)
 
 
-def _first_morning(
-    result: Result, number: int, ids: pd.Index
-) -> tuple[Period, CoefficientIndex, Morning]:
-    """A season's posterior is undone if no later season has reached it. If one has, or it lacks
-    some of these players, the seasons before are filtered again."""
-    model, saved, season = result.model, result.structure, result.state(number)
-
-    def period(each: int) -> Period:
-        known = (
-            result.season_stints(each),
-            result.records(each),
-            saved["seasons"][each]["mean_weight"],
-        )
-        return Period.of(model, *known)
-
-    own, is_filtered = period(number), not model.joint or number == len(result.years) - 1
-    if season.posterior and is_filtered and (season.index.find(model.sides[0], ids) >= 0).all():
-        averages = own.averages(model) if model.joint else np.empty((0, 0))
-        return (
-            own,
-            season.index,
-            undone(season.posterior, own.statistics.with_zeros(averages, own.average_weight)),
-        )
-    space = StateSpace.of(
-        model, [*map(period, range(number)), own], dict.fromkeys(model.sides, ids)
+def _period(result: Result, number: int) -> Period:
+    mean_weight = result.structure["seasons"][number]["mean_weight"]
+    return Period.of(
+        result.model, result.season_stints(number), result.records(number), mean_weight
     )
-    earlier = earlier_seasons(space, saved["scales"])
-    return own, space.steps[-1].index, first_morning(space, saved["scales"], earlier)
+
+
+def _starting_point(
+    result: Result, number: int, own: Period, ids: pd.Index, day: int
+) -> tuple[CoefficientIndex, Morning, int]:
+    """A state, a morning no later than `day`, and how many of the season's stints that has seen.
+
+    A season's posterior is undone if no later season has reached it. If one has, or it lacks some
+    of these players, the seasons before are filtered again.
+    """
+    model, scales, season = result.model, result.structure["scales"], result.state(number)
+    is_filtered = not model.joint or number == len(result.years) - 1
+    if season.posterior and is_filtered and (season.index.find(model.sides[0], ids) >= 0).all():
+        rows, seen = own.rows(model), int(stints_before(own.stints, np.array(day)))
+        later = Statistics.of(rows.take(slice(np.searchsorted(rows.stint, seen), None)))
+        averages = own.averages(model) if model.joint else np.empty((0, 0))
+        morning = undone(season.posterior, later.with_zeros(averages, own.average_weight))
+        return season.index, morning, seen
+    periods = [*(_period(result, each) for each in range(number)), own]
+    space = StateSpace.of(model, periods, dict.fromkeys(model.sides, ids))
+    return space.steps[-1].index, first_morning(space, scales, earlier_seasons(space, scales)), 0
 
 
 def _ratings(

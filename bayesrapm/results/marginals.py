@@ -7,7 +7,7 @@ from scipy.special import betaln, stdtr, stdtrit
 
 from bayesrapm.errors import InputError
 
-type Columns = dict[str, np.ndarray]
+type Summary = dict[str, np.ndarray]
 
 
 def tails(ci_prob: float) -> tuple[float, float]:
@@ -34,7 +34,7 @@ class StudentT:
     def log_density(self, value: np.ndarray) -> np.ndarray:
         return student_t_log_density((value - self.mean) / self.scale, self.df) - np.log(self.scale)
 
-    def interval(self, ci_prob: float) -> Columns:
+    def interval(self, ci_prob: float) -> Summary:
         reach = stdtrit(self.df, tails(ci_prob)[1]) * self.scale
         return {
             "mean": self.mean,
@@ -43,7 +43,7 @@ class StudentT:
             "upper": self.mean + reach,
         }
 
-    def summary(self, ci_prob: float) -> Columns:
+    def summary(self, ci_prob: float) -> Summary:
         return self.interval(ci_prob) | {"p_positive": stdtr(self.df, self.mean / self.scale)}
 
 
@@ -51,7 +51,7 @@ def student_t_log_density(standard: np.ndarray, df: np.ndarray | float) -> np.nd
     return -np.log(df) / 2 - betaln(df / 2, 0.5) - (df + 1) / 2 * np.log1p(standard**2 / df)
 
 
-def summarise_draws(draws: np.ndarray, ci_prob: float) -> Columns:
+def summarise_draws(draws: np.ndarray, ci_prob: float) -> Summary:
     """The same columns as `StudentT.summary`, from a row per draw."""
     # Sorting contiguous rows first is several times faster than selecting along columns.
     ordered = np.array(draws.T, float, order="C")

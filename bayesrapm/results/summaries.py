@@ -12,7 +12,7 @@ from bayesrapm.data.selection import Day
 from bayesrapm.errors import InputError
 from bayesrapm.model.naming import column_name
 from bayesrapm.results.dated import on_date
-from bayesrapm.results.marginals import Columns, StudentT, summarise_draws
+from bayesrapm.results.marginals import StudentT, Summary, summarise_draws
 from bayesrapm.results.names import Player, Players, find, names
 from bayesrapm.results.read import Result
 
@@ -73,7 +73,7 @@ def ratings(
 def season_table(result: Result, number: int, ci_prob: float) -> pd.DataFrame:
     roster, posterior = result.rosters[result.years[number]], result.closed_form(number)
 
-    def summary(side: str) -> Columns:
+    def summary(side: str) -> Summary:
         if not posterior:
             return summarise_draws(result.term_draws(number, side), ci_prob)
         mean, variance = (roster[column_name(side, q)].to_numpy() for q in ("mean", "variance"))
@@ -86,7 +86,7 @@ def season_table(result: Result, number: int, ci_prob: float) -> pd.DataFrame:
     return table.join(roster.filter(regex=_MODEL_COLUMNS))
 
 
-def side_columns(sides: dict[str, Columns]) -> Columns:
+def side_columns(sides: dict[str, Summary]) -> Summary:
     """The net summary in full, then each side's mean under its own name and its interval."""
     columns = dict(sides["rating"])
     for side, summary in sides.items() if len(sides) > 1 else ():
@@ -164,5 +164,5 @@ def _weighted(players: Players | Mapping[Player, float]) -> tuple[Players, np.nd
     return list(weights), np.array(list(weights.values()), float)
 
 
-def as_series(columns: Columns) -> pd.Series:
+def as_series(columns: Summary) -> pd.Series:
     return pd.Series({name: float(values[0]) for name, values in columns.items()})

@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 import bayesrapm as br
-from bayesrapm.exact import resample
+from bayesrapm.exact import linalg, resample
 from tests.textbook import net_rows
 
 
@@ -72,7 +72,7 @@ def solvers(monkeypatch):
 def test_every_core_works_when_blas_shows_no_pool(season, solvers, monkeypatch):
     expected = br.bootstrap(br.RidgeRAPM(0.1), season, random_seed=1)
     no_pools = ThreadpoolController().select(user_api="none")
-    monkeypatch.setattr(resample, "ThreadpoolController", lambda: no_pools)
+    monkeypatch.setattr(linalg, "_pools", lambda: no_pools)
     threads = solvers(together=8)
     table = br.bootstrap(br.RidgeRAPM(0.1), season, random_seed=1)
     assert len(threads) == 8

@@ -10,12 +10,11 @@ from scipy.linalg import blas
 
 from bayesrapm.errors import InputError
 from bayesrapm.exact import linalg
+from bayesrapm.exact.normals import normal_rows
 
 # Past this many coefficients, inverting the precision is most of a fit's time and memory. It is
 # then done in single precision, unless a variance is inflated so much that rounding would show.
 LARGE, _MOST_INFLATION = 2000, 1000
-# Normal deviates are made in this many streams, so that threads can share them out.
-_STREAMS = 4
 
 
 @dataclass(frozen=True)
@@ -72,23 +71,6 @@ class Posterior:
         """The same, less the location."""
         noise, root = normal_rows(sigma, len(self.location), rng), np.asarray(self.root, np.float32)
         return blas.strmm(1.0, root, noise.T, lower=True, trans_a=True, overwrite_b=True).T
-
-
-def normal_rows(sigma: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """A row of N(0, σ²) for each σ.
-
-    Single precision halves time and memory, and its rounding is far below any Monte Carlo error.
-    """
-    rows = np.empty((len(sigma), size), np.float32)
-
-    def fill(part: np.ndarray, sd: np.ndarray, stream: np.random.Generator) -> None:
-        stream.standard_normal(dtype=np.float32, out=part)
-        part *= sd.astype(np.float32)[:, None]
-
-    parts = np.array_split(rows, _STREAMS), np.array_split(sigma, _STREAMS)
-    with linalg.workers(_STREAMS) as pool:
-        list(pool.map(fill, *parts, rng.spawn(_STREAMS)))
-    return rows
 
 
 def inflation(factor: np.ndarray, variances: np.ndarray) -> float:

@@ -9,7 +9,8 @@ from scipy import sparse
 
 from bayesrapm.exact import linalg
 from bayesrapm.exact.filter import Belief, Filtered
-from bayesrapm.exact.posterior import Posterior, column_squares, normal_rows
+from bayesrapm.exact.normals import normal_rows
+from bayesrapm.exact.posterior import Posterior, column_squares
 from bayesrapm.model.motion import PERSISTENCE, Values
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 import bayesrapm as br
-from bayesrapm.exact import posterior
+from bayesrapm.exact import penalty, posterior
 from bayesrapm.model import statistics
 from bayesrapm.results import write
 from tests.textbook import by_id, net_rows, ridge
@@ -28,7 +28,12 @@ def fitted(league):
 
 
 def as_if_large(monkeypatch):
-    for module, name in ((posterior, "LARGE"), (write, "LARGE"), (statistics, "_WIDE")):
+    for module, name in (
+        (posterior, "LARGE"),
+        (write, "LARGE"),
+        (statistics, "_WIDE"),
+        (penalty, "_FEW_PLAYERS"),
+    ):
         monkeypatch.setattr(module, name, 0)
 
 

@@ -53,9 +53,9 @@ def by_evidence(space: StateSpace, usual: bool) -> dict[str, float]:
 
     That has heavy tails, so that enough games can overrule it.
     """
-    prior = Hyperprior(np.log(0.03), _RANGE, lambda x: (0, 0))
+    centre = np.log(USUAL_RAW_PENALTY / space.periods[0].possessions)
+    prior = Hyperprior(np.clip(centre, *_RANGE), _RANGE, lambda x: (0, 0))
     if usual:
-        centre = np.log(USUAL_RAW_PENALTY / space.periods[0].possessions)
 
         def loss(x: float) -> tuple[float, float]:
             spread = USUAL_DF * USUAL_SPREAD**2 + (x - centre) ** 2

@@ -29,10 +29,12 @@ def validation_error(space: StateSpace, scales: Values) -> np.ndarray:
         means = _path(training, share * precision[:players], precision[players:])
         return longer.residual_squares(means) - training.residual_squares(means)
 
-    # Only sparse products are long enough, and free enough of the interpreter, to gain by threads.
-    with linalg.workers(len(folds) if sparse.issparse(folds[0].products) else 1) as pool:
-        squares = np.sum(list(pool.map(fold_squares, folds, folds[1:])), axis=0)
-    return squares / (len(sides) * (folds[-1].exposure - folds[0].exposure))
+    if sparse.issparse(folds[0].products):  # those products use one core each
+        with linalg.workers(len(folds)) as pool:
+            parts = list(pool.map(fold_squares, folds[-2::-1], folds[::-1]))
+    else:
+        parts = list(map(fold_squares, folds, folds[1:]))
+    return np.sum(parts, axis=0) / (len(sides) * (folds[-1].exposure - folds[0].exposure))
 
 
 def _path(statistics: Statistics, penalised: np.ndarray, rest: np.ndarray) -> np.ndarray:

@@ -16,6 +16,6 @@ def restore(token: str, code: object) -> None:
     _KEPT[token] = code
 
 
-def find(token: str) -> Any:
+def recall(token: str) -> Any:
     """The code, or None in a process that has not been given it."""
     return _KEPT.get(token)

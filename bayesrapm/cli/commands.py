@@ -13,6 +13,7 @@ from bayesrapm.cli.steps import (
     output_paths,
     ratings_table,
     read,
+    require_same_rows,
     say,
     show,
 )
@@ -37,6 +38,7 @@ def update(arguments: Namespace) -> None:
     inputs = [*input_paths(arguments), arguments.model, None if in_place else arguments.result]
     check_outputs(output_paths(arguments), inputs)
     idata, own = load_result(arguments.result, arguments.model)
+    require_same_rows(idata, arguments)
     model, stints = recorded_model(idata, own, arguments.box_scores), read(arguments)
     fitted = unpack_stints(idata, unpack_players(idata))
     require_games(stints, "Updating")

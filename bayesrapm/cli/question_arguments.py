@@ -60,7 +60,12 @@ def _scheduled(add: Add) -> None:
 
 
 def _game_minutes(add: Add) -> None:
-    add("--game-minutes", type=float, default=48, metavar="N", help="a game's length (default: 48)")
+    add(
+        "--game-minutes",
+        type=float,
+        metavar="N",
+        help="a game's length (default: 48 or 40, by pace)",
+    )
 
 
 def _top(add: Add) -> None:

@@ -17,7 +17,7 @@ from bayesrapm.estimators.ridge import RidgeRAPM
 from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.priors import Priors, merge_priors
 from bayesrapm.model.targets import Target
-from bayesrapm.model.terms.standard import CONTEXT, LEVELS
+from bayesrapm.model.terms.standard import CONTEXT, SCORING_LEVELS
 from bayesrapm.results.fit import ADOPTED, Fit
 from bayesrapm.results.write import to_tree
 
@@ -136,7 +136,7 @@ def as_result(
             raise InputError(
                 "This trace is of a model that another process built. Give its estimator as model=."
             )
-        sides = bool({LEVELS, "offense"} & set(posterior))
+        sides = bool({SCORING_LEVELS, "offense"} & set(posterior))
         estimator = _OwnRatings(offense_defense=sides, covariates=covariates, target=target)
 
     plan, shape = estimator._planned(stints), (posterior.sizes["draw"], posterior.sizes["chain"])

@@ -28,7 +28,7 @@ from bayesrapm.model.terms.standard import (
     Covariates,
     Home,
     PlayerEffects,
-    Players,
+    Ratings,
     ScoringLevels,
     Stated,
     Variance,
@@ -126,7 +126,7 @@ class Draft:
         if (normal := normal_prior(settings, "rating")) and normal[1] != 1:
             factors = dict.fromkeys(["entry_factor", "drift_factor"], normal[1] ** 2)
         terms: list[Term] = [
-            Players(s, forward, entry(s), drift(s), given[s], factors) for s in self.sides
+            Ratings(s, forward, entry(s), drift(s), given[s], factors) for s in self.sides
         ]
 
         covariates = covariates if settings.covariates is None else settings.covariates

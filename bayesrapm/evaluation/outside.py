@@ -11,7 +11,7 @@ from bayesrapm.errors import InputError
 from bayesrapm.exact.game_noise import PRIOR_GAMES, RECENT_GAMES
 from bayesrapm.io.by_season import aligned, read_by_season
 from bayesrapm.io.game_forecasts import is_by_game, read_game_forecasts
-from bayesrapm.io.tables import Source, describe
+from bayesrapm.io.tables import Source, source_name
 from bayesrapm.model.index import locate, pick
 from bayesrapm.model.seasons import each_season, last_season
 from bayesrapm.results.marginals import StudentT
@@ -127,7 +127,8 @@ class OutsideForecasts:
         agreement = pd.Series(mean * margin)
         if agreement.mean() < -3 * agreement.sem():
             raise InputError(
-                f"{describe(self.table, 'forecasts')}: these favour the losers, as point spreads "
+                f"{source_name(self.table, 'forecasts')}: these favour the losers, as point "
+                "spreads "
                 "do. Change their sign, so that a home favourite's margin is positive."
             )
         errors, squares = (
@@ -158,7 +159,7 @@ def home_forecast(
 
 
 def _read(source: Source, column: str | None) -> pd.DataFrame:
-    table, name = read_by_season(source, "ratings", column), describe(source, "ratings")
+    table, name = read_by_season(source, "ratings", column), source_name(source, "ratings")
     if len(table.columns) > 1:
         raise InputError(
             f"{name}: say which of {', '.join(table.columns)} is the rating, with column= "

@@ -13,7 +13,7 @@ from bayesrapm.data.games import FACTS, REST
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.forecasting.calendar import Calendar, game_days, teams_by_side
-from bayesrapm.forecasting.pace import expected_pace
+from bayesrapm.forecasting.pace import expected_pace, game_length
 from bayesrapm.forecasting.rosters import (
     has_a_team,
     listed_players,
@@ -22,8 +22,6 @@ from bayesrapm.forecasting.rosters import (
 )
 from bayesrapm.forecasting.shares import TONIGHT, Recency, fill_the_floor, rotations, usual_shares
 from bayesrapm.model.index import locate
-
-GAME_MINUTES = 48.0
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,7 @@ class Outlook:
     played: Stints
     out: Collection[object] = ()
     mornings: np.ndarray | None = None
-    game_minutes: float = GAME_MINUTES
+    game_minutes: float | None = None
     recency: Recency = TONIGHT
 
     def checked(self) -> Self:
@@ -75,7 +73,7 @@ class Outlook:
         missed = past.games_missed(player, self._asked, side // 2, side % 2)
         usual = usual_shares(past, player, day, missed, self.recency)
         usual *= np.exp(-self.recency.absence * np.sqrt(missed) * ~table["listed"].to_numpy())
-        given = table["minutes"].to_numpy(float) / self.game_minutes
+        given = table["minutes"].to_numpy(float) / game_length(self.played, self.game_minutes)
         share = fill_the_floor(usual, given, side, self._size, tilt(ids)[code] if tilt else 0)
         # Those who play most come first, so that in `stints` they overlap as starters do.
         order = np.lexsort([code, -share.round(9), side])

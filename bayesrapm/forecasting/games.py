@@ -3,16 +3,16 @@
 import pandas as pd
 import xarray as xr
 
-from bayesrapm.errors import DataWarning, require_positive, warn
+from bayesrapm.errors import DataWarning, warn
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.calendar import game_days, teams_by_side
-from bayesrapm.forecasting.expected import GAME_MINUTES
 from bayesrapm.forecasting.known import (
     known_games,
     outlook,
     require_points,
     require_scheduled_columns,
 )
+from bayesrapm.forecasting.pace import game_length
 from bayesrapm.forecasting.totals import expected_totals
 from bayesrapm.io.tables import Source
 from bayesrapm.results.names import Players, names
@@ -26,7 +26,7 @@ def forecast(
     rosters: Source | None = None,
     out: Players = (),
     *,
-    game_minutes: float = GAME_MINUTES,
+    game_minutes: float | None = None,
     ci_prob: float = 0.9,
 ) -> pd.DataFrame:
     """Forecast games before they are played. Minutes and pace are predicted from earlier games.
@@ -45,7 +45,8 @@ def forecast(
     out
         Players who will not play, by id or by name.
     game_minutes
-        The length of a game. It matters only if the rosters give some of a team's minutes.
+        The length of a game. By default it is 48, or 40 in a league with as few possessions as the
+        WNBA or college. It matters only if the rosters give some of a team's minutes.
     ci_prob
         The probability of lying between `lower` and `upper`.
 
@@ -67,7 +68,7 @@ def forecast(
     """
     result = Result(idata)
     require_points(result, "forecast")
-    require_positive("game_minutes", game_minutes)
+    game_minutes = game_length(result.stints, game_minutes)
     games = _games_to_come(result, schedule, rosters)
     require_scheduled_columns(result, games)
     stints = outlook(result, games, rosters, out, game_minutes).stints()
@@ -89,7 +90,7 @@ def expected_minutes(
     rosters: Source | None = None,
     out: Players = (),
     *,
-    game_minutes: float = GAME_MINUTES,
+    game_minutes: float | None = None,
 ) -> pd.DataFrame:
     """List the minutes that `forecast` expects of each player in each game.
 
@@ -101,7 +102,7 @@ def expected_minutes(
     idata, schedule, rosters, out
         As for `forecast`.
     game_minutes
-        The length of a game.
+        The length of a game: by default 48 or 40, as for `forecast`.
 
     Returns
     -------
@@ -116,7 +117,7 @@ def expected_minutes(
     [240.0, 240.0]
     """
     result = Result(idata)
-    require_positive("game_minutes", game_minutes)
+    game_minutes = game_length(result.stints, game_minutes)
     games = _games_to_come(result, schedule, rosters)
     shares = outlook(result, games, rosters, out, game_minutes).checked().shares()
     side, ids = shares["side"].to_numpy(), pd.Index(shares["player_id"])

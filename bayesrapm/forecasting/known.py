@@ -10,11 +10,11 @@ from bayesrapm.data.selection import listed
 from bayesrapm.data.stints import Stints, require_games
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.forecasting.calendar import game_days, in_latest_season, teams_by_side, teams_of
-from bayesrapm.forecasting.expected import GAME_MINUTES, Outlook
+from bayesrapm.forecasting.expected import Outlook
 from bayesrapm.forecasting.rosters import applying, require_one_row_each, scopes_of_games
 from bayesrapm.io.fixtures import read_fixtures
 from bayesrapm.io.rosters import read_rosters
-from bayesrapm.io.tables import Source, describe
+from bayesrapm.io.tables import Source, source_name
 from bayesrapm.model.covariates import READY_MADE
 from bayesrapm.model.index import locate
 from bayesrapm.model.terms.library import Effect
@@ -27,7 +27,7 @@ def outlook(
     games: pd.DataFrame,
     rosters: Source | None = None,
     out: Players = (),
-    game_minutes: float = GAME_MINUTES,
+    game_minutes: float | None = None,
 ) -> Outlook:
     """What is known ahead of some `known_games`."""
     played = result.stints
@@ -49,7 +49,7 @@ def known_games(schedule: Source, rosters: Source | None, played: Stints) -> pd.
         teams = known_teams(teams_by_side(games), played, new).reshape(-1, 2)
         return games.assign(**dict(zip(TEAMS, teams.T, strict=True)))
     except InputError as error:
-        raise InputError(f"{describe(schedule, 'schedule')}: {error}") from None
+        raise InputError(f"{source_name(schedule, 'schedule')}: {error}") from None
 
 
 def known_rosters(source: Source | None, games: pd.DataFrame, played: Stints) -> pd.DataFrame:
@@ -67,7 +67,7 @@ def known_rosters(source: Source | None, games: pd.DataFrame, played: Stints) ->
         )
         require_one_row_each(rosters)
     except InputError as error:
-        raise InputError(f"{describe(source, 'rosters')}: {error}") from None
+        raise InputError(f"{source_name(source, 'rosters')}: {error}") from None
     return rosters
 
 

@@ -1,15 +1,26 @@
-"""The possessions that a game is expected to have."""
+"""The possessions and minutes that a game is expected to have."""
 
 import numpy as np
 
 from bayesrapm.data.fading import FadedSums, day_numbers
 from bayesrapm.data.stints import Stints
+from bayesrapm.errors import require_positive
 from bayesrapm.forecasting.calendar import Calendar
 
 LEAGUE_PACE_HALF_LIFE = 20  # days
-TEAM_PACE_HALF_LIFE, TEAM_PADDING = 13.5, 5  # games
+TEAM_PACE_HALF_LIFE, TEAM_PACE_PADDING = 13.5, 5  # games
 # Stands in until a league has played its first day.
 FIRST_PACE = 100.0
+# A tenth of a league's games have more possessions than this only if they last 48 minutes.
+_LONG_GAME = 92
+
+
+def game_length(played: Stints, given: float | None) -> float:
+    """In minutes: as given, or 48 as in the NBA, or 40 as in the WNBA and college."""
+    if given is None:
+        return 48.0 if np.quantile(played.game_weight, 0.9) > _LONG_GAME else 40.0
+    require_positive("game_minutes", given)
+    return given
 
 
 def expected_pace(
@@ -30,7 +41,7 @@ def expected_pace(
     excess = np.where(days > days.min(), pace - league_pace(days), 0)[calendar.side // 2]
     teams = FadedSums(calendar.team, np.arange(len(excess)), _counted(excess), TEAM_PACE_HALF_LIFE)
     total, games = teams.before(team, calendar.before(team, day.repeat(2))).T
-    return league_pace(day) + (total / (games + TEAM_PADDING)).reshape(-1, 2).sum(1)
+    return league_pace(day) + (total / (games + TEAM_PACE_PADDING)).reshape(-1, 2).sum(1)
 
 
 def _counted(values: np.ndarray) -> np.ndarray:

@@ -7,10 +7,9 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.errors import InputError, require_positive
+from bayesrapm.errors import InputError
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.calendar import teams_by_side
-from bayesrapm.forecasting.expected import GAME_MINUTES
 from bayesrapm.forecasting.known import (
     known_games,
     known_teams,
@@ -18,6 +17,7 @@ from bayesrapm.forecasting.known import (
     require_points,
     require_scheduled_columns,
 )
+from bayesrapm.forecasting.pace import game_length
 from bayesrapm.forecasting.seasons import home_wins, wins_by_team
 from bayesrapm.forecasting.so_far import season_so_far
 from bayesrapm.forecasting.turnover import turnover_sd
@@ -37,7 +37,7 @@ def standings(
     *,
     groups: Mapping[str, str] | Source | None = None,
     draws: int = 4000,
-    game_minutes: float = GAME_MINUTES,
+    game_minutes: float | None = None,
     ci_prob: float = 0.9,
     random_seed: int | None = 0,
 ) -> pd.DataFrame:
@@ -82,7 +82,7 @@ def standings(
     """
     result, rng = Result(idata), np.random.default_rng(random_seed)
     require_points(result, "standings")
-    require_positive("game_minutes", game_minutes)
+    game_minutes = game_length(result.stints, game_minutes)
     if not isinstance(draws, int | np.integer) or draws < 2:
         raise InputError(f"draws must be a whole number of at least 2; got {draws!r}.")
     played = result.stints

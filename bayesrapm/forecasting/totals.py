@@ -7,7 +7,7 @@ import numpy as np
 from bayesrapm.data.stints import Stints
 from bayesrapm.model.index import CoefficientIndex
 from bayesrapm.model.targets import POINTS
-from bayesrapm.model.terms.standard import LEVELS
+from bayesrapm.model.terms.standard import SCORING_LEVELS
 from bayesrapm.results.margins import years_of
 from bayesrapm.results.projection import nearest_season, project, records_for
 from bayesrapm.results.read import Result
@@ -37,8 +37,10 @@ def _from_ratings(result: Result, stints: Stints) -> np.ndarray:
         part, records = stints.take_games(years == year), records_for(result, int(year))
         index, rows = model.rows(replace(part, points=0 * part.possessions), records, 100)
         # Scoring is taken to stay at the level of the latest season.
-        fitted = result.indexes[nearest_season(result, year)].labels[LEVELS]
-        level = fitted[-1:].repeat(len(index.labels[LEVELS]))
-        mean = project(result, CoefficientIndex(index.labels | {LEVELS: level}), records).mean
+        fitted = result.indexes[nearest_season(result, year)].labels[SCORING_LEVELS]
+        level = fitted[-1:].repeat(len(index.labels[SCORING_LEVELS]))
+        mean = project(
+            result, CoefficientIndex(index.labels | {SCORING_LEVELS: level}), records
+        ).mean
         totals[years == year] = np.bincount(part.game[rows.stint], rows.weight * rows.fitted(mean))
     return totals

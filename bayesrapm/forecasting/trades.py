@@ -10,8 +10,8 @@ from scipy import sparse
 from bayesrapm.data.stints import require_games
 from bayesrapm.errors import InputError, require_positive, require_type
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.forecasting.expected import GAME_MINUTES
 from bayesrapm.forecasting.known import known_players, known_rosters, known_team, require_points
+from bayesrapm.forecasting.pace import game_length
 from bayesrapm.forecasting.rosters import latest_roster
 from bayesrapm.forecasting.scoreboard import season_possessions, usual_pace, wins_per_point
 from bayesrapm.forecasting.value import above_replacement, season_shares
@@ -29,7 +29,7 @@ def trade(
     *,
     minutes: Mapping[Player, float] = {},
     ahead: int = 0,
-    game_minutes: float = GAME_MINUTES,
+    game_minutes: float | None = None,
     ci_prob: float = 0.9,
 ) -> pd.DataFrame:
     """Estimate how each team's wins over a whole season change if some players change teams.
@@ -53,7 +53,7 @@ def trade(
     ahead
         0 uses today's ratings. For a model over time, 1 uses next season's, and so on.
     game_minutes
-        The length of a game.
+        The length of a game: by default 48 or 40, as for `forecast`.
     ci_prob
         The probability of lying between `lower` and `upper`.
 
@@ -75,7 +75,7 @@ def trade(
     require_points(result, "trade")
     require_games(result.stints, "Value in wins")
     require_horizon(ahead, least=0)
-    require_positive("game_minutes", game_minutes)
+    game_minutes = game_length(result.stints, game_minutes)
     possessions = season_possessions(result)
     players = _players(result, moves, rosters, minutes, ahead)
     given = (players["minutes"] / game_minutes).clip(upper=1)

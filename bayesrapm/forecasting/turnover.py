@@ -16,7 +16,7 @@ PAST_SEASONS = 4
 # Whoever first played for a team within this much of a season counts as on its opening roster.
 OPENING = 0.15
 # What is assumed without past seasons, in points per 100, and how many teams' records it is worth.
-USUAL_SD, USUAL_TEAMS = 1.0, 5
+USUAL_TURNOVER_SD, USUAL_TEAMS = 1.0, 5
 
 
 def turnover_sd(result: Result, elapsed: float, has_rosters: bool) -> float:
@@ -27,7 +27,7 @@ def turnover_sd(result: Result, elapsed: float, has_rosters: bool) -> float:
     """
     actual = _rest_of_seasons(result, elapsed)
     changes = _changes(result, actual, has_rosters and not elapsed) if len(actual) else np.empty(0)
-    squares = scoreboard_share(result) ** 2 * changes @ changes + USUAL_TEAMS * USUAL_SD**2
+    squares = scoreboard_share(result) ** 2 * changes @ changes + USUAL_TEAMS * USUAL_TURNOVER_SD**2
     return float(np.sqrt(squares / (len(changes) + USUAL_TEAMS)))
 
 

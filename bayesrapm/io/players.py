@@ -16,7 +16,7 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.io.biographies import without_impossible
 from bayesrapm.io.columns import Vocabulary, rename, require
-from bayesrapm.io.tables import Source, describe, opened
+from bayesrapm.io.tables import Source, opened, source_name
 
 VOCABULARY: Vocabulary = {
     "player_id": "person_id id",
@@ -51,7 +51,7 @@ def read_players(source: Source, stints: Stints) -> pd.DataFrame:
             raise InputError(
                 f"none of its player ids is in the stints, whose ids look like {player_ids[0]}."
             )
-        return without_impossible(players, stints, describe(source, "players"))
+        return without_impossible(players, stints, source_name(source, "players"))
 
 
 def parse_players(table: pd.DataFrame) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from bayesrapm.io.players import embedded_players, read_players
 from bayesrapm.io.repeats import refuse_repeated_games
 from bayesrapm.io.rows import PLAY_BY_PLAY_ADVICE
 from bayesrapm.io.schedule import mapped_in, parse_schedule
-from bayesrapm.io.tables import Source, describe, opened
+from bayesrapm.io.tables import Source, opened, source_name
 
 
 def read_stints(
@@ -86,7 +86,7 @@ def read_stints(
         with opened(schedule, "schedule") as table:
             of_schedule = mapped_in(table, columns)
             games = parse_schedule(table, of_schedule)
-    names = [describe(source, "stint") for source in sources]
+    names = [source_name(source, "stint") for source in sources]
     parts = []
     for source, name in zip(sources, names, strict=True):
         if name.lower().endswith((".json", ".json.gz", ".jsonl")):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 type PlayersByYear = dict[int, set[str]]
 
-SHIFTS = (-1, 0, 1)
+LABEL_SHIFTS = (-1, 0, 1)
 FEW_STRAYS = 0.05
 # A reading loses if it has this many times its rival's share of strays, and this many more.
 LOSING_RATIO, LOSING_MARGIN = 3, 5
@@ -36,7 +36,9 @@ class Overlap:
 def season_shift(listed: PlayersByYear, played: PlayersByYear, readings: set[int]) -> int | None:
     """The shift, or None if it is in doubt. `readings` are those that the labels alone allow."""
     overlaps = {
-        shift: overlap for shift in SHIFTS if (overlap := _overlap(listed, played, shift)).shorter
+        shift: overlap
+        for shift in LABEL_SHIFTS
+        if (overlap := _overlap(listed, played, shift)).shorter
     }
 
     def rules_out(shift: int, reading: int) -> bool:

@@ -15,9 +15,9 @@ from bayesrapm.errors import InputError
 from bayesrapm.io.games import TEAM_IDS, one_per_game
 from bayesrapm.io.screening import broken_lineups
 
-HOME, AWAY, NEITHER, NEUTRAL = 0, 1, -1, 2
-PLACES = {"home": HOME, "h": HOME, "neutral": NEUTRAL, "n": NEUTRAL}
-PLACES |= dict.fromkeys(["away", "a", "road", "visitor", "v", "@"], AWAY)
+HOME_SIDE, AWAY_SIDE, NEITHER, NEUTRAL = 0, 1, -1, 2
+PLACES = {"home": HOME_SIDE, "h": HOME_SIDE, "neutral": NEUTRAL, "n": NEUTRAL}
+PLACES |= dict.fromkeys(["away", "a", "road", "visitor", "v", "@"], AWAY_SIDE)
 
 
 def find_sides(table: pd.DataFrame, rows: Stints) -> tuple[np.ndarray, Stints]:
@@ -36,7 +36,7 @@ def find_sides(table: pd.DataFrame, rows: Stints) -> tuple[np.ndarray, Stints]:
 
 def home_first(rows: Stints, side: np.ndarray) -> Stints:
     """The rows, with the sides exchanged in the away team's."""
-    order = np.arange(2 * len(rows)) ^ (side == AWAY).repeat(2)
+    order = np.arange(2 * len(rows)) ^ (side == AWAY_SIDE).repeat(2)
 
     def swapped(values: np.ndarray) -> np.ndarray:
         return values.reshape(len(order), -1).take(order, axis=0).reshape(values.shape)
@@ -53,7 +53,7 @@ def _places(column: pd.Series) -> np.ndarray:
     """From words such as home and away, or from true and false."""
     codes, words = cells.labels(column)
     places = words.str.lower().map(PLACES).to_numpy(float)
-    if not np.isin(places, [HOME, AWAY]).any() and "neutral" not in words.str.lower():
+    if not np.isin(places, [HOME_SIDE, AWAY_SIDE]).any() and "neutral" not in words.str.lower():
         return np.nan_to_num(1 - cells.flags(column), nan=NEITHER).astype(int)
     cells.refuse(column, np.append(np.isnan(places), False)[codes], "is not home, away or neutral")
     return np.append(places, NEITHER).astype(int)[codes]

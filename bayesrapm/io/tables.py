@@ -27,7 +27,7 @@ class ArrowFrame(Protocol):
 type Source = PathLike | ArrowFrame
 
 
-def describe(source: Source, role: str) -> str:
+def source_name(source: Source, role: str) -> str:
     return str(source) if isinstance(source, str | os.PathLike) else f"The {role} table"
 
 
@@ -37,7 +37,7 @@ def opened(source: Source, role: str) -> Iterator[pd.DataFrame]:
     try:
         yield _read_file(Path(source)) if isinstance(source, str | os.PathLike) else _adopt(source)
     except InputError as error:
-        raise InputError(f"{describe(source, role)}: {error}") from None
+        raise InputError(f"{source_name(source, role)}: {error}") from None
 
 
 def _adopt(frame: ArrowFrame) -> pd.DataFrame:

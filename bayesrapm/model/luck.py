@@ -16,7 +16,7 @@ from bayesrapm.model.seasons import season_index
 SHOTS = {"ft": 1, "fg2": 2, "fg3": 3}
 # A percentage starts from this many attempts at the league's. Half-lives are in days.
 TEAM_PADDING, SHOOTER_PADDING = 500, 250
-SHOOTER_HALF_LIFE, LEAGUE_HALF_LIFE = 1000, 120
+SHOOTER_HALF_LIFE, LEAGUE_SHOOTING_HALF_LIFE = 1000, 120
 
 
 def shot_tallies(shots: Iterable[str]) -> list[str]:
@@ -65,7 +65,7 @@ def with_shooters_percentages(stints: Stints, logs: GameLogs, shots: Iterable[st
     day, asked = day_numbers(table["date"]), day_numbers(stints.games["date"])[game]
     for shot in shots:
         counts = table[[f"{shot}m", f"{shot}a"]].fillna(0).to_numpy()
-        sums = FadedSums(0 * key, day, counts, LEAGUE_HALF_LIFE)
+        sums = FadedSums(0 * key, day, counts, LEAGUE_SHOOTING_HALF_LIFE)
         # Through the day itself, so that the first day has a percentage too.
         then, now = (sums.before(0 * each, each + 1) for each in (day, asked))
         above = counts[:, 0] - counts[:, 1] * then[:, 0] / then[:, 1].clip(1e-9)

@@ -17,7 +17,7 @@ from bayesrapm.model.roster import Records
 from bayesrapm.model.rows import BOTH_SIDES, Block, Observation, Rows, margin_entries
 from bayesrapm.model.scales import Scale
 from bayesrapm.model.terms.base import Term
-from bayesrapm.model.terms.standard import COVARIATES, HOME, Covariates, Players
+from bayesrapm.model.terms.standard import COVARIATES, HOME, Covariates, Ratings
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ class Model:
         return self.forward.over_time
 
     @property
-    def players(self) -> list[Players]:
-        return [term for term in self.terms if isinstance(term, Players)]
+    def players(self) -> list[Ratings]:
+        return [term for term in self.terms if isinstance(term, Ratings)]
 
     @property
     def covariates(self) -> dict[str, bool]:

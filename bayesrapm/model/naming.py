@@ -4,7 +4,7 @@ import pandas as pd
 
 from bayesrapm.model.model import Model
 from bayesrapm.model.roster import season_labels
-from bayesrapm.model.terms.standard import COVARIATES, HOME, LEVELS
+from bayesrapm.model.terms.standard import COVARIATES, HOME, SCORING_LEVELS
 
 
 def rating_variable(side: str, history: bool = False) -> str:
@@ -25,7 +25,9 @@ def address(
     dim = "player" if rated else model[term].dim
     if model.over_time and term in (HOME, COVARIATES):
         return "season_term", {"season": pd.Index([season]), "term": labels}
-    lasting = term == LEVELS or (not rated and model.joint and model[term].over_time == "constant")
+    lasting = term == SCORING_LEVELS or (
+        not rated and model.joint and model[term].over_time == "constant"
+    )
     if lasting or not model.over_time:
         return term, {dim: labels} if dim else {}
     labels = pd.Index(season_labels({season: labels}))

@@ -25,7 +25,7 @@ def roster(stints: Stints) -> pd.DataFrame:
     start = stints.game.astype(np.intp) * players
     for number, slot in enumerate(slots):
         side.ravel()[start + slot] = 1 + number // stints.lineups.shape[2]
-    game, player = np.divmod(np.flatnonzero(side.view(bool)), players)
+    game, player = np.divmod(np.flatnonzero(side.view(bool)), players)  # a view is not a copy
     full_season = np.bincount(player).max() * weight.sum() / len(stints.games)
     teams = _teams(stints, game, side[game, player] - 1, player)
     played = {"possessions": possessions, "share": possessions / full_season}

@@ -16,7 +16,7 @@ _FEW_DENSE = 2
 # In a league with more coefficients than this, few pairs of players ever meet.
 _WIDE = 2000
 
-type Matrix = np.ndarray | sparse.csr_array
+type Products = np.ndarray | sparse.csr_array
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Statistics:
     discounts all of them alike, which keeps σ unbiased.
     """
 
-    products: Matrix
+    products: Products
     moment: np.ndarray
     squares: float
     count: float
@@ -111,7 +111,7 @@ class Statistics:
         return replace(self, products=products, moment=self.moment @ mixing)
 
 
-def as_dense(matrix: Matrix) -> np.ndarray:
+def as_dense(matrix: Products) -> np.ndarray:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
@@ -121,7 +121,7 @@ def _sums(rows: Rows) -> np.ndarray:
     return np.array([squares.sum(), rows.decay.sum(), weight.sum() / rows.sides, log_weight.sum()])
 
 
-def _sparse_products(parts: Sequence[Rows]) -> Iterator[tuple[Matrix, np.ndarray]]:
+def _sparse_products(parts: Sequence[Rows]) -> Iterator[tuple[Products, np.ndarray]]:
     """Z'WZ and Z'Wy up to the end of each part."""
     width = parts[0].width
     products, moment = sparse.csr_array((width, width)), np.zeros(width)
@@ -135,7 +135,7 @@ def _sparse_products(parts: Sequence[Rows]) -> Iterator[tuple[Matrix, np.ndarray
         yield products, moment
 
 
-def _dense_products(parts: Sequence[Rows]) -> Iterator[tuple[Matrix, np.ndarray]]:
+def _dense_products(parts: Sequence[Rows]) -> Iterator[tuple[Products, np.ndarray]]:
     width = parts[0].width
     half, moment = np.zeros((width, width)), np.zeros(width)
     for rows in parts:

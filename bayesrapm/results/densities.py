@@ -21,7 +21,7 @@ def likelihood_of(result: Result, number: int) -> Likelihood | None:
     name = result.structure["seasons"][number]["likelihood"]
     if name != OWN:
         return LIKELIHOODS.get(name)
-    if own := live.find(result.structure["likelihood_token"]):
+    if own := live.recall(result.structure["likelihood_token"]):
         return own
     raise InputError(
         "This needs the code of the fit's likelihood, which a file does not hold. Open the "

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.results.schema import Json
 from bayesrapm.results.tables import as_dataset, as_frame
-
-type Json = dict[str, Any]
 
 _NO_TRAITS = {"phase": 1.0, "traits": []}
 _READY_MADE = {

@@ -33,7 +33,7 @@ class SavedTerm(Term):
             labels = self.group["label"].to_numpy()
             matrix = sparse.csr_array(tuple(parts), (len(parts[2]) - 1, len(labels)))
             return labels, matrix[stints.extra[TRAINING_ROW].to_numpy()]
-        if code := live.find(self.token):
+        if code := live.recall(self.token):
             return code.columns(stints)
         raise InputError(
             f"New stints need the code of the term {self.name}, which a file does not hold. Define "

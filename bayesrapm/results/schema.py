@@ -24,7 +24,7 @@ from bayesrapm.model.terms.standard import (
     Covariates,
     Home,
     PlayerEffects,
-    Players,
+    Ratings,
     ScoringLevels,
     Stated,
     Variance,
@@ -35,7 +35,7 @@ from bayesrapm.results.tables import as_frame
 
 FORMAT_VERSION = 2
 KINDS: dict[type, str] = {
-    Players: "players",
+    Ratings: "players",
     Home: "home",
     Covariates: "covariates",
     ScoringLevels: "scoring_levels",
@@ -127,7 +127,7 @@ def _encode_term(term: Term) -> Json:
             return saved | {"class": term.class_name, "token": term.token}
         case _ if kind == "own":
             return saved | {"class": type(term).__name__, "token": live.keep(term)}
-        case Players():
+        case Ratings():
             variances = {
                 "entry_variance": term.entry_variance,
                 "drift_variance": term.drift_variance,
@@ -165,7 +165,7 @@ def _decode_term(
             given = pd.DataFrame()
             if f"given_{name}" in idata.children:
                 given = as_frame(idata.children[f"given_{name}"]).set_index("player_id")
-            return Players(
+            return Ratings(
                 name,
                 forward,
                 Variance(*entry),

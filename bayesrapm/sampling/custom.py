@@ -30,7 +30,7 @@ def marked(trace: xr.DataTree) -> tuple[str | None, object]:
     if "constant_data" not in trace.children or _MARK not in trace["constant_data"]:
         return None, None
     carried = trace["constant_data"][_MARK].to_numpy().astype(np.uint8).tobytes()
-    return carried[:_DIGEST_BYTES].hex(), live.find(carried[_DIGEST_BYTES:].hex())
+    return carried[:_DIGEST_BYTES].hex(), live.recall(carried[_DIGEST_BYTES:].hex())
 
 
 def observe_ratings(space: StateSpace, ratings: tuple[Tensor, ...], choices: Choices) -> pm.Model:

@@ -14,7 +14,7 @@ from bayesrapm.model.index import locate
 from bayesrapm.model.motion import Values
 from bayesrapm.model.roster import Records
 from bayesrapm.model.space import StateSpace
-from bayesrapm.model.terms.standard import Players
+from bayesrapm.model.terms.standard import Ratings
 from bayesrapm.sampling.graphs import data
 from bayesrapm.sampling.states import of_terms, rated_rows, states
 from bayesrapm.sampling.variables import Choices, player_table
@@ -24,7 +24,7 @@ _DRAWS = 2000
 
 def with_own_prior(
     space: StateSpace, scales: Values, choices: Choices, posterior: xr.Dataset
-) -> list[Players]:
+) -> list[Ratings]:
     """The players' terms, given the mean and variance that the prior has for each future row."""
     fitted, records = rated_rows(space), space.periods[-1].records
     table = states(space).assign(
@@ -97,7 +97,7 @@ def _draw(
     return np.array([draw(*(each[number] for each in values)) for number in range(_DRAWS)])
 
 
-def _given(term: Players, rows: pd.DataFrame) -> Players:
+def _given(term: Ratings, rows: pd.DataFrame) -> Ratings:
     columns, otherwise = {name: term.given[name] for name in term.given}, {}
     for stage, alike in rows.groupby("stage"):
         ratio = alike["spread"] / alike["variance"]

@@ -11,13 +11,13 @@ import pymc as pm
 from bayesrapm.model.priors import Conjugate, PriorLike, Priors
 from bayesrapm.model.scales import Scale
 from bayesrapm.model.space import StateSpace
-from bayesrapm.model.terms.standard import HOME, LEVELS
+from bayesrapm.model.terms.standard import HOME, SCORING_LEVELS
 from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.likelihoods import Likelihood
 
 # A flat prior cannot be drawn from. In its place goes a normal whose sd is this multiple of σ,
 # itself about 95 points per 100; and log σ is normal about the residuals'. None moves a posterior.
-_WIDE = {HOME: 0.3, LEVELS: 3.0}
+_WIDE = {HOME: 0.3, SCORING_LEVELS: 3.0}
 _SIGMA_SPREAD = 0.5
 
 

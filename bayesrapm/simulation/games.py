@@ -149,7 +149,7 @@ def _game_table(schedule: Schedule) -> pd.DataFrame:
     opening_night = pd.to_datetime({"year": FIRST_YEAR + schedule.season, "month": 10, "day": 5})
     table = {
         "game_id": [f"G{number:07d}" for number in range(1, len(schedule.day) + 1)],
-        "season": season_labels(schedule.season),
+        "season": season_names(schedule.season),
         "date": opening_night + pd.to_timedelta(schedule.day, unit="D"),
     }
     for side, name in enumerate(SIDES):
@@ -161,5 +161,5 @@ def team_labels(teams: np.ndarray) -> list[str]:
     return [f"Team {team + 1:02d}" for team in teams.tolist()]
 
 
-def season_labels(seasons: np.ndarray) -> list[str]:
+def season_names(seasons: np.ndarray) -> list[str]:
     return [nba_season(year) for year in (FIRST_YEAR + seasons).tolist()]

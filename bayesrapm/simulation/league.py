@@ -13,7 +13,7 @@ from bayesrapm.simulation.games import (
     draw_play,
     draw_points,
     draw_schedule,
-    season_labels,
+    season_names,
     stint_table,
     team_labels,
 )
@@ -208,7 +208,7 @@ def _truth_table(skill: np.ndarray, played: np.ndarray, ids: np.ndarray) -> pd.D
     offense, defense = skill[played].T
     return pd.DataFrame(
         {
-            "season": season_labels(season),
+            "season": season_names(season),
             "player_id": ids[player],
             "rating": offense + defense,
             "offense": offense,

@@ -9,7 +9,7 @@ FIRST_YEAR = 2000
 AGES = np.arange(19, 41)
 PEAK_AGE = 27
 AGING_SLOPE = 0.9 / 7  # a gain of 0.9 at 20, falling to none at the peak
-LAST_PICK = 60
+DRAFT_SIZE = 60
 UNDRAFTED_PICK = 70
 PROSPECTS = 80  # those ranked after the last pick go undrafted
 DRAFT_SLOPE = 0.45  # rookies start as far below zero as aging later lifts the average player
@@ -92,8 +92,8 @@ def _biographies(
             "player_id": ids,
             "name": [f"Player {player_id:04d}" for player_id in ids],
             "birth_date": birth_date,
-            "draft_year": pd.Series(rookie_year, dtype="Int64").where(pick <= LAST_PICK),
-            "draft_pick": pd.Series(pick, dtype="Int64").where(pick <= LAST_PICK),
+            "draft_year": pd.Series(rookie_year, dtype="Int64").where(pick <= DRAFT_SIZE),
+            "draft_pick": pd.Series(pick, dtype="Int64").where(pick <= DRAFT_SIZE),
         }
     )
 

@@ -113,3 +113,13 @@ def test_a_backtest_takes_rosters_and_lines(run, seasons):
     assert code == 0 and "log_loss" in out and Path("chances.png").exists()
     assert (written.get_group("lines") == 2).all()
     assert_allclose(written.get_group("ridge"), expected.forecasts.loc["ridge", "mean"], atol=1e-3)
+
+
+def test_update_needs_the_filter_that_the_fit_had(run, nights):
+    run("fit yesterday.parquet --penalty 0.1 --filter abs(lead)<15 --draws 0 --out fit.nc")
+    code, _, said = run("update fit.nc today.parquet")
+    assert code == 1 and 'fitted with --filter "abs(lead)<15"' in said
+    assert "no --weight" in run("update fit.nc today.parquet --filter abs(lead)<15 --weight 2")[2]
+    assert run("update fit.nc today.parquet --filter abs(lead)<15")[0] == 0
+    expected = br.ratings(br.RidgeRAPM(0.1).fit(nights[1].filter("abs(lead) < 15"), draws=0))
+    assert_allclose(means("fit.nc"), expected["mean"].sort_index(), atol=1e-8)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,3 +121,11 @@ def test_pace_follows_the_league_and_the_teams(halves, schedule):
     pace = br.forecast(idata, schedule)["possessions"]
     theirs = (schedule[["home_team", "away_team"]] == "Team 01").any(axis=1)
     assert pace[theirs].between(82, 92).all() and pace[~theirs].between(66, 76).all()
+
+
+@pytest.mark.parametrize(("pace", "length"), [(100, 48), (90, 48), (81, 40), (68, 40)])
+def test_the_length_of_a_game_follows_from_the_leagues_pace(season, pace, length):
+    slower = replace(season, possessions=season.possessions * pace / season.game_weight.mean())
+    earlier, later = slower.split()
+    minutes = br.expected_minutes(br.RidgeRAPM(0.1).fit(earlier, draws=0), later.games[:1])
+    assert minutes["minutes"].sum() == pytest.approx(10 * length)

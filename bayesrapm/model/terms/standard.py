@@ -18,15 +18,15 @@ from bayesrapm.model.scales import scale_key
 from bayesrapm.model.seasons import season_index
 from bayesrapm.model.terms.base import REFIT, Calibration, Term
 
-HOME, COVARIATES, LEVELS = "home_advantage", "covariate_effect", "scoring_level"
+HOME, COVARIATES, SCORING_LEVELS = "home_advantage", "covariate_effect", "scoring_level"
 EFFECTS = "player_effect"
 # What is fitted beside the players. With these alone, the residual sd is already nearly σ.
-CONTEXT = (HOME, COVARIATES, LEVELS)
+CONTEXT = (HOME, COVARIATES, SCORING_LEVELS)
 
 # Effects are N(0, σ²/possessions) a priori, with σ the noise of one possession. In the NBA these
 # are sds of about 2 points per 100 on a level and 0.5 on a season's change.
 PRIOR_POSSESSIONS = {"level": 7e3, "entry": 7e3, "drift": 1e5}
-# What `Players.given` may say of a player, and what holds where it does not.
+# What `Ratings.given` may say of a player, and what holds where it does not.
 UNGIVEN = {"entry_mean": 0.0, "entry_variance": np.nan, "entry_factor": 1.0}
 UNGIVEN |= {"drift_mean": 0.0, "drift_factor": 1.0}
 
@@ -40,7 +40,7 @@ class Variance(NamedTuple):
 
 
 @dataclass(eq=False, repr=False)
-class Players(Term):
+class Ratings(Term):
     """One side's ratings, which follow the forward model.
 
     `given` changes the prior of the players that it lists, and `otherwise` of all the rest.
@@ -167,14 +167,14 @@ class ScoringLevels(Stated):
     """Each season's score per 100, for a model of offense and defense."""
 
     over_time: str = REFIT
-    name, dim, side = LEVELS, "season", BOTH_SIDES
+    name, dim, side = SCORING_LEVELS, "season", BOTH_SIDES
 
     def evaluate(self, stints: Stints, records: Records) -> Columns:
         labels = pd.Index(stints.seasons or [""])
         return Columns(labels, season_index(stints)[None], np.ones((1, len(stints))))
 
     def _default(self, calibration: Calibration) -> dict[str, np.ndarray | float]:
-        latest = calibration.statistics(LEVELS)[-1]
+        latest = calibration.statistics(SCORING_LEVELS)[-1]
         return {"variance": np.inf, "mean": latest.moment[-1] / latest.gram[-1, -1]}
 
 

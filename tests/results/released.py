@@ -57,6 +57,7 @@ def answers(idata, stints):
 
 
 def format_2_models(stints):
+    """`walk_logs` was written as a large league is: with its inverses, and all text compressed."""
     terms = [br.Effect("team"), br.Pairs(min_possessions=150), br.Group("draft_year")]
     return {
         "ridge_terms": br.RidgeRAPM(offense_defense=True, terms=terms),

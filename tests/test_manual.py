@@ -137,5 +137,5 @@ def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
         target = page.parent / path if path else page
         assert target.exists(), path
-        if anchor and target.name != "benchmarks.md":
+        if anchor:
             assert anchor in anchors(target), f"{path}#{anchor}"

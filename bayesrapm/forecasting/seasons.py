@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.linalg import pinvh
 
 from bayesrapm.exact.linalg import row_variances
+from bayesrapm.exact.normals import normal_rows
 from bayesrapm.forecasting.calendar import teams_by_side
 from bayesrapm.forecasting.expected import Outlook
 from bayesrapm.forecasting.scoreboard import scoreboard_share
@@ -53,7 +54,9 @@ def home_wins(
     rest = (projected.variances(matrix) - row_variances(signed, errors)).clip(0)
     noise_sd = np.sqrt(game_noise(result)[0] * stints.game_weight + rest)
 
-    root = np.linalg.cholesky(errors + turnover_sd**2 * np.eye(len(errors))).astype(np.float32)
+    # As noise, the rest adds to each team's sum, which its error already accounts for.
+    variances, axes = np.linalg.eigh(errors - fitting @ (signed.T * rest @ signed) @ fitting)
+    root = (axes * np.sqrt(variances.clip(0) + turnover_sd**2) @ axes.T).astype(np.float32)
     # Each season is used again with all its luck reversed, which halves the random numbers.
     half = -(-draws // 2)
     strengths = root @ rng.standard_normal((len(root), half), np.float32)
@@ -64,7 +67,7 @@ def home_wins(
     for start in range(0, len(games), _GAMES_AT_ONCE):
         some = slice(start, start + _GAMES_AT_ONCE)
         luck = signed[some] @ strengths
-        luck += rng.standard_normal(luck.shape, np.float32)
+        luck += normal_rows(np.ones(len(luck)), half, rng)
         won[some, :half], won[some, half:] = luck > needed[some], luck < -needed[some]
     return won[:, :draws]
 

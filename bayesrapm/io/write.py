@@ -102,7 +102,8 @@ def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
     text = table.select_dtypes(["str", "string", "object", "category"])
     table = table.copy(deep=False)
     for name in text:
-        table[name] = text[name].astype(object).map(_as_text)
+        if any(_as_text(cell) is not cell for cell in text[name].unique().tolist()):
+            table[name] = text[name].astype(object).map(_as_text)
     return table.rename(columns=_as_text)
 
 

@@ -59,10 +59,10 @@ class Season:
     ) -> np.ndarray:
         """That of `left` times the coefficients, with itself or with `right` times them."""
         matrix, factor = self._spread
-        across = np.ascontiguousarray(
-            ((left if right is None else right).astype(matrix.dtype) @ matrix).T
-        )
-        return np.asarray((factor * left).astype(matrix.dtype) @ across, float)
+        rows = (left if right is None else right).astype(matrix.dtype)
+        # With more than a few entries in each row, a dense product is the faster.
+        across = (rows.toarray() if rows.nnz > np.prod(rows.shape) / 30 else rows) @ matrix
+        return np.asarray((factor * left).astype(matrix.dtype) @ across.T, float)
 
     def variances(self, rows: sparse.csr_array) -> np.ndarray:
         """The diagonal of `covariance(rows)`."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 # This many are made at a time, so that they stay in cache.
-_BATCH = 2**16
+_BATCH = 2**15
 
 
 def normal_rows(sigma: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:

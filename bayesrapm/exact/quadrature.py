@@ -16,7 +16,7 @@ from bayesrapm.model.space import StateSpace
 # more, and the posterior is so nearly normal that a few are enough.
 _NODES, _FEW_NODES = (61, 15), (15, 7)
 # The nodes reach to where the log density has fallen by this much.
-_FALL = 10
+_FALL, _SHORTEST_REACH = 10, 0.05
 
 type Tick = Callable[[], object]
 
@@ -42,7 +42,7 @@ def quadrature(
         return evidence - sum(prior.loss(x)[0] + constant for x in logs)
 
     count = (_FEW_NODES if len(space.steps[0].index) > LARGE else _NODES)[len(scales) - 1]
-    centre = np.log([mode[scale.key] for scale in scales])
+    centre = np.log([mode[scale.key] for scale in scales]).clip(*prior.bounds)
     top = log_joint(centre)
     axes = [
         x
@@ -82,7 +82,14 @@ def _reach(
     log_density: Callable[[np.ndarray], float], centre: np.ndarray, top: float, way: np.ndarray
 ) -> float:
     """How far from its `top` at the centre the density has all but vanished, going one `way`."""
-    reach = 0.05
-    while (fall := top - log_density(centre + reach * way)) < 0.9 * _FALL:
-        reach *= np.sqrt(_FALL / max(fall, _FALL / 16))  # exact for a normal density
+
+    def fall(reach: float) -> float:
+        return top - log_density(centre + reach * way)
+
+    reach = _SHORTEST_REACH
+    while (fallen := fall(reach)) < 0.9 * _FALL:
+        reach *= np.sqrt(_FALL / max(fallen, _FALL / 16))  # exact for a normal density
+    # A steeper side, or the end of the prior, has been overshot.
+    while fallen > 2 * _FALL and reach > _SHORTEST_REACH and (fallen := fall(0.8 * reach)) > _FALL:
+        reach *= 0.8
     return reach

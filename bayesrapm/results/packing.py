@@ -12,6 +12,8 @@ PACKED = "packed_exact"
 SQUARE = "coefficient", "column"
 # An array with fewer entries costs more to compress than it saves.
 _FEW = 1000
+# Text is compressed as rows of characters, each as long as the longest.
+_LONG = 200
 _COMPRESSED = {"zlib": True, "complevel": 1, "shuffle": False}
 
 
@@ -36,7 +38,7 @@ def closed_form_of(group: xr.DataTree) -> Posterior:
 def packed(idata: xr.DataTree) -> xr.DataTree:
     """A copy with its closed forms end to end in one group, and its tables to be compressed."""
     idata = idata.copy()
-    if "exact" in idata.children:
+    if "exact" in idata.children and all(map(_is_as_written, idata["exact"].children.values())):
         forms = {name: closed_form_of(group) for name, group in idata["exact"].children.items()}
         del idata["exact"]
         idata[PACKED] = _joined(forms)
@@ -63,6 +65,13 @@ def unpacked(idata: xr.DataTree) -> xr.DataTree:
     return xr.DataTree.from_dict(groups)
 
 
+def _is_as_written(group: xr.DataTree) -> bool:
+    """Packing would lose whatever a user has done to a closed form."""
+    names = set(group.variables) - {"inverse"}
+    whole = names == {"location", "precision_cholesky", "scale", "df"} and not group.attrs
+    return whole and len(set(group.sizes.values())) == 1
+
+
 def _joined(forms: dict[str, Posterior]) -> xr.Dataset:
     each = forms.values()
     triangles = [lapack.dtrttp(form.precision_cholesky, uplo="L")[0] for form in each]
@@ -83,7 +92,9 @@ def _encoding(values: np.ndarray) -> dict[str, Any]:
     if values.size < _FEW:
         return {}
     if values.dtype.kind in "OU":
-        return _COMPRESSED | {"dtype": "S1"}
+        texts = values.ravel().tolist()
+        short = all(isinstance(text, str) and len(text) < _LONG for text in texts)
+        return _COMPRESSED | {"dtype": "S1"} if short else {}
     sample = values.flat[:: values.size // _FEW]
     repetitive = values.dtype.kind != "f" or len(np.unique(sample)) < 0.9 * len(sample)
     return _COMPRESSED if repetitive else {}

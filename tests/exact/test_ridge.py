@@ -219,3 +219,13 @@ def test_ranks_of_the_truth_are_uniform_and_intervals_cover(season):
     for column in np.transpose(ranks):
         assert stats.chisquare(np.bincount(column // 10, minlength=10)).pvalue > 0.005
     assert 0.88 < np.mean(covered) < 0.92
+
+
+def test_a_learned_penalty_that_presses_on_the_end_of_its_prior(season):
+    prior = br.Prior("Uniform", lower=0.001, upper=0.01)
+    idata = br.RidgeRAPM(priors={"penalty": prior}).fit(season, draws=5000, random_seed=1)
+    grid = np.linspace(0.001, 0.01, 61)
+    heights = np.array([evidence(season, penalty) for penalty in grid])
+    density = np.exp(heights - heights.max())
+    mean = np.trapezoid(grid * density) / np.trapezoid(density)
+    assert float(idata.posterior.penalty.mean()) == pytest.approx(mean, rel=0.02)

@@ -99,6 +99,16 @@ def test_long_tables_of_text_and_fractions_survive_compression(tmp_path):
     frame = br.simulate(teams=30, games=70, roster=6, random_seed=1).stints.frame
     frame = frame.replace({frame.home_team[0]: "Žalgiris 篮球"})
     frame["away_possessions"] *= 1.01
-    idata = br.RidgeRAPM(0.1).fit(br.Stints.from_frame(frame), draws=0)
+    frame["game_id"] = frame.game_id.factorize()[0]
+    idata = br.RidgeRAPM(0.1).fit(br.Stints.from_frame(frame), draws=2)
+    idata = br.compute_log_likelihood(idata)
     br.save(idata, tmp_path / "fit.nc")
-    xr.testing.assert_identical(br.load(tmp_path / "fit.nc"), idata)
+    xr.testing.assert_equal(br.load(tmp_path / "fit.nc"), idata)
+    assert not any(each.encoding for group in idata.subtree for each in group.variables.values())
+
+
+def test_what_a_user_adds_to_a_closed_form_is_saved(season, tmp_path):
+    idata = br.RidgeRAPM(0.1).fit(season, draws=0)
+    idata["exact/0/doubled"] = 2 * idata["exact/0/location"]
+    br.save(idata, tmp_path / "fit.nc")
+    xr.testing.assert_equal(br.load(tmp_path / "fit.nc"), idata)

@@ -13,14 +13,14 @@ _WORK = 32
 
 
 def by_householder(matrix: np.ndarray, right: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-    work = _WORK * len(right)
-    reduced, diagonal, beside, tau, _ = lapack.dsytrd(matrix.T, lower=True, lwork=work)
+    reduced, diagonal, beside, tau, _ = lapack.dsytrd(
+        matrix.T, lower=True, lwork=_WORK * len(right)
+    )
     reflectors = np.asfortranarray(reduced[1:, :-1])
 
     def rotated(columns: np.ndarray, way: str) -> np.ndarray:
-        return np.vstack(
-            [columns[:1], lapack.dormqr("L", way, reflectors, tau, columns[1:], work)[0]]
-        )
+        rest = lapack.dormqr("L", way, reflectors, tau, columns[1:], columns.shape[1])[0]
+        return np.vstack([columns[:1], rest])
 
     bands = np.array([np.append(0, beside), diagonal])
     return rotated(_tridiagonal(bands, rotated(right[:, None], "T"), shifts), "N").T

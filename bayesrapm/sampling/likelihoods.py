@@ -1,7 +1,7 @@
 """Likelihoods other than the normal. PyMC is imported only when one is used."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,23 @@ from bayesrapm.model.rows import Observation, Rows
 class Expectation:
     """What a model expects of its rows, as PyMC tensors with an entry for each.
 
-    `mean` is the sum of the terms and `sd` the normal noise, both per 100 `chances`. A count cannot
-    fall below zero, so `rate` and `probability` bend the mean, per chance, through a log and a
-    logit link. Each has slope 1 at the league's `level`, which keeps coefficients in the target's
-    units.
+    `mean` is the sum of the terms and `sd` the normal noise, both per 100 `chances`. That noise is
+    `sigma` in a row whose `weight` is 1.
+
+    A count cannot fall below zero, so `rate` and `probability` bend the mean, per chance, through a
+    log and a logit link. Each has slope 1 at the league's `level`, which keeps coefficients in the
+    target's units.
     """
 
     mean: Any
-    sd: Any
+    sigma: Any
+    weight: Any
     chances: Any
     level: Any
+
+    @property
+    def sd(self) -> Any:
+        return self.sigma * self.weight**-0.5
 
     @property
     def rate(self) -> Any:
@@ -109,16 +116,27 @@ class Likelihood:
             chances = np.maximum(chances, counts).round()
         return counts.round().astype(int), chances
 
-    def of(self, mean: Any, sd: Any, chances: Any, level: Any, **parameters: Any) -> Any:
+    def of(self, rows: Expectation, **parameters: Any) -> Any:
         """The rows' distribution. A `level` is negative where the target's sign is turned."""
-        mean = level / abs(level) * mean if self.counts else mean
-        return self.distribution(Expectation(mean, sd, chances, abs(level)), **parameters)
+        mean = rows.level / abs(rows.level) * rows.mean if self.counts else rows.mean
+        return self.distribution(replace(rows, mean=mean, level=abs(rows.level)), **parameters)
 
 
 def _student_t(rows: Expectation, nu: Any) -> Any:
+    """PyMC's density, with what every row shares worked out once."""
     import pymc as pm
+    import pytensor.tensor as pt
 
-    return pm.StudentT.dist(nu=nu, mu=rows.mean, sigma=rows.sd)
+    def draws(mean: Any, sigma: Any, weight: Any, nu: Any, size: Any) -> Any:
+        return pm.StudentT.dist(nu=nu, mu=mean, sigma=sigma * weight**-0.5, size=size)
+
+    def density(value: Any, mean: Any, sigma: Any, weight: Any, nu: Any) -> Any:
+        power, spread = (nu + 1) / 2, -pt.log(nu) - 2 * pt.log(sigma)
+        shared = pt.gammaln(power) - pt.gammaln(nu / 2) + (spread - np.log(np.pi)) / 2
+        distance = weight * (value - mean) ** 2 * pt.exp(spread)
+        return shared + pt.log(weight) / 2 - power * pt.log1p(distance)
+
+    return pm.CustomDist.dist(rows.mean, rows.sigma, rows.weight, nu, dist=draws, logp=density)
 
 
 def _poisson(rows: Expectation) -> Any:

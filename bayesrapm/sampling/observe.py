@@ -11,6 +11,7 @@ from scipy import sparse
 
 from bayesrapm.model.space import StateSpace
 from bayesrapm.sampling.graphs import Tensor, data
+from bayesrapm.sampling.likelihoods import Expectation
 from bayesrapm.sampling.predictor import sparse_product
 from bayesrapm.sampling.quadratic import quadratic_form
 from bayesrapm.sampling.variables import Choices, variable
@@ -45,7 +46,8 @@ def observe(
             for name, prior in likelihood.priors.items()
         }
         level = data(space.model.observation.measure.level)
-        distribution = likelihood.of(rows.mean, sd, data(rows.chances), level, **parameters)
+        expected = Expectation(rows.mean, sigma, data(rows.weight), data(rows.chances), level)
+        distribution = likelihood.of(expected, **parameters)
     observed = data(rows.observed)
     if (rows.decay == 1).all():
         pm.modelcontext(None).register_rv(distribution, "stints", observed=observed)

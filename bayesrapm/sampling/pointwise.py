@@ -7,7 +7,7 @@ import pymc as pm
 import pytensor.tensor as pt
 
 from bayesrapm.sampling.graphs import data
-from bayesrapm.sampling.likelihoods import Likelihood
+from bayesrapm.sampling.likelihoods import Expectation, Likelihood
 
 
 def compiled(
@@ -20,7 +20,8 @@ def compiled(
     """
     mean, sd, chances, value = pt.dmatrix(), pt.dmatrix(), pt.dvector(), pt.dvector()
     parameters = {name: pt.dvector() for name in likelihood.priors}
-    distribution = likelihood.of(mean, sd, chances[:, None], data(level), **parameters)
+    rows = Expectation(mean, sd, pt.ones(()), chances[:, None], data(level))
+    distribution = likelihood.of(rows, **parameters)
     output = distribution if rng else pm.logp(distribution, value[:, None])
     inputs = [mean, sd, chances, value, *parameters.values()]
     seed = int(rng.integers(2**63)) if rng else None

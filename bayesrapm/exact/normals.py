@@ -17,8 +17,9 @@ def normal_rows(sigma: np.ndarray, size: int, rng: np.random.Generator) -> np.nd
     for start in range(0, len(rows), step):
         part, sd = rows[start : start + step], sigma[start : start + step, None]
         bits = rng.integers(2**64, size=(len(part), pairs), dtype=np.uint64).view(np.uint32)
-        uniform, turn = (bits.astype(np.float32).reshape(2, -1, pairs) + 0.5) * 2.0**-32
-        radius, angle = np.sqrt(-2 * np.log(uniform)) * sd.astype(np.float32), 2 * np.pi * turn
+        uniform, angle = bits.astype(np.float32).reshape(2, -1, pairs)
+        angle *= 2 * np.pi * 2.0**-32
+        radius = np.sqrt(-2 * np.log((uniform + 0.5) * 2.0**-32)) * sd.astype(np.float32)
         np.multiply(radius, np.cos(angle), out=part[:, :pairs])
         np.multiply(radius[:, : size // 2], np.sin(angle)[:, : size // 2], out=part[:, pairs:])
     return rows

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import blas
 
 from bayesrapm.exact import linalg
 from bayesrapm.exact.shifted import by_householder, by_lanczos
@@ -57,8 +58,9 @@ def _path(statistics: Statistics, penalised: np.ndarray, rest: np.ndarray) -> np
 
     right = sd * moment[:players] - moment[players:] @ eliminated
     if players < _FEW_PLAYERS:
-        gram = as_dense(statistics.products[:players, :players])
-        ratings = sd * by_householder(sd[:, None] * (gram * sd - cross.T @ eliminated), right, GRID)
+        whole = as_dense(statistics.products[:players, :players]) * np.outer(sd, sd)
+        whole = blas.dgemm(-1, (cross * sd).T, eliminated, 1, whole.T, overwrite_c=True).T
+        ratings = sd * by_householder(whole, right, GRID)
     else:
         ratings = sd * by_lanczos(schur, right, GRID)
     return np.hstack([ratings, (moment[players:] - ratings @ cross.T) @ others])

@@ -13,8 +13,9 @@ _WORK = 32
 
 
 def by_householder(matrix: np.ndarray, right: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """The matrix is overwritten."""
     reduced, diagonal, beside, tau, _ = lapack.dsytrd(
-        matrix.T, lower=True, lwork=_WORK * len(right)
+        matrix.T, lower=True, overwrite_a=True, lwork=_WORK * len(right)
     )
     reflectors = np.asfortranarray(reduced[1:, :-1])
 

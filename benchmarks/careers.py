@@ -1,6 +1,8 @@
 """The models over time: against scikit-learn's sweep, against plain PyMC, and as seasons grow."""
 
+import tempfile
 import tracemalloc
+from pathlib import Path
 
 import arviz as az
 
@@ -16,6 +18,7 @@ def main():
     stints = nba(10)
     replays(stints)
     growth()
+    files(stints)
     against_plain(stints.select(season=stints.seasons[-3:]))
     convergence(stints)
 
@@ -37,6 +40,15 @@ def growth():
         seconds = timed(lambda s=stints: br.RandomWalkRAPM().fit(s, **QUIET))[0]
         row(seasons, seconds, tracemalloc.get_traced_memory()[1] / 1e9)
         tracemalloc.stop()
+
+
+def files(stints):
+    heading("The default walk, saved", "Megabytes", "Load (s)")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "fit.nc")
+        for name, draws in (("4,000 draws", 1000), ("No draws", 0)):
+            br.save(br.RandomWalkRAPM().fit(stints, draws=draws, **QUIET), path)
+            row(name, path.stat().st_size / 1e6, warm(lambda: br.load(path))[0])
 
 
 def against_plain(stints):

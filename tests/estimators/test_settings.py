@@ -152,7 +152,7 @@ def test_too_many_players_are_refused_with_the_memory_needed(season, model):
         return frame
 
     for call in (model.fit, model.build):
-        with pytest.raises(br.InputError, match=r"would need about \d+ GB. The limit is 15,000"):
+        with pytest.raises(br.InputError, match=r"would need about [\d.]+ GB. The limit is 15,000"):
             call(br.Stints.from_frame(strangers(season.frame)))
 
 

@@ -52,7 +52,7 @@ def test_a_term_whose_code_is_absent_is_still_shown(stints, visit, tmp_path, mon
             return pd.get_dummies(stints.extra["period"])
 
     idata = br.RandomWalkRAPM(terms=[Quarter(sd=1)]).fit(stints, draws=0, progressbar=False)
-    monkeypatch.setattr(live, "find", lambda token: None)
+    monkeypatch.setattr(live, "recall", lambda token: None)
     reader = visit(written(idata, tmp_path))
     assert_shows_its_leader(reader, idata)
     assert_allclose(

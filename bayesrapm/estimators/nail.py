@@ -36,7 +36,7 @@ class NailRAPM(RAPM):
     """A ridge regression for each season in turn, centred on what earlier seasons led it to expect.
 
     A player who is well known is pulled hard toward that expectation, and a newcomer lightly. NAIL
-    is a name, and stands for nothing.
+    is only a name here; the manual says where it comes from.
 
         β_i ~ N(m⁻_i, σ²/(nλ r_i))      r_i = median(P⁻) / P⁻_i      P⁻ = P⁺ + q Δt
 

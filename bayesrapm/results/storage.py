@@ -13,13 +13,17 @@ import xxhash
 from bayesrapm import live
 from bayesrapm.errors import InputError, require_type
 from bayesrapm.files import PathLike, replacing
+from bayesrapm.interrupts import interruptible
 from bayesrapm.model.terms.base import Term
+from bayesrapm.results.heaps import GuardedFile
 from bayesrapm.results.own_terms import SavedTerm, evaluated
 from bayesrapm.results.packing import packed
 from bayesrapm.results.read import Result, current
 from bayesrapm.sampling.likelihoods import Likelihood
 
 _DAMAGED = "is not a whole result file: it is truncated, damaged or of another kind"
+# Attributes that can be long enough for damage to fall wholly inside them.
+_LONG_ATTRIBUTES = {"settings", "versions", "sources", "left_out"}
 
 
 def save(idata: xr.DataTree, path: PathLike) -> None:
@@ -63,7 +67,8 @@ def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTr
     Parameters
     ----------
     path
-        The file. It is read whole and then closed, and a damaged one is refused.
+        The file. It is read whole and then closed, and a damaged one is refused. Format 1 has no
+        checksums, so damage inside its arrays can go unnoticed.
     code
         Any `Term` or `Likelihood` objects of your own that the model had, since a file holds no
         code. Forecasts of new stints need the terms, and `loo` needs the likelihood. Every other
@@ -96,7 +101,9 @@ def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTr
         if changed:
             raise InputError(f"{path} {_DAMAGED} ({changed[0]} does not match its checksum).")
         result = Result(current(idata, str(path)))
-    except (KeyError, TypeError, json.JSONDecodeError) as error:
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} {_DAMAGED} ({error!r}).") from None
     for each in code:
         _restore(result, each)
@@ -108,11 +115,14 @@ def _read(path: PathLike) -> xr.DataTree:
     import h5py
 
     try:
-        # Looked at first, because h5netcdf prints a traceback of its own if the root is damaged.
-        with h5py.File(path) as file:
-            if "structure" not in dict(file.attrs):
-                return xr.DataTree()
-        return xr.load_datatree(path, engine="h5netcdf", phony_dims="access")
+        # Ctrl-C can land in a read that HDF5 asked for, and must not pass for damage.
+        with interruptible(), GuardedFile(path) as source:
+            # Looked at first, as h5netcdf prints a traceback of its own if the root is damaged.
+            with h5py.File(source) as file:
+                if "structure" not in dict(file.attrs):
+                    return xr.DataTree()
+            source.seek(0)
+            return xr.load_datatree(source, engine="h5netcdf", phony_dims="access")
     except (MemoryError, PermissionError):
         raise
     except Exception as error:  # HDF5 and its readers have no one way of saying so
@@ -122,8 +132,10 @@ def _read(path: PathLike) -> xr.DataTree:
 def _checksums(idata: xr.DataTree) -> dict[str, str]:
     parts = {"structure": np.array([str(idata.attrs.get("structure"))], object)}
     for group in idata.subtree:
-        for name, variable in group.to_dataset(inherit=False).variables.items():
-            parts[f"{group.path}/{name} {variable.shape}"] = variable.to_numpy()
+        for name in sorted(_LONG_ATTRIBUTES & set(group.attrs)):
+            parts[f"{group.path} attribute {name}"] = np.array([str(group.attrs[name])], object)
+        for key, variable in group.to_dataset(inherit=False).variables.items():
+            parts[f"{group.path}/{key} {variable.shape}"] = variable.to_numpy()
     # Text that is missing throughout comes back from a file as numbers.
     blank = [
         n for n, part in parts.items() if part.dtype == object and all(map(pd.isna, part.flat))

@@ -1,6 +1,6 @@
 """Every season given them all: posteriors, joint draws, and the evidence's gradient."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -142,3 +142,21 @@ def draw_seasons(
         if belief.step.statistics:
             seasons.append(draws[:, : belief.step.own])
     return seasons[::-1]
+
+
+def variance_of_sum(filtered: Filtered, weights: Mapping[int, np.ndarray]) -> float:
+    """Var(Σ a_t' x_t) / σ² given every season, for `weights` a_t on the first entries of steps t.
+
+    Read backward, x_t = G x_(t+1) + e_t with G = P T' (P⁻)⁻¹, where the e_t are independent with
+    covariance P − G T P. So a weight w adds w' (P − G T P) w, and passes G' w to the next step.
+    """
+    variance, spread = 0.0, np.zeros(0)
+    for number, belief in enumerate(filtered.beliefs):
+        moved = belief.prior.transition @ spread
+        carried = belief.prior.precision @ moved
+        variance -= carried @ moved
+        if number in weights:
+            carried[: len(weights[number])] += weights[number]
+        spread = linalg.solve(belief.precision_cholesky, carried)
+        variance += carried @ spread
+    return variance

@@ -10,6 +10,7 @@ from bayesrapm.errors import InputError
 from bayesrapm.model.index import CoefficientIndex
 from bayesrapm.model.seasons import LONGEST_GAP
 from bayesrapm.model.terms.standard import EFFECTS
+from bayesrapm.results.across_seasons import rating_change
 from bayesrapm.results.marginals import StudentT, summarise_draws
 from bayesrapm.results.names import Player, Players, find, names
 from bayesrapm.results.projection import project, project_ratings, records_for
@@ -71,7 +72,8 @@ def improvement(
     Parameters
     ----------
     idata
-        A result of `RandomWalkRAPM`, with draws.
+        A result of `RandomWalkRAPM`. Its draws are used if it has any. With `draws=0` the answer
+        is exact, but slower, because the seasons are filtered again.
     player
         An id or a name.
     start, end
@@ -108,10 +110,10 @@ def improvement(
     first = last - 1 if start is None else played.index(str(start))
     if not 0 <= first < last:
         raise InputError(f"improvement needs an earlier and a later season of {', '.join(played)}.")
-    before, after = (
-        result.term_draws(result.number(played[n]), "rating", pd.Index([player_id]))
-        for n in (first, last)
-    )
+    ids, numbers = pd.Index([player_id]), [result.number(played[n]) for n in (first, last)]
+    if not result.has_draws and result.closed_form(numbers[0]):
+        return as_series(rating_change(result, ids, *numbers).summary(ci_prob))
+    before, after = (result.term_draws(number, "rating", ids) for number in numbers)
     return as_series(summarise_draws(after - before, ci_prob))
 
 

@@ -1,9 +1,11 @@
 import math
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import stats
 
 import bayesrapm as br
 from tests.textbook import Features, Solution, by_id, net_rows, with_margins
@@ -157,6 +159,26 @@ def test_improvement_uses_the_covariance_between_seasons(fitted):
     assert_allclose(
         change[["mean", "sd"]], [weights @ joint.solution.mean, sd], atol=4 * sd / np.sqrt(20000)
     )
+
+
+def test_improvement_without_draws_equals_the_dense_solve(fitted):
+    stints, idata, joint = fitted
+    idata, dense = idata.drop_nodes("posterior"), joint.solution
+    played = pd.DataFrame(
+        {s: stints.player_ids.isin(stints.select(season=s).player_ids) for s in stints.seasons},
+        stints.player_ids,
+    )
+    for player, seasons in played.drop_duplicates().iterrows():  # one of each kind of career
+        for start, end in combinations(played.columns[seasons], 2):
+            weights = np.zeros(len(dense.mean))
+            weights[[joint.place[player, int(s[:4])] for s in (start, end)]] = -1, 1
+            scale = np.sqrt(dense.squares / dense.df * weights @ dense.unit @ weights)
+            change = stats.t(dense.df, weights @ dense.mean, scale)
+            assert_allclose(
+                br.improvement(idata, player, start, end, ci_prob=0.8),
+                [change.mean(), change.std(), *change.interval(0.8), change.sf(0)],
+                atol=1e-8,
+            )
 
 
 @pytest.mark.parametrize(

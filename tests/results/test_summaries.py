@@ -124,8 +124,8 @@ def test_a_career_lists_the_seasons_played(seasons):
         s for s in seasons.seasons if player in seasons.select(season=s).player_ids
     ]
     assert career.loc["2001-02", "mean"] == br.ratings(idata, season="2001-02").loc[player, "mean"]
-    with pytest.raises(br.InputError, match="made with draws=0"):
-        br.improvement(idata, player)
+    change = br.improvement(idata, player)["mean"]
+    assert change == pytest.approx(career["mean"].diff().iloc[-1])
     with pytest.raises(br.InputError, match="There is no season 1999; the seasons are 2000-01"):
         br.ranks(idata, season=1999)
 

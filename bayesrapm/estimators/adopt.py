@@ -10,6 +10,7 @@ from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.options import FitOptions
+from bayesrapm.estimators.own_means import authors_margins, is_sum
 from bayesrapm.estimators.own_models import by_stint, with_coefficients, with_fitted_spread
 from bayesrapm.estimators.plan import Plan
 from bayesrapm.estimators.pymc_engine import sampled
@@ -17,7 +18,7 @@ from bayesrapm.estimators.ridge import RidgeRAPM
 from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.priors import Priors, merge_priors
 from bayesrapm.model.targets import Target
-from bayesrapm.model.terms.standard import CONTEXT, SCORING_LEVELS
+from bayesrapm.model.terms.standard import CONTEXT, COVARIATES, HOME, SCORING_LEVELS
 from bayesrapm.results.fit import ADOPTED, Fit
 from bayesrapm.results.write import to_tree
 
@@ -98,7 +99,8 @@ def as_result(
         The stints that the model was given.
     model
         For a trace of `build` that was made in another process, the estimator that built it. For a
-        likelihood of your own, the `pm.Model`, so that `loo` has each stint's density.
+        likelihood of your own, the `pm.Model`, so that its mean can be checked and `loo` has each
+        stint's density. By default, the model in context.
     covariates, target
         Those of a model of your own. They are not needed if it called `add_likelihood` in this
         process.
@@ -107,7 +109,9 @@ def as_result(
     -------
     DataTree
         A result, as from `fit`. The prior of a model of your own is unknown here, so a player that
-        it has not seen is given the mean and spread of the others' ratings.
+        it has not seen is given the mean and spread of the others' ratings. If your likelihood's
+        mean is not the sum of ratings, home advantage and `covariates`, the result has ratings but
+        refuses to forecast. If that is in doubt and cannot be checked, a `DataWarning` says so.
 
     Examples
     --------
@@ -122,7 +126,7 @@ def as_result(
     >>> print(br.ratings(idata)["mean"].corr(truth).round(2))
     1.0
     """
-    from bayesrapm.sampling.custom import log_likelihoods, marked
+    from bayesrapm.sampling.custom import given_or_current, log_likelihoods, marked
 
     require_stints(stints)
     if not isinstance(trace, xr.DataTree) or "posterior" not in trace.children:
@@ -141,30 +145,44 @@ def as_result(
 
     plan, shape = estimator._planned(stints), (posterior.sizes["draw"], posterior.sizes["chain"])
     options = replace(FitOptions.of("exact", *shape, 0, False), engine="pymc")
-    if not isinstance(estimator, _OwnRatings):
-        return estimator._result(_fit(estimator, plan, trace, posterior, options), options)
-
-    theirs = posterior["covariate"].values.tolist() if "covariate_effect" in posterior else []
-    if theirs != list(plan.space.model.covariates) and (theirs or digest):
+    graph, is_preset = given_or_current(model), not isinstance(estimator, _OwnRatings)
+    theirs = posterior["covariate"].values.tolist() if COVARIATES in posterior else []
+    if not is_preset and theirs != list(plan.space.model.covariates) and (theirs or digest):
         raise InputError(f"Give as_result the covariates that the model has: {theirs}.")
-    posterior = posterior if digest else with_coefficients(plan.space, posterior)
-    fit = with_fitted_spread(_fit(estimator, plan, trace, posterior, options))
+    is_ours = is_preset or bool(digest)
+    whole = posterior if is_ours else with_coefficients(plan.space, posterior)
+    _require_coefficients(plan, whole)
+
+    margins = authors_margins(trace, graph, plan, is_ours)
+    own_mean = not is_sum(margins, plan.space, whole, CONTEXT)
+    named = [name for name in (HOME, COVARIATES) if name in posterior]
+    if not (is_ours or own_mean or is_sum(margins, plan.space, whole, set(CONTEXT) - set(named))):
+        # The names are ours but the meaning is not, as with a home advantage for each side.
+        whole = with_coefficients(plan.space, posterior.rename({n: f"own_{n}" for n in named}))
+    fit = replace(_fit(estimator, plan, trace, whole, options), own_mean=own_mean)
+    if is_preset:
+        return estimator._result(fit, options)
+
+    fit = with_fitted_spread(fit)
     if not digest:
         fit = replace(fit, seasons=[replace(fit.seasons[0], likelihood=ADOPTED)])
-        if densities := log_likelihoods(trace, model):
+        if densities := log_likelihoods(trace, graph):
             group = by_stint(densities, trace, stints, fit.model.observation.measure)
             fit = replace(fit, groups={**fit.groups, **group})
     return to_tree(fit, options.chains, {"model": "custom", "engine": "pymc", "settings": "{}"})
 
 
-def _fit(
-    estimator: RAPM, plan: Plan, trace: xr.DataTree, posterior: xr.Dataset, options: FitOptions
-) -> Fit:
+def _require_coefficients(plan: Plan, posterior: xr.Dataset) -> None:
     size = sum(len(period.index) for period in plan.space.periods)
     if "coefficients" not in posterior or size not in posterior["coefficients"].shape[2:]:
         raise InputError(
             f"as_result needs the trace's variable coefficients, with {size:,} entries."
         )
+
+
+def _fit(
+    estimator: RAPM, plan: Plan, trace: xr.DataTree, posterior: xr.Dataset, options: FitOptions
+) -> Fit:
     kept = {"sample_stats", "log_prior"} & set(trace.children)
     groups = {name: trace[name].to_dataset().drop_attrs() for name in kept}
     conjugate = not estimator.why_not_exact

@@ -67,7 +67,7 @@ def report(idata: xr.DataTree, path: PathLike) -> None:
         sources=provenance(result) | {"Page written": format(datetime.now(UTC), MOMENT)},
         summary=describe(idata),
         settings=_settings(idata),
-        coverage=_coverage(result),
+        coverage=_coverage(result) if result.can_forecast else None,
         attrs=idata.attrs,
         versions=json.loads(idata.attrs["versions"]),
     )

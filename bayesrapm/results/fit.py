@@ -99,7 +99,8 @@ class Fit:
 
     `variables` are further draws, `findings` become attributes, and `groups` further groups. `code`
     is an author's own likelihood. A causal model also has its `game_noise`, and the latest season's
-    whole `state`, with those who have yet to play in it.
+    whole `state`, with those who have yet to play in it. With `own_mean`, an author's likelihood
+    expects other margins than the terms add up to.
     """
 
     stints: Stints
@@ -113,3 +114,4 @@ class Fit:
     code: object = None
     game_noise: tuple[float, float] | None = None
     state: Season | None = None
+    own_mean: bool = False

@@ -5,7 +5,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.stints import Stints, require_games, require_stints
-from bayesrapm.errors import require_choice
+from bayesrapm.errors import InputError, require_choice
 from bayesrapm.exact.game_noise import RECENT_GAMES, independent_noise, pooled_noise
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.model.targets import POINTS, Measure
@@ -73,6 +73,7 @@ def observed(stints: Stints, by: str, measure: Measure = POINTS) -> np.ndarray:
 
 def predictive(result: Result, stints: Stints, by: str, trusted: bool = False) -> StudentT:
     """Stints are `trusted` if they come from the same table as the fit's."""
+    _require_known_mean(result)
     require_choice("by", by, UNITS)
     require_stints(stints)
     for each in (stints, result.stints) if by == "game" else ():
@@ -87,6 +88,16 @@ def predictive(result: Result, stints: Stints, by: str, trusted: bool = False) -
             return StudentT(mean, variance + noise * np.bincount(stints.game, exposure), df)
         noise, df = _stint_noise(result)
         return StudentT(mean, variance + noise / exposure, df)
+
+
+def _require_known_mean(result: Result) -> None:
+    if not result.can_forecast:
+        raise InputError(
+            "This result cannot forecast margins. The mean in its PyMC model is not the sum of "
+            "ratings, home advantage and declared covariates, and a forecast would leave out the "
+            "rest. Fit the extra part as a Term, or make it a column of the stints and name that "
+            "in covariates=. For a scaled or nonlinear mean, use pm.sample_posterior_predictive."
+        )
 
 
 def _recent(result: Result) -> Stints:
@@ -117,6 +128,7 @@ def game_noise(result: Result) -> tuple[float, float]:
     game with leverage h and variance V in its fitted margin would, left out, have missed by
     e / (1 − h), and V / (1 − h) of that miss's variance is the ratings' and not the noise's.
     """
+    _require_known_mean(result)
     if saved := result.structure["game_noise"]:
         return saved[0], saved[1]
     season, stints = result.latest, _recent(result)

@@ -119,6 +119,11 @@ class Result:
     def has_draws(self) -> bool:
         return "posterior" in self.idata
 
+    @property
+    def can_forecast(self) -> bool:
+        """Whether the terms are the whole of the mean. An author's PyMC model may have more."""
+        return not self.structure.get("own_mean")
+
     def number(self, season: str | int | None) -> int:
         """The position of a season that the user named; by default the latest."""
         if season is None:

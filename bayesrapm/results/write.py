@@ -80,6 +80,7 @@ def _structure(fit: Fit) -> dict[str, Any]:
         "seasons": seasons,
         "game_noise": fit.game_noise,
         "away": _away(fit.state, fit.seasons[-1]) if fit.state else None,
+        "own_mean": fit.own_mean,
     }
 
 

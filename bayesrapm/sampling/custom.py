@@ -1,11 +1,17 @@
 """The PyMC side of models that authors write or sample themselves."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
+from pymc.distributions.distribution import support_point
+from pymc.distributions.moments.means import mean
+from pymc.exceptions import UndefinedMomentException
+from pytensor.graph import ancestors, graph_replace
 
 from bayesrapm import live
 from bayesrapm.data.stints import Stints
@@ -49,11 +55,60 @@ def observe_ratings(space: StateSpace, ratings: tuple[Tensor, ...], choices: Cho
     return pm.modelcontext(None)
 
 
-def log_likelihoods(trace: xr.DataTree, model: Any) -> xr.Dataset | None:
+def given_or_current(model: Any) -> pm.Model | None:
+    return model if isinstance(model, pm.Model) else pm.Model.get_context(error_if_none=False)
+
+
+def observations(trace: xr.DataTree, model: pm.Model | None) -> dict[str, np.ndarray]:
+    """The data of each observed variable."""
+    if "observed_data" in trace.children:
+        return {str(name): each.to_numpy() for name, each in trace["observed_data"].items()}
+    return pm.backends.arviz.find_observations(model) if model else {}
+
+
+def means_at(draws: xr.Dataset, model: pm.Model, names: Iterable[str]) -> dict[str, np.ndarray]:
+    """The means of these observed variables, with a row for each of one chain's `draws`.
+
+    A variable is left out if its mean cannot be worked out.
+    """
+    means = {}
+    for name in names:
+        # The graph is the author's, and a model that sampled must still give a result.
+        with suppress(Exception):
+            means[name] = _mean_at(draws, model, model[name])
+    return means
+
+
+def _mean_at(draws: xr.Dataset, model: pm.Model, variable: Tensor) -> np.ndarray:
+    try:
+        centre = mean(variable)
+    except (NotImplementedError, UndefinedMomentException):
+        if variable.dtype.startswith("int"):  # its support point is rounded
+            raise
+        centre = support_point(variable)
+    # A Deterministic is read from the trace only if that lacks what it was made of.
+    known = [each for each in model.free_RVs if each.name in draws]
+    if len(known) < len(model.free_RVs):
+        known += [each for each in model.deterministics if each.name in draws]
+    reached = set(ancestors([centre], blockers=known))
+    inputs = {each: each.type(name=each.name) for each in known if each in reached}
+    if (reached - set(inputs)) & set(model.basic_RVs):
+        raise ValueError("The trace lacks part of the mean.")
+    function = pm.pytensorf.compile(
+        list(inputs.values()), graph_replace(centre, inputs), mode="FAST_COMPILE",
+        on_unused_input="ignore", allow_input_downcast=True,
+    )  # fmt: skip
+    values = zip(*(draws[each.name].to_numpy() for each in inputs), strict=True)
+    centres = np.array([function(*each).ravel() for each in values])
+    if (centres == centres[0]).all():
+        raise ValueError("A support point that ignores the draws is no mean.")
+    return centres
+
+
+def log_likelihoods(trace: xr.DataTree, model: pm.Model | None) -> xr.Dataset | None:
     """The trace's pointwise log likelihood, computed from the model if need be."""
     if "log_likelihood" in trace.children:
         return trace["log_likelihood"].to_dataset()
-    model = model if isinstance(model, pm.Model) else pm.Model.get_context(error_if_none=False)
     if model is None or not model.observed_RVs:
         return None
     return pm.compute_log_likelihood(

@@ -37,6 +37,16 @@ def replacing(path: PathLike) -> Iterator[Path]:
         raise OSError(error.errno, f"Cannot write {path}: {_cause(error)}.") from error
 
 
+@contextmanager
+def exclusively(path: PathLike) -> Iterator[None]:
+    """Wait until no other process is changing this file, and keep them waiting meanwhile."""
+    from filelock import SoftFileLock
+
+    target = Path(path).resolve()
+    with SoftFileLock(target.with_name(f".{target.name}.lock"), is_singleton=True):
+        yield
+
+
 def is_read_only(path: Path) -> bool:
     # The superuser has access to anything, so the file's own mode is asked as well.
     return path.exists() and not (os.access(path, os.W_OK) and path.stat().st_mode & 0o222)

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 
-from bayesrapm.cli.question_arguments import OWN_MODEL, add_questions
+from bayesrapm.cli.question_arguments import OWN_MODEL, add_questions, add_teams
 from bayesrapm.version import __version__
 
 MODELS = "ridge, nail, random-walk, or a Python file that defines `model`"
@@ -22,12 +22,13 @@ def parser() -> ArgumentParser:
     _fitting(fit)
     _fitting(command("demo", "rate the players of a simulated league"))
 
-    update = command("update", "add the games that a saved result lacks")
+    update = command("update", "add new games and corrections to a saved result")
     update.add_argument(
         "result", help="a file from fit --out; it is replaced unless --out is given"
     )
     _reading(update)
     update.add_argument("--model", help=OWN_MODEL)
+    add_teams(update.add_argument)
     _showing(update)
 
     add_questions(command)
@@ -52,6 +53,7 @@ def parser() -> ArgumentParser:
         help="refit in season (every 7 days)",
     )
     add("--rosters", metavar="FILE", help="who could play; lineups and pace are then predicted")
+    add_teams(add)
     add("--plot", metavar="FILE", help="draw the calibration of win probabilities")
     add("--jobs", type=int, help="fits to run in parallel")
     add("--csv", metavar="FILE", help="write every forecast")
@@ -91,7 +93,7 @@ def _reading(command: ArgumentParser) -> None:
     add("files", nargs="+", metavar="FILE", help="CSV, Parquet or Excel")
     add("--players", metavar="FILE", help="names and biographies")
     add("--box-scores", metavar="FILE", help="game logs, or totals by season, for the model")
-    add("--schedule", metavar="FILE", help="each game's date, teams and site")
+    add("--schedule", metavar="FILE", help="each game's date, teams, site and score")
     add(
         "--column",
         action="append",
@@ -104,6 +106,13 @@ def _reading(command: ArgumentParser) -> None:
     add("--filter", metavar="EXPRESSION", help='stints to keep, as in "abs(lead) < 20"')
     add("--weight", metavar="EXPRESSION", help='how much each stint counts, as in "1 + playoffs"')
     add("--strict", action="store_true", help="refuse a file that would be mended or lose rows")
+    add(
+        "--max-left-out",
+        type=float,
+        default=0.05,
+        metavar="SHARE",
+        help="the share of possessions that rows with faults may hold (default: 0.05)",
+    )
 
 
 def _fitting(command: ArgumentParser) -> None:

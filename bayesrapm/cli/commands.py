@@ -13,14 +13,12 @@ from bayesrapm.cli.steps import (
     output_paths,
     ratings_table,
     read,
-    require_same_rows,
     say,
     show,
 )
-from bayesrapm.data.games import game_keys
-from bayesrapm.data.stints import require_games
 from bayesrapm.errors import InputError
-from bayesrapm.results.tables import unpack_players, unpack_stints
+from bayesrapm.estimators.updating import NO_CHANGES
+from bayesrapm.files import exclusively
 
 
 def fit(arguments: Namespace) -> None:
@@ -37,26 +35,16 @@ def update(arguments: Namespace) -> None:
     arguments.out = arguments.out or arguments.result
     inputs = [*input_paths(arguments), arguments.model, None if in_place else arguments.result]
     check_outputs(output_paths(arguments), inputs)
-    idata, own = load_result(arguments.result, arguments.model)
-    require_same_rows(idata, arguments)
-    model, stints = recorded_model(idata, own, arguments.box_scores), read(arguments)
-    fitted = unpack_stints(idata, unpack_players(idata))
-    require_games(stints, "Updating")
-    new = ~game_keys(stints.games.index).isin(game_keys(fitted.games.index))
-    dated = "date" in stints.games and "date" in fitted.games
-    if dated:
-        new &= (stints.games["date"] >= fitted.games["date"].min()).to_numpy()
-    if not new.any():
-        say(f"{arguments.result} already has every game.")
-        arguments.out = None if in_place else arguments.out
-    elif dated and stints.games["date"][new].min() < fitted.games["date"].max():
-        say(f"Adding {new.sum():,} games. Some arrived late, so everything is fitted again.")
-        idata = fitted_result(model, br.concat([fitted, stints.take_games(new)]), arguments)
-    else:
-        say(f"Adding {new.sum():,} games.")
+    # Another update of the same file waits here, and then starts from this one's result.
+    with exclusively(arguments.out):
+        idata, own = load_result(arguments.result, arguments.model)
         options = {"draws": arguments.draws, "random_seed": arguments.seed}
-        idata = model.update(idata, stints.take_games(new), **options)
-    show(idata, ratings_table(idata, arguments), arguments)
+        model = recorded_model(idata, own, arguments.box_scores)
+        idata = model.update(idata, read(arguments), teams=dict(arguments.teams), **options)
+        say(idata.attrs["changes"])
+        if in_place and idata.attrs["changes"] == NO_CHANGES and arguments.draws is None:
+            arguments.out = None
+        show(idata, ratings_table(idata, arguments), arguments)
 
 
 def demo(arguments: Namespace) -> None:
@@ -73,7 +61,10 @@ def demo(arguments: Namespace) -> None:
 
 
 def backtest(arguments: Namespace) -> None:
-    entrants = [load_entrant(name, arguments.box_scores) for name in arguments.model or BUILT_IN]
+    teams = dict(arguments.teams)
+    entrants = [
+        load_entrant(name, arguments.box_scores, teams) for name in arguments.model or BUILT_IN
+    ]
     check_outputs(
         {"table": [arguments.csv], "picture": [arguments.plot]},
         [*input_paths(arguments), arguments.rosters, *(path for path, _ in entrants)],
@@ -92,6 +83,7 @@ def backtest(arguments: Namespace) -> None:
         n_jobs=arguments.jobs,
         refit=arguments.refit,
         rosters=arguments.rosters,
+        teams=teams,
     )
     if arguments.csv:
         write_rounded(scores.forecasts, arguments.csv)

@@ -33,15 +33,15 @@ def load_model(name: str) -> br.RAPM:
     return model
 
 
-def load_entrant(name: str, box_scores: str | None) -> tuple[str, Any]:
+def load_entrant(name: str, box_scores: str | None, teams: dict[str, str]) -> tuple[str, Any]:
     """A model, or ratings or forecasts given as FILE or FILE:COLUMN; with its name or path."""
     if name in BUILT_IN or Path(name).suffix in ("", ".py"):
         model = load_model(name)
         return name, replace(model, box_scores=box_scores) if box_scores else model
     path, _, column = name.rpartition(":")
     if path and not Path(name).exists():
-        return path, outside_entrant(path, column)
-    return name, outside_entrant(name)
+        return path, outside_entrant(path, column, teams)
+    return name, outside_entrant(name, teams=teams)
 
 
 def load_result(path: str, model_file: str | None) -> tuple[xr.DataTree, br.RAPM | None]:
@@ -58,8 +58,7 @@ def recorded_model(idata: xr.DataTree, given: br.RAPM | None, box_scores: str | 
     if given:
         return replace(given, box_scores=box_scores) if box_scores else given
     name, settings = idata.attrs["model"], json.loads(idata.attrs.get("settings", "{}"))
-    if settings.pop("box_scores", None) and not box_scores:
-        raise InputError("The result was fitted with box scores. Give today's, with --box-scores.")
+    settings.pop("box_scores", None)
     # Tables and objects are recorded only as descriptions, such as <5 rows> or Effect('team').
     if name not in BUILT_IN.values() or re.search("[<(]", json.dumps(settings)):
         raise InputError(

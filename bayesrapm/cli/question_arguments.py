@@ -29,6 +29,7 @@ def add_questions(command: Callable[[str, str], ArgumentParser]) -> None:
 
     add = question("lineups", "rate a team's lineups")
     add("team")
+    add("--model", help=OWN_MODEL)
     add("--size", type=int, help="2 for pairs, 1 for on/off (default: whole lineups)")
     add("--season", help="default: the latest")
     add("--min-possessions", type=float, default=1, metavar="N", help="0 adds untried lineups")
@@ -48,15 +49,36 @@ def add_questions(command: Callable[[str, str], ArgumentParser]) -> None:
     add("moves", nargs="+", type=_move, metavar="PLAYER=TEAM", help="PLAYER= lets one go")
     add("--rosters", metavar="FILE", help="the teams before the moves")
     add("--ahead", type=int, default=0, help="seasons on (default: 0)")
+    add_teams(add)
     _game_minutes(add)
 
 
 def _scheduled(add: Add) -> None:
-    add("schedule", help="each game's id, date and teams")
+    add("schedule", help="each game's date and teams")
     add("--rosters", metavar="FILE", help="who can play (default: each team's recent players)")
     add("--without", nargs="+", action="extend", default=[], metavar="PLAYER", help="who is out")
     add("--model", help=OWN_MODEL)
+    add_teams(add)
     _game_minutes(add)
+
+
+def add_teams(add: Add) -> None:
+    add(
+        "--team",
+        action="append",
+        type=_spelling,
+        default=[],
+        dest="teams",
+        metavar="YOURS=OURS",
+        help="map a team's name that is not recognised (repeatable)",
+    )
+
+
+def _spelling(text: str) -> tuple[str, str]:
+    yours, equals, ours = text.partition("=")
+    if not (yours and equals and ours):
+        raise ArgumentTypeError(f'expected YOURS=OURS, such as "Bay City=Otters"; got {text!r}')
+    return yours, ours
 
 
 def _game_minutes(add: Add) -> None:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
@@ -9,17 +10,21 @@ import bayesrapm as br
 from bayesrapm.cli.models import load_result
 from bayesrapm.cli.outputs import check_outputs, write_plot, write_rounded
 from bayesrapm.cli.text import table_text
+from bayesrapm.data.league import League
+from bayesrapm.data.matching import match_games
 from bayesrapm.errors import InputError, require_positive
-from bayesrapm.forecasting.calendar import game_days
-from bayesrapm.io.fixtures import read_fixtures
+from bayesrapm.forecasting.known import known_games
 from bayesrapm.results.read import Result
 
 _PLACES_SHOWN = 4
 
 
 def forecast(arguments: Namespace) -> None:
-    idata, games = _opened(arguments), read_fixtures(arguments.schedule)
-    to_come = game_days(games) > game_days(Result(idata).stints.games).max()
+    idata, teams = _opened(arguments), dict(arguments.teams)
+    played = Result(idata).stints
+    games = known_games(arguments.schedule, arguments.rosters, played, teams)
+    to_come = (games["date"] > played.games["date"].max()) & ~games.get("postponed", np.False_)
+    to_come &= match_games(games, League(played).results) < 0
     if not to_come.any():
         raise InputError(f"{arguments.schedule}: none of its games is after the result's last.")
     games = games[to_come]
@@ -27,9 +32,9 @@ def forecast(arguments: Namespace) -> None:
         require_positive("--days", arguments.days)
         games = games[games["date"].isin(games["date"].unique()[: arguments.days])]
     asked = idata, games, arguments.rosters, arguments.without
-    table = br.forecast(*asked, game_minutes=arguments.game_minutes)
+    table = br.forecast(*asked, teams=teams, game_minutes=arguments.game_minutes)
     if arguments.minutes:
-        minutes = br.expected_minutes(*asked, game_minutes=arguments.game_minutes)
+        minutes = br.expected_minutes(*asked, teams=teams, game_minutes=arguments.game_minutes)
         write_rounded(minutes, arguments.minutes)
     _answer(table, table, arguments)
 
@@ -40,6 +45,7 @@ def standings(arguments: Namespace) -> None:
         arguments.schedule,
         arguments.rosters,
         arguments.without,
+        teams=dict(arguments.teams),
         groups=arguments.groups,
         draws=arguments.draws,
         game_minutes=arguments.game_minutes,
@@ -71,6 +77,7 @@ def projection(arguments: Namespace) -> None:
 
 def trade(arguments: Namespace) -> None:
     options = {"ahead": arguments.ahead, "game_minutes": arguments.game_minutes}
+    options["teams"] = dict(arguments.teams)
     table = br.trade(_opened(arguments), dict(arguments.moves), arguments.rosters, **options)
     _answer(table, table.reset_index(), arguments)
 

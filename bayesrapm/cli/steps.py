@@ -11,9 +11,9 @@ import bayesrapm as br
 from bayesrapm.cli.models import load_model
 from bayesrapm.cli.outputs import write_rounded
 from bayesrapm.cli.text import ratings_text
-from bayesrapm.errors import InputError
 from bayesrapm.results.description import describe
 from bayesrapm.results.ranks import MIN_POSSESSIONS
+from bayesrapm.results.tables import row_choices
 
 
 def read(arguments: Namespace) -> br.Stints:
@@ -24,6 +24,7 @@ def read(arguments: Namespace) -> br.Stints:
         schedule=arguments.schedule,
         pace=arguments.pace,
         strict=arguments.strict,
+        max_left_out=arguments.max_left_out,
     )
     if stints.left_out:
         say(
@@ -35,19 +36,6 @@ def read(arguments: Namespace) -> br.Stints:
     if arguments.weight:
         stints = stints.weighted(arguments.weight)
     return stints
-
-
-def row_choices(arguments: Namespace) -> dict[str, str]:
-    """The options that change the stints, as a result's attributes record them."""
-    return {name: getattr(arguments, name, None) or "" for name in ("filter", "weight")}
-
-
-def require_same_rows(idata: xr.DataTree, arguments: Namespace) -> None:
-    """They must be given again, since an expression that came from a file is not safe to run."""
-    for name, given in row_choices(arguments).items():
-        if (used := idata.attrs.get(name, given)).split() != given.split():
-            had = f'--{name} "{used}"' if used else f"no --{name}"
-            raise InputError(f"{arguments.result} was fitted with {had}. Give update the same.")
 
 
 def chosen_model(arguments: Namespace) -> br.RAPM:
@@ -78,7 +66,7 @@ def ratings_table(idata: xr.DataTree, arguments: Namespace) -> pd.DataFrame:
 
 def show(idata: xr.DataTree, table: pd.DataFrame, arguments: Namespace) -> None:
     if arguments.out:
-        idata.attrs |= row_choices(arguments)
+        idata.attrs |= {"filter": "", "weight": ""} | dict(row_choices(idata) or ())
         br.save(idata, arguments.out)
     if arguments.csv:
         write_rounded(table, arguments.csv)

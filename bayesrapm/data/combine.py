@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.games import chronological, game_keys, with_given_rest
+from bayesrapm.data.per_stint import RowChoice
 from bayesrapm.data.players import merge_players
+from bayesrapm.data.scores import best_scores
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
 
@@ -53,7 +55,7 @@ def concat(parts: Iterable[Stints], *, names: Sequence[str] | None = None) -> St
     if len(parts) == 1:
         return parts[0]
     names = names or [f"part {number}" for number in range(1, len(parts) + 1)]
-    _require_alike(parts, names)
+    require_alike(parts, names)
     _require_different_games(parts, names)
 
     player_ids, lineups = _shared_players(parts)
@@ -79,6 +81,10 @@ def concat(parts: Iterable[Stints], *, names: Sequence[str] | None = None) -> St
         importance=np.concatenate(importance) if weighted else None,
         has_games=parts[0].has_games,
         sources=tuple(dict.fromkeys(name for part in parts for name in part.sources)),
+        scores=best_scores(part.scores for part in parts),
+        choices=_shared_choices(parts),
+        margin_only=any(part.margin_only for part in parts),
+        embedded_players=all(part.embedded_players or part.players.empty for part in parts),
     )
     return in_time_order(joined)
 
@@ -90,10 +96,15 @@ def in_time_order(stints: Stints) -> Stints:
     stints = replace(stints, games=games, game=game)
     if (np.diff(game) < 0).any():
         stints = stints.take_rows(game.argsort(kind="stable"))
-    return replace(stints, games=with_given_rest(stints.games, stints.game, stints.extra))
+    games, scores = with_given_rest(stints.games, stints.game, stints.extra), stints.scores
+    if len(scores) and "season" in games:  # playoffs may have taken their regular season's label
+        scores = scores.assign(
+            season=games["season"].reindex(scores.index).fillna(scores["season"])
+        )
+    return replace(stints, games=games, scores=scores)
 
 
-def _require_alike(parts: list[Stints], names: Sequence[str]) -> None:
+def require_alike(parts: list[Stints], names: Sequence[str]) -> None:
     for trait in MUST_AGREE.values():
         for part, name in zip(parts, names, strict=True):
             if trait(part) != trait(parts[0]):
@@ -117,6 +128,14 @@ def _require_different_games(parts: list[Stints], names: Sequence[str]) -> None:
             f"Game {ids[first]} is given twice: in {owners[first]} and in {owners[second]}. "
             "Give each game once, under a game_id of its own."
         )
+
+
+def _shared_choices(parts: list[Stints]) -> tuple[RowChoice, ...]:
+    """Parts that were filtered or weighted differently leave no one rule for games to come."""
+    if len({part.choices for part in parts}) == 1:
+        return parts[0].choices
+    kinds = dict.fromkeys(choice.kind for part in parts for choice in part.choices)
+    return tuple(RowChoice(kind, "") for kind in kinds)
 
 
 def _left_out(parts: list[Stints]) -> dict[str, int]:

@@ -9,6 +9,8 @@ from bayesrapm.data import cells
 
 DAY = "datetime64[s]"
 TIME_OF_DAY = r"(?i)[T ,]+\d{1,2}:\d\d.*$"
+UTC = r"(?:\dZ|UTC|GMT|\+00:?00)$"
+DAWN = 6  # o'clock
 WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[ ,.]+"
 
 # Once separators are hyphens, these have one meaning each.
@@ -37,6 +39,29 @@ def dates(column: pd.Series) -> pd.Series:
         reason = "is not a date, or not in the order of the others. Write it as in 2024-01-31"
         cells.refuse(column, (days.isna() & text.notna()).to_numpy()[codes], reason)
     return pd.Series(days.to_numpy()[codes], column.index, name=column.name)
+
+
+def tip_off_days(column: pd.Series) -> pd.Series:
+    """The local days of games whose times may be in UTC, where an American evening is tomorrow.
+
+    Nobody tips off in the small hours. Evenings in Asia fall in the morning, and keep their day.
+    """
+    days, hours = dates(column), tip_off_hours(column)
+    small_hours, mornings = hours < DAWN, (hours >= DAWN) & (hours < 12)
+    # Midnight alone stands for a plain date, or for a time that is yet to be set.
+    in_utc = (hours > 0).any() and column.astype("str").str.contains(UTC).any()
+    if (in_utc or (small_hours & (hours > 0)).any()) and small_hours.sum() > mornings.sum():
+        return days.mask(small_hours, days - pd.Timedelta(days=1))
+    return days
+
+
+def tip_off_hours(column: pd.Series) -> np.ndarray:
+    """The time of day that is written with each date, or NaN."""
+    clock = column.astype("str").str.extract(
+        r"(?i)[T ,](\d{1,2}):(\d\d)[\d:.]*\s*(?:([ap])\.?m?\b)?"
+    )
+    hours, half = clock[0].astype(float) + clock[1].astype(float) / 60, clock[2].str.lower()
+    return hours.where(half.isna(), hours % 12 + 12 * (half == "p")).to_numpy()
 
 
 def _any_spelling(text: pd.Series) -> tuple[pd.Series, np.ndarray]:

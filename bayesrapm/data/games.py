@@ -10,12 +10,16 @@ import pyarrow.compute as pc
 
 from bayesrapm.data import cells
 from bayesrapm.data.fading import day_numbers
+from bayesrapm.errors import InputError
 
 TEAMS = ("home_team", "away_team")
-FLAGS = ("neutral", "playoffs")
+# The endings of further columns that name a game's teams, which are tried if those names fail.
+OTHER_NAMES = ("_abbreviation", "_id")
+FLAGS = ("neutral", "playoffs", "outside_standings")
 FACTS = ("season", "date", *TEAMS, *FLAGS)
 REST = ("home_back_to_back", "away_back_to_back")
 LONGEST_PLAYOFFS = pd.Timedelta(days=100)
+_REMEDY = "Add what is missing, or read the stints with schedule=."
 
 
 def game_keys(ids: Iterable[object]) -> pd.Index:
@@ -25,6 +29,27 @@ def game_keys(ids: Iterable[object]) -> pd.Index:
         pc.ascii_is_decimal(text), pc.ascii_lpad(pc.ascii_ltrim(text, "0"), 1, "0"), text
     )
     return pd.Index(keys, dtype="str")
+
+
+def teams_by_side(games: pd.DataFrame) -> np.ndarray:
+    """The home team of game g is at 2g, and its visitors are at 2g + 1."""
+    return np.column_stack([column.to_numpy(object) for column in team_columns(games)]).ravel()
+
+
+def teams_of(games: pd.DataFrame) -> list[str]:
+    return pd.concat(team_columns(games), ignore_index=True).unique().dropna().tolist()
+
+
+def team_columns(games: pd.DataFrame) -> list[pd.Series]:
+    if not set(TEAMS) <= set(games):
+        raise InputError(f"This needs stints with the columns home_team and away_team. {_REMEDY}")
+    return [games[name] for name in TEAMS]
+
+
+def game_days(games: pd.DataFrame) -> np.ndarray:
+    if "date" not in games:
+        raise InputError(f"This needs stints with a date column. {_REMEDY}")
+    return day_numbers(games["date"])
 
 
 def chronological(games: pd.DataFrame) -> pd.DataFrame:

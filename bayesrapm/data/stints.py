@@ -1,6 +1,7 @@
 """The stint table: who was on the floor, for how long, and what was scored."""
 
 import hashlib
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
@@ -12,7 +13,8 @@ import bayesrapm
 from bayesrapm.data import selection
 from bayesrapm.data.frame import OPTIONAL_COLUMNS, SIDES, in_stint_layout
 from bayesrapm.data.games import with_given_rest
-from bayesrapm.data.per_stint import as_importance, as_mask, per_stint
+from bayesrapm.data.per_stint import RowChoice, as_importance, as_mask, per_stint, row_choice
+from bayesrapm.data.scores import no_scores, scores_before_filtering, scores_of_games
 from bayesrapm.errors import InputError
 
 if TYPE_CHECKING:
@@ -43,7 +45,8 @@ class Stints:
     games
         By `game_id`, in time order. Each column is there only if it is known: `season` with its
         `year` (consecutive seasons differ by one), `date`, `home_team` and `away_team`, and the
-        booleans `neutral`, `playoffs`, `home_back_to_back` and `away_back_to_back`.
+        booleans `neutral`, `playoffs`, `outside_standings`, `home_back_to_back` and
+        `away_back_to_back`.
     extra
         The table's other columns, a row per stint.
     players
@@ -62,6 +65,15 @@ class Stints:
         stints that agree on its columns.
     sources
         The names of the files that were read, without their folders.
+    scores
+        By `game_id`, the real `home_score` and `away_score` where they are known, and the `margin`.
+        It may have games that have no stints.
+    choices
+        Each `filter` and weight that has been applied, so that `update` can apply it again.
+    margin_only
+        True when the table gave only margins, so that `points` are stand-ins with those margins.
+    embedded_players
+        True when `players` came with a file or a download, and not from a table of your own.
 
     Examples
     --------
@@ -86,6 +98,10 @@ class Stints:
     importance: np.ndarray | None = None
     has_games: bool = True
     sources: tuple[str, ...] = ()
+    scores: pd.DataFrame = field(default_factory=no_scores)
+    choices: tuple[RowChoice, ...] = ()
+    margin_only: bool = False
+    embedded_players: bool = False
 
     @staticmethod
     def from_frame(frame: "ArrowFrame", **options: Any) -> "Stints":
@@ -96,7 +112,8 @@ class Stints:
         frame
             A pandas or Polars frame, in any layout that `read_stints` accepts.
         **options
-            `players`, `columns`, `schedule`, `pace` and `strict`, as for `read_stints`.
+            `players`, `columns`, `schedule`, `pace`, `strict` and `max_left_out`, as for
+            `read_stints`.
 
         Returns
         -------
@@ -220,7 +237,13 @@ class Stints:
             keep &= selection.in_playoffs(self.games) == playoffs
         if not keep.any():
             raise InputError(f"No games match the selection{selection.span(self.games)}.")
-        return self.take_games(keep)
+        chosen = self.take_games(keep)
+        for day, sign in ((start, 1), (end, -1)):
+            if day is not None and len(scores := chosen.scores):
+                chosen = replace(
+                    chosen, scores=scores[sign * selection.days_after(scores, day) >= 0]
+                )
+        return chosen
 
     def split(self, test: float = 0.15) -> tuple[Self, Self]:
         """Split the games into earlier ones to fit and later ones to test on.
@@ -253,6 +276,7 @@ class Stints:
         ----------
         keep
             A boolean for each stint, or a pandas expression over `lead` and the columns of `frame`.
+            In it, `@name` is your variable of that name.
 
         Returns
         -------
@@ -266,10 +290,9 @@ class Stints:
         >>> print(len(close) < len(stints), abs(close.lead).max() < 10)
         True True
         """
-        rows = np.flatnonzero(as_mask(per_stint(keep, len(self), self._frame_with_lead)))
-        if not len(rows):
-            raise InputError("No stint is left: every one is filtered out or has weight 0.")
-        return self.take_rows(rows)
+        variables = _callers_variables()
+        mask = as_mask(per_stint(keep, len(self), self._frame_with_lead, variables))
+        return self._chosen(mask, row_choice("filter", keep, variables))
 
     def weighted(self, values: "ArrayLike | str") -> Self:
         """Make some stints count more or less than others in a fit.
@@ -292,8 +315,16 @@ class Stints:
         >>> sorted(set(eased.importance.tolist()))
         [0.5, 1.0]
         """
-        importance = as_importance(per_stint(values, len(self), self._frame_with_lead))
-        return replace(self, importance=importance).filter(importance > 0)
+        variables = _callers_variables()
+        importance = as_importance(per_stint(values, len(self), self._frame_with_lead, variables))
+        choice = row_choice("weight", values, variables)
+        return replace(self, importance=importance)._chosen(importance > 0, choice)
+
+    def _chosen(self, keep: np.ndarray, choice: RowChoice) -> Self:
+        if not keep.any():
+            raise InputError("No stint is left: every one is filtered out or has weight 0.")
+        scores, choices = scores_before_filtering(self, keep), (*self.choices, choice)
+        return replace(self.take_rows(np.flatnonzero(keep)), scores=scores, choices=choices)
 
     def _frame_with_lead(self) -> pd.DataFrame:
         frame = self.frame.drop(columns="lead", errors="ignore")
@@ -335,7 +366,10 @@ class Stints:
 
     def take_games(self, keep: np.ndarray) -> Self:
         """The stints of the games where the boolean `keep` is true."""
-        return self if keep.all() else self.take_rows(np.flatnonzero(keep[self.game]))
+        if keep.all():
+            return self
+        scores = scores_of_games(self.scores, self.games, keep)
+        return replace(self.take_rows(np.flatnonzero(keep[self.game])), scores=scores)
 
     def take_rows(self, rows: np.ndarray) -> Self:
         """The stints at these positions, with only the players and games that they involve."""
@@ -356,9 +390,9 @@ class Stints:
         )
 
     def blind(self) -> Self:
-        """What a forecast may know: no points or lead, and no split of the possessions."""
+        """What a forecast may know: no points, scores or lead, and no split of the possessions."""
         even = np.repeat(self.weight[:, None], 2, axis=1)
-        return replace(self, points=None, lead=None, possessions=even)
+        return replace(self, points=None, lead=None, possessions=even, scores=self.scores[:0])
 
 
 def require_stints(stints: object) -> None:
@@ -374,6 +408,12 @@ def require_games(stints: Stints, purpose: str) -> None:
             f"{purpose} needs games, and these stints have no game_id column. If it has another "
             "name, map it with columns={'game_id': theirs} or --column."
         )
+
+
+def _callers_variables() -> Mapping[str, object]:
+    """Those of the code that called the method which calls this."""
+    frame = sys._getframe(2)
+    return {**frame.f_globals, **frame.f_locals}
 
 
 def _renumber(kept: np.ndarray) -> np.ndarray:

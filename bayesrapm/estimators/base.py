@@ -2,12 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.data.league import TeamNames
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
 from bayesrapm.estimators.draft import normal_prior
@@ -18,7 +19,13 @@ from bayesrapm.estimators.plan import Plan
 from bayesrapm.estimators.pymc_engine import built, by_nuts
 from bayesrapm.estimators.settings import Settings
 from bayesrapm.estimators.shared_help import with_shared_parameters
-from bayesrapm.estimators.updating import extended, require_same_tables
+from bayesrapm.estimators.updating import (
+    NO_CHANGES,
+    BoxScores,
+    Update,
+    box_score_groups,
+    require_same_priors,
+)
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.io.by_season import aligned
 from bayesrapm.io.game_logs import GameLogs
@@ -26,6 +33,7 @@ from bayesrapm.limits import require_coefficients, require_values
 from bayesrapm.model.luck import with_shooters_percentages
 from bayesrapm.model.priors import CONJUGATE_PRIORS, Conjugate, is_prior
 from bayesrapm.model.seasons import season_index
+from bayesrapm.model.targets import TARGETS
 from bayesrapm.results.fit import Fit
 from bayesrapm.results.read import Result
 from bayesrapm.results.write import to_tree
@@ -125,28 +133,33 @@ class RAPM(Settings, ABC):
         idata: xr.DataTree,
         stints: Stints,
         *,
+        teams: TeamNames = None,
         draws: int | None = None,
         chains: int = 4,
         random_seed: int | None = None,
     ) -> xr.DataTree:
-        """Add later games to a result, as if all the games had been fitted at once.
+        """Bring a result up to date, as if all the games, as they now stand, were fitted at once.
 
-        The random walk keeps the scales that the first fit learned, so fit it afresh now and then.
+        New games are added, and a game that the result has is replaced if it has changed. Games are
+        known by their ids, dates, teams and stints together, so ids may differ or start again.
 
         Parameters
         ----------
         idata
-            A result of the exact engine, from a model with the same settings as this one. The
-            model's tables, such as its box scores, may have gained rows since.
+            A result of the exact engine, from a model with the same settings as this one. This
+            model's box scores are merged with the result's, so the new games' are enough.
         stints
-            The new games, which must come after those of the result.
+            Last night's games, the whole season again, or anything between. Their players table and
+            final scores correct the result's. They get the result's filters and weights.
+        teams
+            A dict from these stints' names for teams to the result's, for any not recognised.
         draws, chains, random_seed
             As for `fit`. By default there are 1,000 draws a chain if the result has any.
 
         Returns
         -------
         DataTree
-            A new result, of the earlier games and the later ones.
+            A new result, whose attribute `changes` says what was added and corrected.
 
         Examples
         --------
@@ -159,15 +172,26 @@ class RAPM(Settings, ABC):
         True
         """
         result = Result(idata)
-        draws = 1000 * result.has_draws if draws is None else draws
-        options = FitOptions.of("exact", draws, chains, random_seed, progressbar=False)
+        count = 1000 * result.has_draws if draws is None else draws
+        options = FitOptions.of("exact", count, chains, random_seed, progressbar=False)
         if (idata.attrs["model"], idata.attrs["engine"]) != (type(self).__name__, "exact"):
             raise InputError(f"update needs a result of {type(self).__name__} on the exact engine.")
         self.require_same_settings(idata.attrs["settings"])
-        with one_thread_pool():
-            plan = self._planned(extended(result, stints), options.size, begun=result)
-            require_same_tables(result, plan.space)
-            return self._result(solved(plan, options), options)
+        update = Update.of(result, stints, cast(BoxScores, self.box_scores), teams)
+        model, begun = (
+            replace(self, box_scores=update.box_scores),
+            result if update.can_resume else None,
+        )
+        has_priors = any(self.settings.get(name) for name in ("prior_mean", "prior_variance"))
+        if update.changes == NO_CHANGES and draws is None and not has_priors:
+            updated = result.idata.copy()
+        else:
+            with one_thread_pool():
+                plan = model._planned(update.revision.stints, options.size, begun=begun)
+                require_same_priors(result, plan.space.model)
+                updated = model._result(solved(plan, options), options)
+        updated.attrs = updated.attrs | {"changes": update.changes}
+        return updated
 
     def build(self, stints: Stints, *, by_stint: bool = False) -> "pm.Model":
         """Build the PyMC model that `fit(engine="pymc")` would sample.
@@ -310,7 +334,7 @@ class RAPM(Settings, ABC):
     def _plan(self, stints: Stints, progressbar: bool) -> Plan: ...
 
     def _resumed(self, result: Result, stints: Stints) -> Plan:
-        """The plan for stints that begin with those of the result."""
+        """The plan for stints whose seasons before the result's latest are as it has them."""
         return self._plan(stints, progressbar=False)
 
     def _planned(
@@ -320,13 +344,20 @@ class RAPM(Settings, ABC):
         model = self.for_stints(stints)
         if self._target.luck and isinstance(model.box_scores, GameLogs):
             stints = with_shooters_percentages(stints, model.box_scores, self._target.luck)
-        return model._resumed(begun, stints) if begun else model._plan(stints, progressbar)
+        plan = model._resumed(begun, stints) if begun else model._plan(stints, progressbar)
+        kept = box_score_groups(cast(BoxScores, model.box_scores), stints)
+        return replace(plan, groups={**plan.groups, **kept})
 
     def _checked(self, stints: Stints, draws: int) -> Stints:
         """The stints to fit, if they can be fitted."""
         require_stints(stints)
         if stints.points is None:
             raise InputError("Fitting needs the columns home_points and away_points.")
+        if stints.margin_only and (self.offense_defense or self._target != TARGETS["points"]):
+            raise InputError(
+                "These stints have only margins, which give net ratings of points. Offense and "
+                "defense, or another target, needs the columns home_points and away_points."
+            )
         if not stints.margin.any():
             raise InputError(
                 "Every margin is zero, so there is nothing to estimate. Check the points columns."

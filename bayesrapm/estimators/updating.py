@@ -1,65 +1,180 @@
-"""Adding later games to a result."""
+"""Bringing a result's stints, players and box scores up to date."""
+
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 
-from bayesrapm.data.combine import concat
+from bayesrapm.data.corrections import Revision, revise
+from bayesrapm.data.league import TeamNames
+from bayesrapm.data.per_stint import RowChoice
 from bayesrapm.data.stints import Stints, require_stints
-from bayesrapm.errors import InputError
+from bayesrapm.errors import DataWarning, InputError, warn
+from bayesrapm.io.by_season import aligned
+from bayesrapm.io.game_logs import GameLogs
 from bayesrapm.model.model import Model
-from bayesrapm.model.space import StateSpace
 from bayesrapm.model.terms.form import Form
 from bayesrapm.results.read import Result
-from bayesrapm.results.tables import unpack_stints
+from bayesrapm.results.tables import as_dataset, as_frame, row_choices, unpack_stints
+from bayesrapm.version import __version__
+
+type BoxScores = GameLogs | pd.DataFrame | None
+
+TOTALS, WAITING_LOGS = "box_totals", "waiting_logs"
+NO_CHANGES = "Nothing has changed: the result already has every game."
+# Logs may come before their games' stints. They are kept if they are no further ahead than this.
+_LONGEST_WAIT = pd.Timedelta(days=60)
+_SHOWN = 5
 
 
-def extended(result: Result, stints: Stints) -> Stints:
-    """The result's own stints, and then these, which must all be later."""
-    require_stints(stints)
-    fitted = unpack_stints(result.idata, result.players)
-    everything = concat([fitted, stints], names=["the result", "the new stints"])
-    if not everything.games.index[: len(fitted.games)].equals(fitted.games.index):
-        last = fitted.games.iloc[-1]
-        when = f"{last['date']:%Y-%m-%d}" if "date" in last else last["season"]
-        raise InputError(
-            f"update adds later games, and game {stints.games.index[0]} is before the end of the "
-            f"result's, in {when}. Fit all the stints again."
+@dataclass(frozen=True)
+class Update:
+    """What there now is to fit. `box_dates` has the date of each box score that has changed."""
+
+    result: Result
+    revision: Revision
+    box_scores: BoxScores
+    box_dates: pd.Series
+
+    @classmethod
+    def of(cls, result: Result, stints: Stints, box_scores: BoxScores, teams: TeamNames) -> Self:
+        require_stints(stints)
+        fitted = _fitted_stints(result, stints)
+        revision = revise(fitted, stints, teams)
+        if "running_lead" in result.model.covariates and revision.stints.lead is None:
+            raise InputError(
+                "The result's model reads the running lead, and the new stints have none. Give "
+                "whole games in play order, or a lead column."
+            )
+        return cls(result, revision, *_revised_box_scores(result, revision, box_scores))
+
+    @property
+    def changes(self) -> str:
+        revision = self.revision
+        parts = {
+            "Games added": revision.added,
+            "Games corrected": revision.corrected,
+            "Final scores added or corrected": revision.rescored,
+            "Players added or corrected": revision.players,
+        }
+        sentences = [
+            f"{what}: {len(ids):,} ({', '.join(map(str, ids[:_SHOWN]))}"
+            f"{', ...' if len(ids) > _SHOWN else ''})."
+            for what, ids in parts.items()
+            if ids
+        ]
+        if len(self.box_dates):
+            sentences.append(f"Rows of box scores changed: {len(self.box_dates):,}.")
+        return " ".join(sentences) or NO_CHANGES
+
+    @property
+    def can_resume(self) -> bool:
+        """Whether all that this release made of the seasons before the result's latest holds."""
+        result, revision = self.result, self.revision
+        games, stints = result.stints.games, revision.stints
+        version = result.idata["constant_data"].attrs.get("inference_library_version")
+        if len(result.years) < 2 or version != __version__:
+            return False
+        earlier = games["year"] < result.years[-1]
+        now_earlier = stints.games.index[stints.games["year"] < result.years[-1]]
+        seen = np.concatenate([result.rosters[year].index for year in result.years[:-1]])
+        return (
+            now_earlier.equals(games.index[earlier])
+            and not now_earlier.isin(revision.corrected).any()
+            and not pd.Index(seen).isin(revision.players).any()
+            and self.box_dates.notna().all()
+            and (self.box_dates.empty or self.box_dates.min() > games["date"][earlier].max())
         )
-    return everything
 
 
-def require_same_tables(result: Result, space: StateSpace) -> None:
-    """The model's tables may have grown, but must say the same of what was already fitted."""
-    fitted, before, after = result.stints.player_ids, result.model, space.model
+def _fitted_stints(result: Result, given: Stints) -> Stints:
+    """A result that recorded no filters or weights is taken to have those of the `given` stints."""
+    fitted = unpack_stints(result.idata, result.players)
+    if row_choices(result.idata) is not None:
+        return fitted
+    weights = () if fitted.importance is None else (RowChoice("weight", ""),)
+    return replace(fitted, choices=given.choices or weights)
+
+
+def box_score_groups(box_scores: BoxScores, stints: Stints) -> dict[str, xr.Dataset]:
+    """What a later update needs of them, beside the logs that the model itself keeps."""
+    if isinstance(box_scores, pd.DataFrame):
+        return {TOTALS: as_dataset(box_scores.reset_index(), "total")}
+    if box_scores is None:
+        return {}
+    wait = box_scores.table["date"] - stints.games["date"].max()
+    waiting = box_scores.table[wait.isna() | wait.between(pd.Timedelta(1), _LONGEST_WAIT)]
+    columns = ["player_id", "game_id", "date", "minutes", *box_scores.counts]
+    return {WAITING_LOGS: as_dataset(waiting.filter(columns), "log")} if len(waiting) else {}
+
+
+def _revised_box_scores(
+    result: Result, revision: Revision, given: BoxScores
+) -> tuple[BoxScores, pd.Series]:
+    logs, stints = _saved_logs(result), revision.stints
+    has_totals = any(name.startswith("box ") for name in result.model.forward.traits.names)
+    if (logs is not None, has_totals) != (
+        isinstance(given, GameLogs),
+        isinstance(given, pd.DataFrame),
+    ):
+        kind = "game logs" if logs else "season totals" if has_totals else "none"
+        raise InputError(
+            f"The result was fitted with other box scores than this model has: {kind}. Give the "
+            "model the same kind, with box_scores= or --box-scores. Those of the new games will do."
+        )
+    if isinstance(given, pd.DataFrame):
+        return _revised_totals(result, aligned(given, stints, "The box scores"))
+    if logs is None or given is None:
+        return None, pd.Series()
+    logs, dates = logs.dated_as(stints).revised(given.under(revision.ids, stints).dated_as(stints))
+    days = stints.games["date"][revision.added]
+    if len(days) and not days.isin(logs.table["date"]).any():
+        warn(f"The game logs have none of the new games, such as {days.index[0]}.", DataWarning)
+    return logs, dates
+
+
+def _saved_logs(result: Result) -> GameLogs | None:
+    play = next((term.play for term in result.model.terms if isinstance(term, Form)), None)
+    if not (play and (logs := play.logs)):
+        return None
+    table = pd.DataFrame(logs.counts, columns=logs.names, dtype=float).assign(
+        player_id=play.ids[logs.player],
+        game_id=result.stints.games.index[logs.game].where(logs.game >= 0),
+        date=logs.day.astype("datetime64[D]").astype("datetime64[s]"),
+        minutes=logs.minutes,
+    )
+    if WAITING_LOGS in result.idata.children:
+        table = pd.concat([table, as_frame(result.idata.children[WAITING_LOGS])], ignore_index=True)
+    return GameLogs(table, list(logs.names))
+
+
+def _revised_totals(result: Result, given: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """Totals have no dates, so each changed row's is missing."""
+    if TOTALS in result.idata.children:
+        saved = as_frame(result.idata.children[TOTALS]).set_index(["season", "player_id"])
+    else:
+        saved, seasons = given[:0], given.index.unique("season")
+        for label, year in zip(result.labels[:-1], result.years, strict=False):
+            if label not in seasons and result.rosters[year].filter(like="box ").count().any():
+                raise InputError(
+                    f"The result was fitted with box scores of {label}. Give them too."
+                )
+    totals = given.combine_first(saved)[saved.columns.union(given.columns, sort=False)].fillna(0)
+    changed = (totals != saved.reindex_like(totals)).any(axis=1)
+    return totals, pd.Series(pd.NaT, totals.index[changed])
+
+
+def require_same_priors(result: Result, model: Model) -> None:
+    """A model's prior means may have gained players, but must say the same of those fitted."""
+    fitted = result.stints.player_ids
     given = [
         (old.given_values(column, fitted), new.given_values(column, fitted))
-        for old, new in zip(before.players, after.players, strict=True)
+        for old, new in zip(result.model.players, model.players, strict=True)
         for column in ("entry_mean", "entry_variance")
     ]
     if not all(np.allclose(old, new, equal_nan=True) for old, new in given):
         raise InputError(
             "The result was fitted with other prior means or variances than this model has."
         )
-
-    names, rosters = _box_columns(after), space.periods[-1].records.rosters
-    # The latest season's rates change as it goes on.
-    rates = [
-        [
-            roster.rename(index=str).sort_index().filter(names)
-            for roster in (result.rosters[year], rosters[year])
-        ]
-        for year in result.years[:-1]
-        if names
-    ]
-    if _box_columns(before) != names or not all(
-        np.allclose(old, new, equal_nan=True) for old, new in rates
-    ):
-        raise InputError("The result was fitted with other box scores than this model has.")
-
-
-def _box_columns(model: Model) -> list[str]:
-    """What the model takes from box scores, whether totals or game logs."""
-    totals = [
-        t.name for t in model.forward.traits.each if t.is_seasonal and t.name != "playing_time"
-    ]
-    logs = [term.play.logs for term in model.terms if isinstance(term, Form)]
-    return [*totals, *(logs[0].names if logs and logs[0] else ())]

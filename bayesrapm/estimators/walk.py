@@ -98,9 +98,6 @@ class RandomWalkRAPM(RAPM):
         scales = Result(frozen).structure["scales"]
         return replace(self, penalty=None, scales=scales)
 
-    def _resumed(self, result: Result, stints: Stints) -> Plan:
-        return self.for_refits(result.idata, "")._plan(stints, progressbar=False)
-
     def _fixed_sd(self, name: str) -> np.ndarray | None:
         sides, given = 1 + self.offense_defense, getattr(self, name)
         if given is None:

@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,10 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from bayesrapm.data.appearances import Appearances
+from bayesrapm.data.league import TeamNames
 from bayesrapm.data.selection import in_seasons, latest
 from bayesrapm.data.stints import Stints, require_games, require_stints
+from bayesrapm.data.tallies import outcome_columns
 from bayesrapm.errors import InputError, require_choice, require_positive, require_type
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.evaluation.outside import OutsideForecasts, OutsideRatings, outside_entrant
@@ -20,6 +23,7 @@ from bayesrapm.evaluation.trial import Entrant, Fitter, Trial
 from bayesrapm.forecasting.expected import Outlook
 from bayesrapm.forecasting.known import known_rosters
 from bayesrapm.io.tables import ArrowFrame, Source
+from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.targets import POINTS, Measure
 from bayesrapm.progress import progress
 from bayesrapm.results.marginals import tails
@@ -38,6 +42,7 @@ def backtest(
     baseline: str | None = None,
     refit: bool | int = False,
     rosters: Source | None = None,
+    teams: TeamNames = None,
     ci_prob: float = 0.9,
     resamples: int = 2000,
     n_jobs: int | None = None,
@@ -49,7 +54,8 @@ def backtest(
 
     Each target season is forecast from the seasons before it. A model is given a target game's
     lineups and their possessions, the schedule and the players table. It is not given the points,
-    or how possessions were split between the sides. Only games that every model covers are scored.
+    the tallies, or how possessions were split between the sides. Only games that every model covers
+    are scored.
 
     Parameters
     ----------
@@ -71,6 +77,8 @@ def backtest(
     rosters
         Who could play, as for `forecast`. Models then see no lineups, and minutes and pace are
         predicted. With `refit=1` this tests forecasts made on the morning of each game.
+    teams
+        A dict from the tables' names for teams to the stints', for any that are not recognised.
     ci_prob
         The probability of the forecasts' intervals, and of those around differences between models.
     resamples
@@ -105,7 +113,7 @@ def backtest(
     require_type("models", models, Mapping, "a dict of models by name")
     if not models or HOME_ONLY in models:
         raise InputError(f"models needs at least one entry, and none may be named {HOME_ONLY!r}.")
-    entrants = {name: _entrant(name, model, stints) for name, model in models.items()} | {
+    entrants = {name: _entrant(name, model, stints, teams) for name, model in models.items()} | {
         HOME_ONLY: None
     }
     baseline = baseline or next(iter(models))
@@ -129,7 +137,9 @@ def backtest(
     if rosters is not None and not measure.target.is_points:
         raise InputError(f"Forecasts from rosters are of points, and not of {measure.target.name}.")
 
-    jobs = list(itertools.product(entrants, _trials(stints, chosen, every, rosters, measure)))
+    targets = _without_outcomes(stints.take_games(chosen), entrants)
+    trials = _trials(stints, chosen, targets, every, rosters, teams, measure)
+    jobs = list(itertools.product(entrants, trials))
     options = {"random_seed": random_seed, "progressbar": False} | options
     tables = Parallel(n_jobs, return_as="generator")(
         delayed(trial.table)(entrants[name], ci_prob, options) for name, trial in jobs
@@ -141,7 +151,7 @@ def backtest(
     return score(forecasts, games[chosen][covered], baseline, ci_prob, resamples, random_seed)
 
 
-def _entrant(name: str, model: object, stints: Stints) -> Entrant:
+def _entrant(name: str, model: object, stints: Stints, teams: TeamNames) -> Entrant:
     if isinstance(model, RAPM):
         return model.for_stints(stints)
     if isinstance(model, OutsideRatings | OutsideForecasts) or (
@@ -149,7 +159,7 @@ def _entrant(name: str, model: object, stints: Stints) -> Entrant:
     ):
         return model
     if isinstance(model, str | os.PathLike | ArrowFrame):
-        return outside_entrant(model)
+        return outside_entrant(model, teams=teams)
     raise InputError(
         f"models[{name!r}] must be a model such as RidgeRAPM(), a function that fits stints, or a "
         f"table of ratings or forecasts; got {type(model).__name__}."
@@ -192,15 +202,33 @@ def _shared_measure(entrants: Mapping[str, Entrant], earlier: Stints) -> Measure
     return Measure.of(target, earlier)
 
 
+def _without_outcomes(targets: Stints, entrants: Mapping[str, Entrant]) -> Stints:
+    """The games to forecast, less the columns that tell how they went."""
+    models = [model for model in entrants.values() if isinstance(model, RAPM)]
+    covariates = [
+        Covariate(c) if isinstance(c, str) else c for m in models for c in m.covariates or ()
+    ]
+    outcomes = {*outcome_columns(targets), *(each.name for each in covariates if each.outcome)}
+    for each in covariates:
+        if each.name in outcomes and not each.outcome:
+            raise InputError(
+                f"The covariate {each.name} tells how a game went, so no forecast may read it. "
+                f"Give it as Covariate({each.name!r}, outcome=True)."
+            )
+    return replace(targets, extra=targets.extra.drop(columns=list(outcomes), errors="ignore"))
+
+
 def _trials(
     stints: Stints,
     chosen: np.ndarray,
+    targets: Stints,
     every: int | None,
     rosters: Source | None,
+    teams: TeamNames,
     measure: Measure,
 ) -> Iterator[Trial]:
-    """The chosen games, a season at a time."""
-    games, targets = np.flatnonzero(chosen), stints.take_games(chosen)
+    """The chosen games, which are the `targets`, a season at a time."""
+    games = np.flatnonzero(chosen)
     season = pd.factorize(targets.games.get("season", 0 * games))[0]
     period = np.zeros(len(games), int)
     if every:
@@ -208,19 +236,23 @@ def _trials(
         period = ((dates - dates.groupby(season).transform("first")).dt.days // every).to_numpy()
     known = pd.Series(games).groupby([season, period]).transform("first").to_numpy()
     shown = (
-        targets.blind() if rosters is None else _before_the_game(stints, targets, rosters, known)
+        targets.blind()
+        if rosters is None
+        else _before_the_game(stints, targets, rosters, teams, known)
     )
     for own in season == np.unique(season)[:, None]:
         yield Trial(stints, games[own], shown.take_games(own), known[own], every, measure)
 
 
-def _before_the_game(stints: Stints, targets: Stints, source: Source, known: np.ndarray) -> Stints:
+def _before_the_game(
+    stints: Stints, targets: Stints, source: Source, teams: TeamNames, known: np.ndarray
+) -> Stints:
     """What was expected of the target games once the first `known` games had been played."""
     # A column that never changes within a game, such as its coaches, is part of the schedule.
     by_game = targets.extra.groupby(targets.game)
     fixed = by_game.first().loc[:, (by_game.nunique() <= 1).all()].set_axis(targets.games.index)
     games = targets.games.join(fixed.drop(columns=targets.games.columns, errors="ignore"))
-    rosters = known_rosters(source, games, stints)
+    rosters = known_rosters(source, games, stints, teams)
     mornings = stints.games["date"].to_numpy()[known]
     return Outlook(Appearances.of(stints), games, rosters, stints, mornings=mornings).stints()
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.games import game_keys, start_year
+from bayesrapm.data.games import start_year
+from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.exact.game_noise import PRIOR_GAMES, RECENT_GAMES
 from bayesrapm.io.by_season import aligned, read_by_season
-from bayesrapm.io.game_forecasts import is_by_game, read_game_forecasts
-from bayesrapm.io.tables import Source, source_name
+from bayesrapm.io.game_forecasts import is_by_game, margins_by_game, read_game_forecasts
+from bayesrapm.io.tables import Source, named_errors, source_name
 from bayesrapm.model.index import locate, pick
 from bayesrapm.model.seasons import each_season, last_season
 from bayesrapm.results.marginals import StudentT
@@ -27,7 +28,7 @@ class OutsideRatings:
     Parameters
     ----------
     table
-        A file or frame with season, player_id and the rating. Label its seasons as the stints do.
+        A file or frame with season, the rating, and player_id or a name.
     column
         The rating's column, if the table has several numeric ones.
     scale, newcomer
@@ -97,10 +98,13 @@ class OutsideForecasts:
     Parameters
     ----------
     table
-        A file or frame with game_id and the expected home margin. A home favourite's is positive,
-        which is the opposite of a point spread. It need not cover every game.
+        A file or frame with the expected home margin, and either game_id or a date and both teams.
+        A home favourite's margin is positive, which is the opposite of a point spread. The table
+        need not cover every game.
     column
         The margin's column, if the table has several besides those of a schedule.
+    teams
+        A dict from the table's names for teams to the stints', for any that are not recognised.
 
     Examples
     --------
@@ -114,16 +118,18 @@ class OutsideForecasts:
 
     table: Source
     column: str | None = None
-    _margins: pd.Series = field(init=False, repr=False)
+    teams: TeamNames = None
+    _margins: pd.DataFrame = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "_margins", read_game_forecasts(self.table, self.column))
 
     def forecast(
-        self, game_ids: pd.Index, margin: np.ndarray, games: np.ndarray, known: np.ndarray
+        self, stints: Stints, margin: np.ndarray, games: np.ndarray, known: np.ndarray
     ) -> StudentT:
-        """Some `games` among all those with these ids and margins, each given the first `known`."""
-        mean = self._margins.reindex(game_keys(game_ids)).to_numpy()
+        """Some `games` of the stints, which have these margins, each given the first `known`."""
+        with named_errors(self.table, "forecasts"):
+            mean = margins_by_game(self._margins, League(stints, self.teams))
         agreement = pd.Series(mean * margin)
         if agreement.mean() < -3 * agreement.sem():
             raise InputError(
@@ -141,8 +147,12 @@ class OutsideForecasts:
         return StudentT(mean[games], variance.to_numpy()[known - 1], count.to_numpy()[known - 1])
 
 
-def outside_entrant(table: Source, column: str | None = None) -> OutsideRatings | OutsideForecasts:
-    return (OutsideForecasts if is_by_game(table) else OutsideRatings)(table, column)
+def outside_entrant(
+    table: Source, column: str | None = None, teams: TeamNames = None
+) -> OutsideRatings | OutsideForecasts:
+    if is_by_game(table):
+        return OutsideForecasts(table, column, teams)
+    return OutsideRatings(table, column)
 
 
 def home_forecast(

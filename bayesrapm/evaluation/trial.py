@@ -69,7 +69,7 @@ class Trial:
                 earlier = self.margin[:known], played[:known]
                 yield home_forecast(*earlier, shown[self.known == known], self.stints.has_home)
         elif isinstance(entrant, OutsideForecasts):
-            yield entrant.forecast(self.stints.games.index, self.margin, self.games, self.known)
+            yield entrant.forecast(self.stints, self.margin, self.games, self.known)
         elif isinstance(entrant, OutsideRatings):
             yield from (entrant.forecast(train, test) for train, test in self._periods())
         elif isinstance(entrant, RAPM):

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.appearances import Appearances
-from bayesrapm.data.games import FACTS, REST
+from bayesrapm.data.games import FACTS, REST, game_days, teams_by_side
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
-from bayesrapm.forecasting.calendar import Calendar, game_days, teams_by_side
+from bayesrapm.forecasting.calendar import Calendar
 from bayesrapm.forecasting.pace import expected_pace, game_length
 from bayesrapm.forecasting.rosters import (
     has_a_team,
@@ -88,6 +88,7 @@ class Outlook:
         code, ids = pd.factorize(table["player_id"], sort=True)
         team, day = self._sides[["team", "day"]].to_numpy().T
         possessions = expected_pace(self.played, self._calendar, team, day[::2])[game] * part
+        games = games if "season" in games else games.drop(columns="year", errors="ignore")
         facts = games.columns.intersection([*FACTS, "year", *REST])
         return Stints(
             ids.rename("player_id"),
@@ -104,9 +105,10 @@ class Outlook:
     @cached_property
     def _available(self) -> pd.DataFrame:
         """Columns side, player_id, minutes, and whether the player is `listed` or only recent."""
-        scopes = scopes_of_games(self.games, self.played.games)
+        scopes = scopes_of_games(self.games)
         table = listed_players(self.rosters, teams_by_side(self.games), scopes).assign(listed=True)
-        unlisted = self._sides[~self._sides["side"].isin(table["side"])]
+        # A list of only those who are out leaves a team the rest of its recent players.
+        unlisted = self._sides[~self._sides["side"].isin(table["side"][table["minutes"] != 0])]
         if len(unlisted):
             recent = recent_players(
                 self.appearances, self._calendar, unlisted, self.recency.recent_games

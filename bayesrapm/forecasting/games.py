@@ -3,10 +3,15 @@
 import pandas as pd
 import xarray as xr
 
-from bayesrapm.errors import DataWarning, warn
+from bayesrapm.data.games import game_days, teams_by_side
+from bayesrapm.data.league import TeamNames
+from bayesrapm.data.matching import twice_in_a_day
+from bayesrapm.data.players import names
+from bayesrapm.data.scores import SCORES
+from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.forecasting.calendar import game_days, teams_by_side
 from bayesrapm.forecasting.known import (
+    Absences,
     known_games,
     outlook,
     require_points,
@@ -15,7 +20,6 @@ from bayesrapm.forecasting.known import (
 from bayesrapm.forecasting.pace import game_length
 from bayesrapm.forecasting.totals import expected_totals
 from bayesrapm.io.tables import Source
-from bayesrapm.results.names import Players, names
 from bayesrapm.results.predict import predictive
 from bayesrapm.results.read import Result
 
@@ -24,8 +28,9 @@ def forecast(
     idata: xr.DataTree,
     schedule: Source,
     rosters: Source | None = None,
-    out: Players = (),
+    out: Absences = (),
     *,
+    teams: TeamNames = None,
     game_minutes: float | None = None,
     ci_prob: float = 0.9,
 ) -> pd.DataFrame:
@@ -36,14 +41,17 @@ def forecast(
     idata
         A result, fitted to stints that have dates and teams.
     schedule
-        A file or frame with game_id, date, home_team and away_team. It may also have neutral,
-        season, and any column that the model's terms read.
+        A file or frame with date, home_team and away_team, or a schedule as nba_api, ESPN or
+        Basketball-Reference gives it. It may also have game_id, neutral, and any column that the
+        model's terms read.
     rosters
         A file or frame of who can play, with team and player_id, which may hold names. It may also
-        have minutes, and game_id or season for rows that apply only there. A team that it does not
-        list has its recent players.
+        have minutes, a status such as Out, and game_id, date or season for rows that apply only
+        there. A team that it does not list has its recent players.
     out
-        Players who will not play, by id or by name.
+        Players who will not play, by id or by name. A dict gives each True, False or a status.
+    teams
+        A dict from the tables' names for teams to the fit's, for any that are not recognised.
     game_minutes
         The length of a game. By default it is 48, or 40 in a league with as few possessions as the
         WNBA or college. It matters only if the rosters give some of a team's minutes.
@@ -69,9 +77,9 @@ def forecast(
     result = Result(idata)
     require_points(result, "forecast")
     game_minutes = game_length(result.stints, game_minutes)
-    games = _games_to_come(result, schedule, rosters)
+    games = _games_to_come(result, schedule, rosters, teams)
     require_scheduled_columns(result, games)
-    stints = outlook(result, games, rosters, out, game_minutes).stints()
+    stints = outlook(result, games, rosters, out, game_minutes, teams).stints()
     margin = predictive(result, stints, "game", trusted=True)
     table = stints.games[["date", "home_team", "away_team"]].assign(
         **margin.interval(ci_prob), p_home_win=1 - margin.cdf(0), possessions=stints.game_weight
@@ -88,8 +96,9 @@ def expected_minutes(
     idata: xr.DataTree,
     schedule: Source,
     rosters: Source | None = None,
-    out: Players = (),
+    out: Absences = (),
     *,
+    teams: TeamNames = None,
     game_minutes: float | None = None,
 ) -> pd.DataFrame:
     """List the minutes that `forecast` expects of each player in each game.
@@ -99,7 +108,7 @@ def expected_minutes(
 
     Parameters
     ----------
-    idata, schedule, rosters, out
+    idata, schedule, rosters, out, teams
         As for `forecast`.
     game_minutes
         The length of a game: by default 48 or 40, as for `forecast`.
@@ -118,20 +127,29 @@ def expected_minutes(
     """
     result = Result(idata)
     game_minutes = game_length(result.stints, game_minutes)
-    games = _games_to_come(result, schedule, rosters)
-    shares = outlook(result, games, rosters, out, game_minutes).checked().shares()
+    games = _games_to_come(result, schedule, rosters, teams)
+    shares = outlook(result, games, rosters, out, game_minutes, teams).checked().shares()
     side, ids = shares["side"].to_numpy(), pd.Index(shares["player_id"])
     table = {"team": teams_by_side(games)[side], "name": names(result.players, ids)}
     minutes = game_minutes * shares["share"].to_numpy()
     return pd.DataFrame(table | {"minutes": minutes}, [games.index[side // 2], ids])
 
 
-def _games_to_come(result: Result, schedule: Source, rosters: Source | None) -> pd.DataFrame:
-    games = known_games(schedule, rosters, result.stints)
+def _games_to_come(
+    result: Result, schedule: Source, rosters: Source | None, teams: TeamNames
+) -> pd.DataFrame:
+    games = known_games(schedule, rosters, result.stints, teams)
+    if "postponed" in games:
+        games = games[~games["postponed"]]
+    if games.empty:
+        raise InputError("Every game of the schedule is marked as postponed.")
+    if len(twice := twice_in_a_day(games)) and not len(twice_in_a_day(result.stints.games)):
+        day, team = twice.iloc[0]
+        warn(f"The schedule has {team} play twice on {day:%Y-%m-%d}.", DataWarning)
     if (fitted := game_days(games) <= game_days(result.stints.games).max()).any():
         warn(
             f"{fitted.sum():,} of these games, such as {games.index[fitted][0]}, are no later than "
             "the fit's last, so it may know their outcomes. Score forecasts with backtest.",
             DataWarning,
         )
-    return games
+    return games.drop(columns=["postponed", *SCORES], errors="ignore")

@@ -1,92 +1,144 @@
-"""Teams and players as a user writes them, turned into those that a fit knows."""
+"""A user's schedule, rosters and absences, in terms of the league that a fit knows."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.games import TEAMS
-from bayesrapm.data.selection import listed
+from bayesrapm.data.calendar import spans_years
+from bayesrapm.data.games import game_days, start_year, teams_of
+from bayesrapm.data.league import League, TeamNames
+from bayesrapm.data.players import Player, Players, names
 from bayesrapm.data.stints import Stints, require_games
 from bayesrapm.errors import DataWarning, InputError, warn
-from bayesrapm.forecasting.calendar import game_days, in_latest_season, teams_by_side, teams_of
 from bayesrapm.forecasting.expected import Outlook
 from bayesrapm.forecasting.rosters import applying, require_one_row_each, scopes_of_games
-from bayesrapm.io.fixtures import read_fixtures
-from bayesrapm.io.rosters import read_rosters
-from bayesrapm.io.tables import Source, source_name
+from bayesrapm.io.by_season import label_shift
+from bayesrapm.io.rosters import is_out, read_rosters
+from bayesrapm.io.schedules import in_order, read_schedule
+from bayesrapm.io.tables import Source, named_errors
 from bayesrapm.model.covariates import READY_MADE
-from bayesrapm.model.index import locate
 from bayesrapm.model.terms.library import Effect
-from bayesrapm.results.names import Players, find, fold, resembling
 from bayesrapm.results.read import Result
+
+type Absences = Players | Mapping[Player, bool | str]
+
+# In years after the fit's last game. A date beyond this is a slip, or else nobody's team is known.
+FURTHEST_SCHEDULE = 10
 
 
 def outlook(
     result: Result,
     games: pd.DataFrame,
     rosters: Source | None = None,
-    out: Players = (),
+    out: Absences = (),
     game_minutes: float | None = None,
+    teams: TeamNames = None,
 ) -> Outlook:
     """What is known ahead of some `known_games`."""
     played = result.stints
-    rows, absent = known_rosters(rosters, games, played), known_players(out, played)
+    rows, absent = known_rosters(rosters, games, played, teams), _absent(out, League(played))
+    _warn_of_idle_absences(absent, rows, games, played)
     return Outlook(result.appearances, games, rows, played, absent, None, game_minutes)
 
 
-def known_games(schedule: Source, rosters: Source | None, played: Stints) -> pd.DataFrame:
-    """A schedule's games, with teams as `played` has them. In a new season, rosters may add one."""
+def known_games(
+    schedule: Source, rosters: Source | None, played: Stints, teams: TeamNames = None
+) -> pd.DataFrame:
+    """A schedule's games, with teams and seasons as `played` has them.
+
+    In a new season, rosters may add a team. All-star teams and preseason visitors are left out.
+    """
     require_games(played, "Forecasting by game")
     game_days(played.games)  # refuses a fit without dates
-    games = read_fixtures(schedule)
-    if set(teams_of(games)) <= set(teams_of(played.games)):
-        return games
-    new = []
-    if rosters is not None and not in_latest_season(games, played.games).any():
-        new = read_rosters(rosters)["team"].unique()
-    try:
-        teams = known_teams(teams_by_side(games), played, new).reshape(-1, 2)
-        return games.assign(**dict(zip(TEAMS, teams.T, strict=True)))
-    except InputError as error:
-        raise InputError(f"{source_name(schedule, 'schedule')}: {error}") from None
+    league, games = League(played, teams), read_schedule(schedule)
+    last = played.games["date"].max()
+    new = (
+        []
+        if rosters is None or not league.begins_season(games)
+        else read_rosters(rosters)["team"].unique()
+    )
+    with named_errors(schedule, "schedule"):
+        if (far := games["date"] > last + pd.DateOffset(years=FURTHEST_SCHEDULE)).any():
+            raise InputError(
+                f"game {far.idxmax()} is on {games['date'][far].iloc[0]:%Y-%m-%d}, over "
+                f"{FURTHEST_SCHEDULE} years after the fit's last. Check its year."
+            )
+        games = league.games(games, new, optional=np.asarray(games.get("outside_standings", False)))
+        if games.empty:
+            raise InputError("none of its games is between this league's teams.")
+    return in_order(games).assign(year=games["year"])
 
 
-def known_rosters(source: Source | None, games: pd.DataFrame, played: Stints) -> pd.DataFrame:
+def known_rosters(
+    source: Source | None, games: pd.DataFrame, played: Stints, teams: TeamNames = None
+) -> pd.DataFrame:
     """The rows that apply to these games, with teams and ids as `played` has them."""
     if source is None:
         text = pd.Index([], dtype="str")
         columns = {"team": text, "player_id": played.player_ids[:0], "minutes": [], "scope": text}
         return pd.DataFrame(columns)
-    rosters = read_rosters(source)
-    try:
-        rosters = applying(rosters, scopes_of_games(games, played.games))
+    league, rosters = League(played, teams), read_rosters(source)
+    with named_errors(source, "rosters"):
+        rosters = applying(_with_years(rosters, games, league), scopes_of_games(games))
         rosters = rosters.assign(
-            team=known_teams(rosters["team"], played, new=set(teams_by_side(games))),
-            player_id=known_players(rosters["player_id"], played, newcomers=True),
+            team=league.teams(rosters["team"], new=teams_of(games)),
+            player_id=league.players(rosters["player_id"], newcomers=True),
         )
         require_one_row_each(rosters)
-    except InputError as error:
-        raise InputError(f"{source_name(source, 'rosters')}: {error}") from None
     return rosters
 
 
-def known_teams(written: Collection[str], played: Stints, new: Collection[str] = ()) -> np.ndarray:
-    """Case and accents do not matter. A team among the `new` need not have played."""
-    teams = teams_of(played.games)
-    codes, distinct = pd.factorize(pd.Series(written))
-    spellings = {fold(team): team for team in [*new, *teams]}
-    for team in distinct:
-        if fold(team) not in spellings:
-            near = resembling(team, teams) or [t for t in teams if fold(t) in fold(team)][:3]
-            hint = f"Did you mean {' or '.join(near)}?" if near else f"Teams look like {teams[0]}."
-            where = played.seasons[0] if len(played.seasons) == 1 else "this fit"
-            raise InputError(f"There is no team {team!r} in {where}. {hint}")
-    return np.array([spellings[fold(team)] for team in distinct], object)[codes]
+def _with_years(rosters: pd.DataFrame, games: pd.DataFrame, league: League) -> pd.DataFrame:
+    """With seasons labelled as the games' are. 2023 may be either end of a season."""
+    dated = rosters.dropna(subset="season")
+    years = {label: start_year(label) for label in dated["season"].unique()}
+    if dated.empty or None in years.values() or not league.played.seasons:
+        return rosters
+    ahead = spans_years(games["season"].iloc[0]) - spans_years(dated["season"].iloc[0])
+    wanted = set(map(start_year, games["season"].unique()))
+    fitting = [n for n in {0, ahead} if wanted & {year - n for year in years.values() if year}]
+    shift = fitting[0] if len(fitting) == 1 else 0
+    if len(fitting) > 1:
+        codes, labels = pd.factorize(dated["player_id"])
+        ids = league.player_labels(labels)[codes]
+        shift = label_shift(pd.Index(dated["season"]), ids, league.played) or 0
+    return rosters.assign(
+        season=rosters["season"].map({k: str(y - shift) for k, y in years.items() if y})
+    )
 
 
-def known_team(written: object, played: Stints) -> str:
-    return known_teams([str(written)], played)[0]
+def _absent(out: Absences, league: League) -> pd.Index:
+    """From a list of players, or from a dict that says of each whether they are out."""
+    if not isinstance(out, Mapping):
+        return league.players(() if out is None else out)
+    for player, value in out.items():
+        if not isinstance(value, bool | np.bool_ | str):
+            raise InputError(
+                f"In a dict, out gives each player True, False or a status such as 'Out'; got "
+                f"{value!r} for {player}. To limit minutes or to name games, use rosters."
+            )
+    words = [
+        value if isinstance(value, str) else "out" if value else "in" for value in out.values()
+    ]
+    return league.players(list(out))[is_out(pd.Series(words, list(out), "str", "out"))]
+
+
+def _warn_of_idle_absences(
+    absent: pd.Index, rosters: pd.DataFrame, games: pd.DataFrame, played: Stints
+) -> None:
+    if absent.empty:
+        return
+    team = League(played).last_teams.reindex(absent)
+    listed = rosters["player_id"][rosters["team"].isin(teams_of(games))]
+    placed = absent.isin(listed) | (team.isin(teams_of(games)) & ~absent.isin(rosters["player_id"]))
+    if not placed.all():
+        idle = ", ".join(names(played.players, absent[~placed]))
+        warn(
+            f"It changes nothing that {idle} will be out, as they are on no team in these games. "
+            "If a player has changed teams, say so in the rosters.",
+            DataWarning,
+        )
 
 
 def require_points(result: Result, question: str) -> None:
@@ -109,27 +161,3 @@ def require_scheduled_columns(result: Result, games: pd.DataFrame) -> None:
                 f"it. Use predict, on stints that have the lineups and {name}; or fit without it."
             )
         raise InputError(f"This model reads {name}. Add a column of that name to the schedule.")
-
-
-def known_players(written: Players, played: Stints, newcomers: bool = False) -> pd.Index:
-    """Ids for ids or names, of anyone who has played or is in the players table.
-
-    If that table misses players who have played, it cannot tell a slip from one of the `newcomers`.
-    """
-    fitted, players = played.player_ids, played.players
-    everyone = fitted.append(players.index.difference(fitted)).astype(fitted.dtype)
-    codes, labels = pd.factorize(pd.Index(listed(written), dtype="str"))
-    ids, unknown = labels.to_numpy(object, copy=True), locate(everyone, labels) < 0
-    if newcomers and (locate(players.index, fitted) < 0).any():
-        like_an_id = labels.str.fullmatch(r"\d{1,18}" if fitted.dtype == "int64" else r"\S*\d\S*")
-        if len(new := labels[unknown & like_an_id]):
-            warn(
-                f"{len(new):,} of the listed players are in neither the fit nor a players table: "
-                f"{', '.join(new[:5])}. They are forecast as newcomers.",
-                DataWarning,
-            )
-        unknown &= ~like_an_id
-    for row in np.flatnonzero(unknown):
-        where = "this fit or its players table"
-        ids[row] = str(everyone[find(players, everyone, labels[row], where)[0]])
-    return pd.Index(ids).astype(fitted.dtype)[codes]

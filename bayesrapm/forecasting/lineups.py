@@ -7,18 +7,21 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.data.games import teams_by_side
+from bayesrapm.data.league import League
+from bayesrapm.data.players import names
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_positive
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.belief import RatingBelief
-from bayesrapm.forecasting.calendar import teams_by_side
-from bayesrapm.forecasting.known import known_team, require_points
-from bayesrapm.model.index import as_sparse
+from bayesrapm.forecasting.known import require_points
+from bayesrapm.forecasting.own_terms import lineup_columns
+from bayesrapm.model.index import as_sparse, selecting
 from bayesrapm.model.roster import roster
 from bayesrapm.model.terms.base import Term
 from bayesrapm.model.terms.library import PAIR_JOIN, Effect, Pairs
 from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.names import names
+from bayesrapm.results.own_terms import SavedTerm
 from bayesrapm.results.read import Result
 
 MOST_LINEUPS = 500_000
@@ -36,14 +39,14 @@ def lineups(
     """Rate a team's lineups, best first, in scoreboard points per 100 possessions.
 
     Each is rated against average players, and with average players in any places left over. Pair
-    effects count if the model has them, and so does a team effect in a whole lineup.
+    effects and terms of your own count, and so does a team effect in a whole lineup.
 
     Parameters
     ----------
     idata
         A result, fitted to stints that name their teams.
     team
-        The team, as the stints name it.
+        The team, by name, or in the NBA and WNBA by abbreviation.
     size
         How many players are in each row. The default is a whole lineup. Give 2 for pairs, or 1 for
         each player's on/off.
@@ -59,8 +62,8 @@ def lineups(
     -------
     DataFrame
         By player_1, player_2... or by player_id: name, mean, sd, lower, upper and p_positive. Then
-        come the observed possessions and net_rating, and on_off, which is that net rating less the
-        team's at other times.
+        come the observed possessions and net_rating, which is offensive less defensive rating,
+        and on_off, which is that less the team's at other times.
 
     Examples
     --------
@@ -75,7 +78,7 @@ def lineups(
     number = result.number(season)
     stints = result.season_stints(number)
     whole, ids = stints.lineups.shape[2], stints.player_ids
-    size, team = whole if size is None else size, known_team(team, stints)
+    size, team = whole if size is None else size, League(stints).team(team)
     if size not in range(1, whole + 1):
         raise InputError(f"size must be a whole number from 1 to {whole}; got {size!r}.")
     seen = played_together(stints, pd.Index([team]), int(size))
@@ -100,13 +103,13 @@ def lineups(
 
 
 def season_belief(result: Result, number: int) -> RatingBelief:
-    """A season's ratings above its average player, with its pair and team effects."""
+    """A season's ratings above its average player, with the other effects that lineups have."""
     year, others = (
         result.years[number],
         {
             name: labels
             for name, labels in result.indexes[number].labels.items()
-            if isinstance(term := result.model[name], Pairs) or is_team_effect(term)
+            if isinstance(term := result.model[name], Pairs | SavedTerm) or is_team_effect(term)
         },
     )
     possessions = result.rosters[year]["possessions"]
@@ -123,18 +126,24 @@ def played_together(stints: Stints, teams: pd.Index, size: int) -> pd.DataFrame:
     stint, side = np.nonzero(team >= 0)
     team, lineup = team[stint, side], np.sort(stints.lineups[stint, side])
     slots = np.array(list(itertools.combinations(range(lineup.shape[1]), size)))
+    assert stints.points is not None
+    counts = {"scored": stints.points, "had": stints.possessions}
     played = pd.DataFrame(
-        {"possessions": stints.weight[stint], "margin": stints.margin[stint] * (1 - 2 * side)}
-    )
+        {name: values[stint, side] for name, values in counts.items()}
+        | {f"opponents_{name}": values[stint, 1 - side] for name, values in counts.items()}
+    ).assign(possessions=stints.weight[stint])
     keys = [team.repeat(len(slots)), *lineup[:, slots].reshape(-1, size).T]
     on = played.take(played.index.repeat(len(slots))).groupby(keys).sum()
     off = played.groupby(team).sum().loc[on.index.get_level_values(0)].to_numpy() - on
-    net, otherwise = (
-        100 * each["margin"] / each["possessions"].where(each["possessions"] > 1e-6)
-        for each in (on, off)
-    )
-    table = on[["possessions"]].assign(net_rating=net, on_off=net - otherwise)
+    net = _net_rating(on)
+    table = on[["possessions"]].assign(net_rating=net, on_off=net - _net_rating(off))
     return table.set_axis(on.index.set_levels(teams[on.index.levels[0]], level=0))
+
+
+def _net_rating(played: pd.DataFrame) -> pd.Series:
+    """Points scored per 100 of the team's possessions, less those allowed per 100 of theirs."""
+    had = played[["had", "opponents_had"]].where(lambda each: each > 1e-6)
+    return 100 * (played["scored"] / had["had"] - played["opponents_scored"] / had["opponents_had"])
 
 
 def members_of(lineups: pd.MultiIndex) -> np.ndarray:
@@ -145,11 +154,15 @@ def members_of(lineups: pd.MultiIndex) -> np.ndarray:
 def lineup_ratings(
     result: Result, stints: Stints, belief: RatingBelief, lineups: pd.MultiIndex
 ) -> StudentT:
-    """The sum of each lineup's ratings and pair effects, and for a whole one its team's effect."""
+    """The sum of each lineup's ratings and other effects. Only a whole one has its team's."""
     index, members = belief.index, members_of(lineups)
     places = list(index.find("rating", stints.player_ids)[members].T)
+    own = []
     for name in list(index.labels)[1:]:
-        if isinstance(result.model[name], Pairs):
+        if isinstance(term := result.model[name], SavedTerm):
+            labels, values = lineup_columns(term, stints, lineups.get_level_values(0), members)
+            own.append(values @ selecting(index.find(name, labels), len(index)))
+        elif isinstance(term, Pairs):
             ids = stints.player_ids.astype(str).to_numpy(object)
             for pair in itertools.combinations(ids[members].T, 2):
                 labels = np.minimum(*pair) + PAIR_JOIN + np.maximum(*pair)
@@ -157,7 +170,7 @@ def lineup_ratings(
         elif members.shape[1] == stints.lineups.shape[2]:
             places.append(index.find(name, lineups.get_level_values(0)))
     found = np.array(places)
-    return belief.sums(as_sparse(found.clip(0), 1.0 * (found >= 0), len(index)))
+    return belief.sums(sum(own, as_sparse(found.clip(0), 1.0 * (found >= 0), len(index))))
 
 
 def _possible(stints: Stints, team: str, size: int) -> pd.MultiIndex:

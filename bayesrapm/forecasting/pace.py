@@ -7,7 +7,7 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.errors import require_positive
 from bayesrapm.forecasting.calendar import Calendar
 
-LEAGUE_PACE_HALF_LIFE = 20  # days
+LEAGUE_PACE_HALF_LIFE = 20  # days with games
 TEAM_PACE_HALF_LIFE, TEAM_PACE_PADDING = 13.5, 5  # games
 # Stands in until a league has played its first day.
 FIRST_PACE = 100.0
@@ -31,10 +31,12 @@ def expected_pace(
     `team` has a position in the calendar's teams for each side.
     """
     pace, days = played.game_weight, day_numbers(played.games["date"])
-    league = FadedSums(0 * days, days, _counted(pace), LEAGUE_PACE_HALF_LIFE)
+    # Only days with games count, so that opening night is not all there is after a summer.
+    game_days, turn = np.unique(days, return_inverse=True)
+    league = FadedSums(0 * days, turn, _counted(pace), LEAGUE_PACE_HALF_LIFE)
 
     def league_pace(day: np.ndarray) -> np.ndarray:
-        total, games = league.before(0 * day, calendar.morning_after(day)).T
+        total, games = league.before(0 * day, np.searchsorted(game_days, day)).T
         return np.divide(total, games, out=np.full(len(day), FIRST_PACE), where=games > 0)
 
     # A team's style fades by the game and not by the day, so that it outlasts the summer.

@@ -5,14 +5,15 @@ import pandas as pd
 
 from bayesrapm.data.appearances import Appearances
 from bayesrapm.data.fading import DAYS
-from bayesrapm.data.games import game_keys
+from bayesrapm.data.games import game_keys, start_year
+from bayesrapm.data.league import League
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
-from bayesrapm.forecasting.calendar import Calendar, season_keys, season_names
+from bayesrapm.forecasting.calendar import Calendar
 from bayesrapm.model.roster import roster
 
-# A roster's row applies to its scope: one game, one season, or always.
-_GAME, _SEASON, ALWAYS = "game ", "season ", ""
+# A roster's row applies to its scope: one game, one day, one season, or always.
+_GAME, _DAY, _SEASON, ALWAYS = "game ", "day ", "season ", ""
 
 
 def latest_roster(played: Stints) -> pd.DataFrame:
@@ -20,24 +21,47 @@ def latest_roster(played: Stints) -> pd.DataFrame:
     return roster(played.select(season=played.seasons[-1]) if played.seasons else played)
 
 
-def scopes_of_games(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
-    """By (scope, game), narrowest first. The games `played` give the calendar of seasons."""
-    ids, seasons = game_keys(games.index).to_numpy(object), season_names(games, played)
-    return np.array([_GAME + ids, _SEASON + seasons, np.full(len(ids), ALWAYS, object)])
+def current_teams(played: Stints) -> pd.Series:
+    """By player_id, the team of everyone who has played this season or is yet to."""
+    return pd.concat([latest_roster(played)["last_team"], League(played).yet_to_play])
+
+
+def scopes_of_games(games: pd.DataFrame) -> np.ndarray:
+    """By (scope, game), narrowest first."""
+    absent = pd.Series("", games.index)
+    named = [
+        _GAME + game_keys(games.index),
+        _DAY + games.get("date", absent).astype("str"),
+        _season_scopes(games.get("season", absent)),
+        absent,
+    ]
+    return np.array([np.asarray(each, object) for each in named])
+
+
+def _season_scopes(labels: pd.Series) -> pd.Series:
+    return labels.map(
+        {each: f"{_SEASON}{start_year(each) or each}" for each in labels.dropna().unique()}
+    )
 
 
 def applying(rosters: pd.DataFrame, scopes: np.ndarray) -> pd.DataFrame:
-    """The rows of `read_rosters` in these scopes, as team, player_id, minutes and scope."""
-    (game, ids), (season, labels) = (pd.factorize(rosters[key]) for key in ("game_id", "season"))
-    named = np.array([*(_GAME + game_keys(ids)), *(_SEASON + season_keys(labels)), ALWAYS], object)
-    own = np.select([game >= 0, season >= 0], [game, len(ids) + season], -1)
-    keep = pd.Index(named).isin(scopes.ravel())[own]
+    """The rows of `read_rosters` in these scopes, as team, player_id, minutes and scope.
+
+    A row's date stands in for a game_id that is of another numbering than the games'.
+    """
+    codes, ids = pd.factorize(rosters["game_id"])
+    game = pd.Series((_GAME + game_keys(ids)).array.take(codes, allow_fill=True), rosters.index)
+    scope = game.where(game.isin(scopes[0]).any() | rosters["date"].isna())
+    for wider in (_DAY + rosters["date"].astype("str"), _season_scopes(rosters["season"])):
+        scope = scope.astype("str").combine_first(wider.astype("str"))
+    scope = scope.fillna(ALWAYS)
+    keep = scope.isin(scopes.ravel())
     if not keep.any():
         raise InputError(
-            f"none of its rows applies to these games. Its last is for {named[own[-1]]}, and they "
-            f"begin with {scopes[0, 0]}, in {scopes[1, 0]}."
+            f"none of its rows applies to these games. Its last is for {scope.iloc[-1]}, and they "
+            f"begin with {scopes[0, 0]}, on {scopes[1, 0]} in {scopes[2, 0]}."
         )
-    return rosters.loc[keep, ["team", "player_id", "minutes"]].assign(scope=named[own[keep]])
+    return rosters.loc[keep, ["team", "player_id", "minutes"]].assign(scope=scope)
 
 
 def listed_players(rosters: pd.DataFrame, teams: np.ndarray, scopes: np.ndarray) -> pd.DataFrame:
@@ -62,11 +86,13 @@ def require_one_row_each(rosters: pd.DataFrame) -> None:
         return
     distinct = rosters.drop_duplicates()
     # Just after a trade, both teams' lists for a game may have the player.
-    keys = distinct.assign(team=distinct["team"].where(distinct["scope"].str.startswith(_GAME)))
+    keys = distinct.assign(
+        team=distinct["team"].where(distinct["scope"].str.startswith((_GAME, _DAY)))
+    )
     if (twice := keys.duplicated(["player_id", "scope", "team"])).any():
         raise InputError(
             f"row {twice.idxmax()} lists player {distinct['player_id'][twice].iloc[0]} again, with "
-            "another team or other minutes. Keep one row, or give each its game_id."
+            "another team or other minutes or status. Keep one row, or give each its game_id."
         )
 
 

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from bayesrapm.data.calendar import in_regular_season
+from bayesrapm.data.games import teams_by_side
 from bayesrapm.exact.game_noise import RECENT_GAMES
-from bayesrapm.forecasting.calendar import teams_by_side
 from bayesrapm.model.covariates import surviving_share
 from bayesrapm.model.terms.standard import COVARIATES
 from bayesrapm.results.predict import game_noise, observed
@@ -52,8 +53,8 @@ def season_possessions(result: Result) -> float:
             "year": games["year"].to_numpy().repeat(2) if "year" in games else 0,
         }
     )
-    if "playoffs" in games:
-        sides = sides[~games["playoffs"].to_numpy().repeat(2) | games["playoffs"].all()]
+    if (regular := in_regular_season(games)).any():
+        sides = sides[regular.repeat(2)]
     played = sides.groupby(["year", "team"]).size()
     # Weighted by games, so that a visitor from another league hardly counts.
     usual = (played**2).groupby("year").sum() / played.groupby("year").sum()

@@ -7,9 +7,9 @@ import pandas as pd
 from scipy import sparse
 from scipy.linalg import pinvh
 
+from bayesrapm.data.games import teams_by_side
 from bayesrapm.exact.linalg import row_variances
 from bayesrapm.exact.normals import normal_rows
-from bayesrapm.forecasting.calendar import teams_by_side
 from bayesrapm.forecasting.expected import Outlook
 from bayesrapm.forecasting.scoreboard import scoreboard_share
 from bayesrapm.forecasting.shares import SEASON

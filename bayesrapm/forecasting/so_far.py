@@ -1,67 +1,158 @@
-"""The part of a season that has been played."""
+"""A regular season's games, each counted once: those that have been played, and those left."""
 
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data import cells
-from bayesrapm.data.games import game_keys
-from bayesrapm.data.stints import SIDES, Stints
-from bayesrapm.errors import InputError
-from bayesrapm.forecasting.calendar import game_days, in_latest_season, season_names, teams_by_side
-from bayesrapm.results.predict import observed
+from bayesrapm.data.calendar import in_regular_season
+from bayesrapm.data.games import TEAMS, start_year, teams_by_side
+from bayesrapm.data.league import League
+from bayesrapm.data.matching import match_games, twice_in_a_day
+from bayesrapm.data.scores import SCORES
+from bayesrapm.data.stints import Stints
+from bayesrapm.errors import DataWarning, InputError, warn
 
-# In days. An older game with the same id belongs to another numbering.
-_LONGEST_MOVE = 100
+# A finished season's schedule that runs further past the fit than this is one to forecast.
+_LONGEST_DELAY = pd.Timedelta(days=7)
+# A team with under this share of the usual number of games is visiting from another league.
+_MEMBER = 0.5
 
 
-def season_so_far(
-    schedule: pd.DataFrame, played: Stints
-) -> tuple[pd.DataFrame, np.ndarray, pd.DataFrame]:
-    """The season's games that the fit has, the signs of their margins, and the games left."""
-    if "playoffs" in schedule:
-        schedule = schedule[~schedule["playoffs"]]
-    if len(seasons := pd.unique(season_names(schedule, played.games))) != 1:
-        found = f"those starting in {', '.join(seasons)}" if len(seasons) else "only playoffs"
-        raise InputError(
-            f"standings needs the schedule of one regular season; got {found}. If they are one "
-            "season, say so in a season column."
-        )
-    current = in_latest_season(schedule, played.games).all()
-    if not current and schedule["date"].min() <= played.games["date"].max():
+def season_so_far(schedule: pd.DataFrame, played: Stints) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The games that are done, with their `margin` or NaN; and the games that are left.
+
+    Those are `overdue` if their day has passed with no result.
+    """
+    regular, last_day = in_regular_season(schedule), played.games["date"].max()
+    year = _only_season(schedule[regular], played.games)
+    schedule = schedule.assign(regular=regular, postponed=schedule.get("postponed", False))
+    schedule = _once_each(schedule[schedule["year"] == year], played.games)
+    results = League(League(played).with_scores(_scores_to_count(schedule, last_day))).results
+    results = results.assign(year=results.get("year", 0))
+    place = match_games(schedule, results)
+    counts = in_regular_season(results) & (results["year"] == year).to_numpy()
+    counts[place[(place >= 0) & ~schedule["regular"]]] = False
+    done, left = results[counts], schedule[(place < 0) & schedule["regular"]]
+    left = left.assign(overdue=left["date"] < results["date"].max())
+    left = left[~_replayed(done, left)]
+
+    if not len(twice_in_a_day(played.games)):
+        shifted = schedule["date"][place >= 0] - results["date"].to_numpy()[place[place >= 0]]
+        in_another_zone = (shifted.dt.days.abs() == 1).any()
+        _check_days(pd.concat([done, left[~left["overdue"] & ~left["postponed"]]]), in_another_zone)
+    _check_lengths(pd.concat([done, left]), results[results["year"] < year])
+    _warn_of_unknown_winners(done, left)
+    return done, left.drop(columns=["regular", "postponed", *SCORES], errors="ignore")
+
+
+def games_by_team(games: pd.DataFrame) -> pd.Series:
+    return pd.Series(teams_by_side(games), dtype="str").value_counts()
+
+
+def members(games: pd.DataFrame, played: pd.DataFrame) -> pd.Index:
+    """The teams of these games that belong to the league, going by this season or the last."""
+    now = games_by_team(games)
+    seasons = [now]
+    if "year" in played and len(earlier := played[played["year"] < games["year"].max()]):
+        seasons.append(games_by_team(earlier[earlier["year"] == earlier["year"].max()]))
+    regulars = [each.index[each >= _MEMBER * _usual(each)] for each in seasons]
+    return now.index.intersection(np.concatenate(regulars))
+
+
+def _usual(counts: pd.Series) -> float:
+    """The median weighted by games, so that many visitors hardly count."""
+    return float(np.median(counts.repeat(counts)))
+
+
+def _only_season(schedule: pd.DataFrame, played: pd.DataFrame) -> int:
+    years = schedule["year"].unique()
+    if len(years) != 1:
+        labels = schedule["season"].unique() if "season" in schedule else years.astype(str)
+        starts = ", ".join(str(start_year(label) or label) for label in labels)
+        found = f"those starting in {starts}" if len(years) else "no regular-season game"
+        raise InputError(f"standings needs the schedule of one regular season; got {found}.")
+    if years[0] < (played["year"].iloc[-1] if "year" in played else 0):
         raise InputError(
             "The fit runs past the season of this schedule. Fit only the earlier games, or give "
             "the schedule of its latest season or a later one."
         )
-    position, margin = _among_played(schedule, played), observed(played, "game")
-    scores = [f"{side}_points" for side in SIDES]
-    if set(scores) <= set(schedule):
-        official = np.subtract(*(cells.numbers(schedule[name]) for name in scores))
-        known = (position >= 0) & ~np.isnan(official)
-        same_way = played.games["home_team"].to_numpy()[position] == schedule["home_team"]
-        margin[position[known]] = np.where(same_way, official, -official)[known]
-    done = current & in_latest_season(played.games, played.games)
-    if "playoffs" in played.games:
-        done &= ~played.games["playoffs"].to_numpy()
-    return played.games[done], np.sign(margin[done]), schedule[position < 0]
+    return int(years[0])
 
 
-def _among_played(games: pd.DataFrame, played: Stints) -> np.ndarray:
-    """Each game's position among those played, or -1.
+def _once_each(schedule: pd.DataFrame, played: pd.DataFrame) -> pd.DataFrame:
+    """One meeting may be listed under two ids, unless this league's teams play twice in a day."""
+    if len(twice_in_a_day(played)):
+        return schedule
+    return schedule.drop_duplicates(["date", *TEAMS])
 
-    A game is known by its teams and either its date or its id: ids differ between sources, and
-    dates change when a game is postponed.
-    """
-    recent = np.flatnonzero(game_days(played.games) > game_days(games).min() - _LONGEST_MOVE)
-    ours, theirs = _meetings(games), _meetings(played.games.iloc[recent]).assign(position=recent)
-    by_id, by_day = (
-        ours.merge(theirs.drop_duplicates(keys), "left", keys)["position"]
-        for keys in (["first", "second", key] for key in ("id", "day"))
+
+def _scores_to_count(schedule: pd.DataFrame, last_day: pd.Timestamp) -> pd.DataFrame:
+    later = schedule["date"] > last_day
+    scored = (schedule.reindex(columns=SCORES).sum(axis=1) > 0) | schedule["postponed"]
+    ends = schedule["date"][schedule["regular"]].max()
+    if not scored[later & schedule["regular"]].all() or ends <= last_day + _LONGEST_DELAY:
+        return schedule
+    warn(
+        f"The schedule has the scores of a finished season, and the fit ends on "
+        f"{last_day:%Y-%m-%d}. The {later.sum():,} later games are forecast, and their scores are "
+        "not used. Update the fit to count them.",
+        DataWarning,
     )
-    return by_id.fillna(by_day).fillna(-1).to_numpy(int)
+    return schedule.assign(**schedule[SCORES].mask(later, axis=0))
 
 
-def _meetings(games: pd.DataFrame) -> pd.DataFrame:
-    first, second = np.sort(teams_by_side(games).astype(str).reshape(-1, 2)).T
-    return pd.DataFrame(
-        {"first": first, "second": second, "id": game_keys(games.index), "day": game_days(games)}
+def _replayed(done: pd.DataFrame, left: pd.DataFrame) -> np.ndarray:
+    """The rows that a postponed game has left behind, beside the row of its new date.
+
+    Where all teams have as many games, such a row gives two teams too many. Elsewhere it is one
+    that is marked as postponed.
+    """
+    counts = games_by_team(pd.concat([done, left]))
+    counts = counts[counts >= _MEMBER * _usual(counts)]
+    spare = counts - counts.mode().min()
+    even = (spare == 0).mean() >= 0.5 and (spare >= 0).all()
+    suspects = left.reset_index(drop=True)
+    suspects = suspects[suspects["postponed"] | (suspects["overdue"] & even)]
+    replayed = np.zeros(len(left), bool)
+    for row, teams in suspects.sort_values("postponed", ascending=False)[list(TEAMS)].iterrows():
+        if not even or (spare.reindex(teams) > 0).all():
+            replayed[row] = True
+            spare[spare.index.isin(teams)] -= 1
+    return replayed
+
+
+def _check_days(games: pd.DataFrame, in_another_zone: bool) -> None:
+    """Dates of another time zone can put a back-to-back on one day, but not a rematch."""
+    twice = twice_in_a_day(games)
+    pairs = np.sort(teams_by_side(games).reshape(-1, 2).astype(str))
+    rematch = games[["date"]].assign(first=pairs[:, 0], second=pairs[:, 1]).duplicated().any()
+    if len(twice) and (rematch or not in_another_zone):
+        day, team = twice.iloc[0]
+        raise InputError(
+            f"{team} would play twice on {day:%Y-%m-%d}. List each game once in the schedule, with "
+            "its local date or its time of tip-off."
+        )
+
+
+def _check_lengths(games: pd.DataFrame, earlier: pd.DataFrame) -> None:
+    earlier = earlier[in_regular_season(earlier) & (earlier["year"] == earlier["year"].max())]
+    now = games_by_team(games)
+    if len(earlier) and now.max() >= 1.5 * (before := games_by_team(earlier).max()):
+        warn(
+            f"{now.idxmax()} would play {now.max()} games, and no team had over {before} in the "
+            "season before. Check that the schedule has each game once.",
+            DataWarning,
+        )
+
+
+def _warn_of_unknown_winners(done: pd.DataFrame, left: pd.DataFrame) -> None:
+    unknown = done.index[done["margin"].isna()].append(left.index[left["overdue"]])
+    if unknown.empty:
+        return
+    close = np.sum(done["home_score"].isna() & (done["margin"].abs() == 1))
+    doubt = f" Another {close:,} are won by one point in the stints, which may miss a free throw."
+    warn(
+        f"The winners of {len(unknown):,} games are unknown, such as {unknown[0]}: their stints "
+        f"are tied, incomplete or missing. They are simulated.{doubt if close else ''} To settle "
+        "them, give the schedule home_score and away_score.",
+        DataWarning,
     )

@@ -1,31 +1,31 @@
 """A season's wins and places, from many simulations of the games that are left."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesrapm.data.stints import Stints
+from bayesrapm.data.games import teams_by_side
+from bayesrapm.data.league import League, TeamNames
 from bayesrapm.errors import InputError
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.forecasting.calendar import teams_by_side
 from bayesrapm.forecasting.known import (
+    Absences,
     known_games,
-    known_teams,
     outlook,
     require_points,
     require_scheduled_columns,
 )
 from bayesrapm.forecasting.pace import game_length
 from bayesrapm.forecasting.seasons import home_wins, wins_by_team
-from bayesrapm.forecasting.so_far import season_so_far
+from bayesrapm.forecasting.so_far import games_by_team, members, season_so_far
 from bayesrapm.forecasting.turnover import turnover_sd
 from bayesrapm.io.rosters import read_groups
 from bayesrapm.io.tables import Source
 from bayesrapm.limits import require_values
 from bayesrapm.results.marginals import summarise_draws
-from bayesrapm.results.names import Players
 from bayesrapm.results.read import Result
 
 
@@ -33,8 +33,9 @@ def standings(
     idata: xr.DataTree,
     schedule: Source,
     rosters: Source | None = None,
-    out: Players = (),
+    out: Absences = (),
     *,
+    teams: TeamNames = None,
     groups: Mapping[str, str] | Source | None = None,
     draws: int = 4000,
     game_minutes: float | None = None,
@@ -52,10 +53,10 @@ def standings(
     idata
         A result, fitted to stints that have dates and teams.
     schedule
-        As for `forecast`: the whole season, or the games that are left. Games that the fit has
-        already seen count as they ended. Their winners come from the schedule's home_points and
-        away_points if it has them, and otherwise from the stints.
-    rosters, out, game_minutes
+        As for `forecast`: the whole season, or the games that are left. Games that have been played
+        count as they ended: by the schedule's home_score and away_score, or else by the scores
+        that came with the stints, or else by the stints' own points.
+    rosters, out, teams, game_minutes
         As for `forecast`. Minutes are averages over the games that are left, missed ones included.
     groups
         Each team's conference or other group, as a dict, or a file or frame with team and group.
@@ -70,8 +71,9 @@ def standings(
     Returns
     -------
     DataFrame
-        By team, best first: any group; games in all, and those won and lost so far; mean, sd,
-        lower and upper of the final wins; and p_place_1, p_place_2... Ties are broken at random.
+        By member of the league, best first: any group; games in all; those won and lost so far,
+        and those whose winner is unknown; mean, sd, lower and upper of the final wins; and
+        p_place_1, p_place_2... Ties are broken at random.
 
     Examples
     --------
@@ -86,27 +88,32 @@ def standings(
     if not isinstance(draws, int | np.integer) or draws < 2:
         raise InputError(f"draws must be a whole number of at least 2; got {draws!r}.")
     played = result.stints
-    done, margin, left = season_so_far(known_games(schedule, rosters, played), played)
+    done, left = season_so_far(known_games(schedule, rosters, played, teams), played)
     games = pd.concat([done, left])
     require_values(len(games), draws, "games. Ask for fewer draws", bytes_each=3)
 
+    margin = done["margin"].to_numpy()
     won = np.repeat(margin[:, None] > 0, draws, axis=1)
-    # Stints may miss a few points, and so can add up to a tie.
-    won[margin == 0] = rng.random((np.sum(margin == 0), draws)) < 0.5
+    won[np.isnan(margin)] = rng.random((np.isnan(margin).sum(), draws)) < 0.5
     if len(left):
         require_scheduled_columns(result, left)
-        ahead = outlook(result, left, rosters, out, game_minutes)
+        ahead = outlook(result, left.drop(columns="overdue"), rosters, out, game_minutes, teams)
+        # An overdue game is forecast from all that is known now.
+        ahead = replace(
+            ahead,
+            mornings=left["date"]
+            .clip(lower=played.games["date"].max() + pd.Timedelta(days=1))
+            .to_numpy(),
+        )
         with one_thread_pool():
             doubt = turnover_sd(result, len(done) / len(games), rosters is not None)
             won = np.vstack([won, home_wins(result, ahead, doubt, draws, rng)])
     wins = wins_by_team(games, won)
+    group = _groups(groups, wins.index, members(games, played.games), League(played, teams))
+    wins = wins.loc[group.index]
 
-    sides, signed = pd.Series(teams_by_side(games)), np.outer(margin, [1, -1]).ravel()
-    so_far = sides[: len(signed)]
-    record = {"games": sides, "won": so_far[signed > 0], "lost": so_far[signed < 0]}
-    table = pd.DataFrame({name: each.value_counts() for name, each in record.items()}, wins.index)
-    table = table.fillna(0).astype(int).assign(**summarise_draws(wins.T.to_numpy(), ci_prob))
-    group = _groups(groups, table.index, played)
+    table = _records(done, left).reindex(wins.index)
+    table = table.assign(**summarise_draws(wins.T.to_numpy(), ci_prob))
     table = table.drop(columns="p_positive").join(
         _places(wins.div(table["games"], axis=0), group, rng)
     )
@@ -118,16 +125,31 @@ def standings(
     )
 
 
+def _records(done: pd.DataFrame, left: pd.DataFrame) -> pd.DataFrame:
+    sides = pd.Series(teams_by_side(done), dtype="str")
+    signed = np.outer(done["margin"], [1, -1]).ravel()
+    record = {
+        "games": games_by_team(pd.concat([done, left])),
+        "won": sides[signed > 0].value_counts(),
+        "lost": sides[signed < 0].value_counts(),
+        "unknown": games_by_team(pd.concat([done[done["margin"].isna()], left[left["overdue"]]])),
+    }
+    return pd.DataFrame(record).fillna(0).astype(int)
+
+
 def _groups(
-    groups: Mapping[str, str] | Source | None, teams: pd.Index, played: Stints
+    groups: Mapping[str, str] | Source | None, teams: pd.Index, regulars: pd.Index, league: League
 ) -> pd.Series:
+    """By member, in the order of `teams`. Whoever has a group is a member, however few its games."""
     if groups is None:
-        return pd.Series("", teams, name="group")
+        return pd.Series("", teams[teams.isin(regulars)], name="group")
     given = read_groups(groups)
-    given = given.set_axis(known_teams(given.index, played, teams)).groupby(level=0).first()
-    if len(missing := teams.difference(given.index)):
-        raise InputError(f"groups must cover every team, and has no group for {missing[0]}.")
-    return given.reindex(teams)
+    given = given.groupby(league.teams(given.index, teams))
+    if (twice := given.nunique() > 1).any():
+        raise InputError(f"groups puts {twice.idxmax()} in two groups, under two spellings.")
+    if len(missing := regulars.difference(given.first().index)):
+        raise InputError(f"groups has no group for {', '.join(missing)}, and must cover all.")
+    return given.first().reindex(teams).dropna()
 
 
 def _places(records: pd.DataFrame, group: pd.Series, rng: np.random.Generator) -> pd.DataFrame:

@@ -7,18 +7,21 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
+from bayesrapm.data.calendar import season_labels
+from bayesrapm.data.games import TEAMS
+from bayesrapm.data.league import League, TeamNames
+from bayesrapm.data.players import Player
 from bayesrapm.data.stints import require_games
 from bayesrapm.errors import InputError, require_positive, require_type
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.forecasting.known import known_players, known_rosters, known_team, require_points
+from bayesrapm.forecasting.known import known_rosters, require_points
 from bayesrapm.forecasting.pace import game_length
-from bayesrapm.forecasting.rosters import latest_roster
+from bayesrapm.forecasting.rosters import current_teams
 from bayesrapm.forecasting.scoreboard import season_possessions, usual_pace, wins_per_point
 from bayesrapm.forecasting.value import above_replacement, season_shares
 from bayesrapm.io.tables import Source
 from bayesrapm.results.careers import require_horizon
 from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.names import Player
 from bayesrapm.results.read import Result
 
 
@@ -27,7 +30,8 @@ def trade(
     moves: Mapping[Player, str | None],
     rosters: Source | None = None,
     *,
-    minutes: Mapping[Player, float] = {},
+    minutes: Mapping[Player, float] | None = None,
+    teams: TeamNames = None,
     ahead: int = 0,
     game_minutes: float | None = None,
     ci_prob: float = 0.9,
@@ -46,10 +50,12 @@ def trade(
         A dict from each player who moves, by id or by name, to the new team. None lets a player go.
     rosters
         The teams before the moves, as for `forecast`. By default players are with the team that
-        they last played for in the latest season.
+        they last played for in the latest season, or in its first days in the season before.
     minutes
         A dict of minutes a game, in place of those players' usual ones. They play these minutes
         whatever their rating.
+    teams
+        A dict from the tables' names for teams to the fit's, for any that are not recognised.
     ahead
         0 uses today's ratings. For a model over time, 1 uses next season's, and so on.
     game_minutes
@@ -77,7 +83,7 @@ def trade(
     require_horizon(ahead, least=0)
     game_minutes = game_length(result.stints, game_minutes)
     possessions = season_possessions(result)
-    players = _players(result, moves, rosters, minutes, ahead)
+    players = _players(League(result.stints, teams), moves, rosters, minutes or {}, ahead)
     given = (players["minutes"] / game_minutes).clip(upper=1)
     with one_thread_pool():
         belief = above_replacement(result, players.index, ahead)
@@ -89,15 +95,15 @@ def trade(
         best_first(players, when, result.stints.lineups.shape[2]) for when in ("before", "after")
     )
     moved = players[players["before"] != players["after"]]
-    teams = before.index.intersection(moved[["before", "after"]].to_numpy().ravel())
-    shifts = sparse.csr_array((after.loc[teams] - before.loc[teams]).to_numpy())
+    changed = before.index.intersection(moved[["before", "after"]].to_numpy().ravel())
+    shifts = sparse.csr_array((after.loc[changed] - before.loc[changed]).to_numpy())
     change = belief.sums(shifts @ sparse.eye_array(len(players), len(belief.index), format="csr"))
 
     strength = before @ players["rating"]
-    halfway = (strength - strength.mean())[teams].to_numpy() + change.mean / 2
+    halfway = (strength - strength.mean())[changed].to_numpy() + change.mean / 2
     worth = possessions / 100 * wins_per_point(result, halfway * usual_pace(result) / 100)
     wins = StudentT(worth * change.mean, worth**2 * change.variance, change.df).summary(ci_prob)
-    table = pd.DataFrame({"net_rating": change.mean} | wins, teams.rename("team"))
+    table = pd.DataFrame({"net_rating": change.mean} | wins, changed.rename("team"))
     return table.sort_values("mean", ascending=False, kind="stable")
 
 
@@ -113,7 +119,7 @@ def best_first(players: pd.DataFrame, when: str, size: int) -> pd.DataFrame:
 
 
 def _players(
-    result: Result,
+    league: League,
     moves: Mapping[Player, str | None],
     source: Source | None,
     minutes: Mapping[Player, float],
@@ -121,18 +127,33 @@ def _players(
 ) -> pd.DataFrame:
     """By player_id: any minutes given, and the team before and after, which is "" for none."""
     require_type("moves", moves, Mapping, "a dict of each player's new team")
-    played, year = result.stints, result.years[-1]
-    rosters = known_rosters(source, played.games[-1:].assign(season=str(year + ahead)), played)
-    rosters = rosters.drop_duplicates("player_id").set_index("player_id")
-    last = latest_roster(played)["last_team"]
-    before = rosters["team"].combine_first(last[~last.isin(rosters["team"])])
-    teams = [known_team(team, played) if team else "" for team in moves.values()]
-    after = pd.Series(teams, known_players(list(moves), played), "str")
+    require_type("minutes", minutes, Mapping, "a dict of each player's minutes")
+    played = league.played
+    season = played.games[-1:].filter(TEAMS).set_axis(["trade"])
+    if played.seasons:
+        season["season"] = season_labels(
+            season, np.array([league.latest_year + ahead]), played.games
+        )
+    rosters = known_rosters(source, season, played, league.aliases)
+    # A season's row outranks one that always applies.
+    rosters = (
+        rosters.sort_values("scope")
+        .drop_duplicates("player_id", keep="last")
+        .set_index("player_id")
+    )
+    last = current_teams(played)
+    before = rosters["team"].combine_first(
+        last[~last.isin(rosters["team"][rosters["minutes"] != 0])]
+    )
+    teams = [league.team(team) if team else "" for team in moves.values()]
+    after = pd.Series(teams, league.players(list(moves)), "str")
     if after.index.has_duplicates:
         raise InputError(f"moves has player {after.index[after.index.duplicated()][0]} twice.")
     for player, given in minutes.items():
         require_positive(f"The minutes of {player}", given, or_zero=True)
-    given = pd.Series(minutes.values(), known_players(list(minutes), played), float)
+    given = pd.Series(minutes.values(), league.players(list(minutes)), float)
+    if given.index.has_duplicates:
+        raise InputError(f"minutes has player {given.index[given.index.duplicated()][0]} twice.")
     players = pd.DataFrame({"before": before, "after": after.combine_first(before)}).fillna("")
     if players["before"].equals(players["after"]):
         raise InputError(

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bayesrapm.forecasting.calendar import teams_by_side
+from bayesrapm.data.games import teams_by_side
 from bayesrapm.forecasting.expected import Outlook
 from bayesrapm.forecasting.known import known_rosters
 from bayesrapm.forecasting.scoreboard import scoreboard_share

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.data.league import League
+from bayesrapm.data.players import Players, names
 from bayesrapm.data.stints import require_games
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.belief import RatingBelief
-from bayesrapm.forecasting.known import known_players, require_points
+from bayesrapm.forecasting.known import require_points
 from bayesrapm.forecasting.scoreboard import season_possessions, wins_per_point
 from bayesrapm.forecasting.shares import SEASON
 from bayesrapm.results.careers import by_horizon, over_time
 from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.names import Players, names
 from bayesrapm.results.read import Result
 
 # Replacement players are the least used, who between them play this share of the possessions.
@@ -39,7 +40,7 @@ def value(
     idata
         A result, fitted to stints that have games.
     players
-        Ids or names; by default everyone in the latest season.
+        Ids or names; by default everyone who has played in the latest season, or is yet to.
     ahead
         0 values the possessions played in the latest season. For a model over time, 1 values the
         whole of next season at the player's usual playing time, and so on. Give a list for several.
@@ -63,13 +64,17 @@ def value(
     result = Result(idata)
     require_points(result, "value")
     require_games(result.stints, "Value in wins")
-    roster = result.rosters[result.years[-1]]
-    ids = roster.index if players is None else known_players(players, result.stints).unique()
+    league, latest = League(result.stints), result.season_rosters[result.years[-1]]
+    ids = (
+        latest.index.append(result.yet_to_play.index)
+        if players is None
+        else league.players(players).unique()
+    )
     ids, per_point = ids.rename("player_id"), wins_per_point(result)
 
     def season(ahead: int) -> pd.DataFrame:
         rating = above_replacement(result, ids, ahead).each(ids)
-        possessions = roster["possessions"].reindex(ids, fill_value=0).to_numpy()
+        possessions = latest["possessions"].reindex(ids, fill_value=0).to_numpy()
         if ahead:
             possessions = season_shares(result, ids) * season_possessions(result)
         worth = per_point * possessions / 100
@@ -87,8 +92,10 @@ def above_replacement(result: Result, ids: pd.Index, ahead: int) -> RatingBelief
 
     The belief begins with these players, in order, and may have others after them.
     """
-    year = result.years[-1]
-    played = result.rosters[year]["possessions"].sort_values(kind="stable")
+    year, years = result.years[-1], list(result.season_rosters)
+    # Until every team has shown its bench, the least used are those of the season before.
+    latest = result.season_rosters[years[-2 if len(result.yet_to_play) else -1]]
+    played = latest["possessions"].sort_values(kind="stable")
     fringe = played[played.cumsum() - played < REPLACEMENT_SHARE * played.sum()]
     if not ahead:
         return RatingBelief.of(result, year, ids.append(fringe.index.difference(ids))).above(fringe)
@@ -104,9 +111,8 @@ def season_shares(result: Result, ids: pd.Index) -> np.ndarray:
 
     It is an average over the seasons played, each of which counts half as much as the next.
     """
-    shares = pd.DataFrame({year: r["share"].reindex(ids) for year, r in result.rosters.items()})
-    weights = [
-        r["possessions"].sum() * 0.5 ** (result.years[-1] - y) for y, r in result.rosters.items()
-    ]
+    rosters = result.season_rosters
+    shares = pd.DataFrame({year: r["share"].reindex(ids) for year, r in rosters.items()})
+    weights = [r["possessions"].sum() * 0.5 ** (result.years[-1] - y) for y, r in rosters.items()]
     usual = shares.fillna(0) @ weights / (shares.notna() @ weights)
     return usual.fillna(SEASON.unseen_share).clip(upper=1).to_numpy()

@@ -11,6 +11,7 @@ from bayesrapm.data import cells
 from bayesrapm.data.combine import in_time_order
 from bayesrapm.data.games import REST
 from bayesrapm.data.lead import in_play_order, lead_from_margins, looks_filtered
+from bayesrapm.data.scores import SCORES, final_scores
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.io import repeats, scoring
@@ -21,7 +22,7 @@ from bayesrapm.io.identities import padded_rows
 from bayesrapm.io.layouts import TableLayout
 from bayesrapm.io.possessions import stints_from_offenses
 from bayesrapm.io.rows import TableRows, in_our_names, read_rows
-from bayesrapm.io.screening import NO_IMPORTANCE, NO_POSSESSIONS, Screen, list_rows
+from bayesrapm.io.screening import MAX_BAD_SHARE, NO_IMPORTANCE, NO_POSSESSIONS, Screen, list_rows
 
 
 def build_stints(
@@ -31,6 +32,7 @@ def build_stints(
     schedule: pd.DataFrame | None,
     strict: bool,
     pace: float | None = None,
+    max_left_out: float = MAX_BAD_SHARE,
 ) -> Stints:
     table = _without_total(table)
     if table.empty:
@@ -40,11 +42,12 @@ def build_stints(
         rows = read_rows(table, layout, schedule, pace)
     except MissingColumnError as error:
         raise InputError(f"{error} The nearest layout is {layout}.") from None
-    screen = Screen(name, table.index, strict)
+    screen = Screen(name, table.index, strict, max_left_out)
     again, left_out = _counted_before(rows, layout, screen)
     if again.any():
         table = table[~again]
-        rows, screen = read_rows(table, layout, schedule, pace), Screen(name, table.index, strict)
+        rows = read_rows(table, layout, schedule, pace)
+        screen = replace(screen, row_numbers=table.index)
 
     raw = scoring.with_possible_rate(replace(rows.unchecked, left_out=left_out), screen.mended)
     faults = rows.faults | {
@@ -98,7 +101,9 @@ def _in_games(stints: Stints) -> Stints:
     # Among the stints' own columns, given back-to-backs outlast any joining of parts.
     given = {name: stints.games[name].astype("boolean") for name in REST if name in stints.games}
     extra = stints.extra.assign(**{name: flag.array[stints.game] for name, flag in given.items()})
-    return in_time_order(replace(stints, games=complete(stints.games), extra=extra))
+    scores = stints.games.filter(SCORES)
+    stints = in_time_order(replace(stints, games=complete(stints.games), extra=extra))
+    return replace(stints, scores=final_scores(stints.games.join(scores)))
 
 
 def _warn_of_overlong_games(stints: Stints, name: str) -> None:

@@ -1,59 +1,69 @@
 """Tables of numbers by season and player, such as box scores or someone else's ratings."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
+from bayesrapm.data.calendar import spans_years, written_like
 from bayesrapm.data.games import start_year
+from bayesrapm.data.league import League
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
-from bayesrapm.io.columns import RENAMING_ADVICE, rename, require
-from bayesrapm.io.games import nba_season
+from bayesrapm.io.columns import RENAMING_ADVICE, Vocabulary, rename, require
 from bayesrapm.io.season_shift import PlayersByYear, season_shift
 from bayesrapm.io.tables import Source, opened
 
+VOCABULARY: Vocabulary = {
+    "season": "season_id",
+    "player_id": "person_id id player player_name name full_name",
+    "team": "tm team_abbreviation team_name",
+    "pts": "points",
+    "minutes": "min mins mp",
+}
+# What stands for the team in the row that adds up a traded player's others.
+_ALL_TEAMS = r"(?i)tot(al)?|\dtm"
 _KEYS = ["season", "player_id"]
 _LIKE_A_NUMBER = "(?i)[-−+]?[0-9.,][0-9., \u00a0\u202f]*(e[-+]?[0-9]+)?"
 
 
 def read_by_season(source: Source, role: str, column: str | None = None) -> pd.DataFrame:
-    """One `column`, or else every column of numbers, indexed by season and player_id as text."""
+    """One `column`, or else every column of numbers, indexed by season and player_id as text.
+
+    A player with a row for all teams together has only that row.
+    """
     with opened(source, role) as table:
-        table = rename(table, {"season": "", "player_id": "person_id id", "pts": "points"})
+        table = rename(table, {k: v for k, v in VOCABULARY.items() if column not in v.split()})
         require(table, _KEYS, RENAMING_ADVICE)
-        numeric = [name for name in table.columns.drop(_KEYS) if _mostly_numbers(table[name])]
+        table = table.assign(**table[_KEYS].apply(cells.texts)).dropna(subset=_KEYS)
+        if "team" in table:
+            total = cells.texts(table["team"]).str.fullmatch(_ALL_TEAMS)
+            table = table[total | ~total.groupby([table[key] for key in _KEYS]).transform("any")]
+        others = table.columns.drop([*_KEYS, "team"], errors="ignore")
+        numeric = [name for name in others if _mostly_numbers(table[name])]
         if not numeric or column not in (None, *numeric):
             wanted = "column of numbers" if column is None else f"numeric column {column!r}"
             raise InputError(f"there is no {wanted} among {', '.join(map(str, table.columns))}.")
         values = {name: _numbers(table[name]) for name in ([column] if column else numeric)}
-        keys = pd.DataFrame({key: cells.texts(table[key]) for key in _KEYS})
-        return keys.assign(**values).dropna(subset=_KEYS).set_index(_KEYS)
+        rows = table.filter([*_KEYS, "team"]).assign(**values).drop_duplicates()
+        return rows.set_index(_KEYS)[list(values)]
 
 
 def aligned(table: pd.DataFrame, stints: Stints, what: str) -> pd.DataFrame:
-    """A table from `read_by_season`, with its seasons labelled as the stints label them.
+    """A table from `read_by_season`, with the stints' ids for players and labels for seasons.
 
     2023 may end a season or start one, so the players who are listed under it decide. Seasons
     that the stints lack are kept. `what` names the table in messages, as "The box scores".
     """
-    seasons, ids = (table.index.get_level_values(key) for key in _KEYS)
+    seasons, written = (table.index.get_level_values(key) for key in _KEYS)
+    ids = League(stints).listed_players(written, what)
+    table = table.set_axis(pd.MultiIndex.from_arrays([seasons, ids], names=_KEYS))
     theirs = {label: year for label in seasons.unique() if (year := start_year(label)) is not None}
     ours = {year: label for label in stints.seasons if (year := start_year(label)) is not None}
     if not theirs or not ours or len(ours) < len(stints.seasons):
         return _if_any_label_is_shared(table, stints, what)
-    if not ids.isin(stints.player_ids.astype("str")).any():
-        raise InputError(
-            f"{what} and the stints have no player in common: ids look like {ids[0]} against "
-            f"{stints.player_ids[0]}. Use the same ids in both."
-        )
 
     example, own = max(theirs, key=theirs.__getitem__), stints.seasons[-1]
-    # A lone year may be either end of a season that the other table spells out.
-    readings = {0, _spans_years(own) - _spans_years(example)}
-    listed = ids.to_series().groupby(seasons.map(theirs.get).to_numpy()).agg(set).to_dict()
-    shift = season_shift(listed, _who_played(stints, ours), readings)
+    shift = label_shift(seasons, ids, stints)
     if shift is None:
         raise InputError(
             f"{what} have seasons like {example} and the stints like {own}, and their players do "
@@ -62,7 +72,7 @@ def aligned(table: pd.DataFrame, stints: Stints, what: str) -> pd.DataFrame:
     if not shift and set(ours.values()) <= set(theirs):
         return table
     labels = {
-        label: ours.get(year - shift) or _written_like(own, year - shift)
+        label: ours.get(year - shift) or written_like(own, year - shift)
         for label, year in theirs.items()
     }
     if shift:
@@ -73,6 +83,17 @@ def aligned(table: pd.DataFrame, stints: Stints, what: str) -> pd.DataFrame:
             DataWarning,
         )
     return table.rename(index=labels, level="season")
+
+
+def label_shift(seasons: pd.Index, ids: pd.Index, stints: Stints) -> int | None:
+    """How many years these rows' labels run ahead of the stints', or None if that is in doubt."""
+    years = {label: start_year(label) for label in [*seasons.unique(), *stints.seasons]}
+    example = max(seasons.unique(), key=lambda label: years[label] or 0)
+    # A lone year may be either end of a season that the other table spells out.
+    readings = {0, spans_years(stints.seasons[-1]) - spans_years(example)}
+    listed = ids.to_series().groupby(seasons.map(years.get).to_numpy()).agg(set).to_dict()
+    ours = {year: label for label in stints.seasons if (year := years[label]) is not None}
+    return season_shift(listed, _who_played(stints, ours), readings)
 
 
 def _if_any_label_is_shared(table: pd.DataFrame, stints: Stints, what: str) -> pd.DataFrame:
@@ -92,18 +113,6 @@ def _who_played(stints: Stints, labels: dict[int, str]) -> PlayersByYear:
         rows = (stints.games["season"] == label).to_numpy()[stints.game]
         played[year] = set(ids[pd.unique(stints.lineups[rows].ravel())].tolist())
     return played
-
-
-def _spans_years(label: str) -> bool:
-    """True of 2022-23 and 202223, but not of 2022 or Season 3."""
-    numbers = re.findall(r"\d+", label)
-    return len(numbers) > 1 or int(numbers[0]) != start_year(label)
-
-
-def _written_like(label: str, year: int) -> str:
-    if _spans_years(label):
-        return nba_season(year)
-    return re.sub(r"\d+", str(year), label)
 
 
 def _mostly_numbers(column: pd.Series) -> bool:

@@ -22,7 +22,19 @@ def read_counts(
         possessions = _possessions(table, layout.sides, pace)
         scored = any(f"{side}_points" in table for side in layout.sides)
         points = _both_sides(table, layout.sides, "points") if scored else None
+        if has_only_margins(table, layout):
+            points = _points_with(cells.numbers(table["margin"]), possessions)
     return possessions, None if points is None or np.isnan(points[:, 0]).all() else points
+
+
+def has_only_margins(table: pd.DataFrame, layout: TableLayout) -> bool:
+    return "margin" in layout.vocabulary and "margin" in table
+
+
+def _points_with(margin: np.ndarray, possessions: np.ndarray) -> np.ndarray:
+    """Stand-ins that have these margins, at about a point a possession."""
+    lower = (possessions.mean(axis=1) - np.abs(margin) / 2).clip(0).round()
+    return lower[:, None] + np.column_stack([margin, -margin]).clip(0)
 
 
 def has_one_count(table: pd.DataFrame, layout: TableLayout) -> bool:

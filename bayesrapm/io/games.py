@@ -6,15 +6,24 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
+from bayesrapm.data.calendar import PLAYOFF_DIGIT, REGULAR_DIGIT, league_game_kinds, nba_season
 from bayesrapm.data.dates import dates
 from bayesrapm.data.games import FACTS, FLAGS, REST, TEAMS, game_keys
+from bayesrapm.data.scores import SCORES
 from bayesrapm.errors import InputError
+from bayesrapm.io.columns import Vocabulary, recognise
 
 TEAM_IDS = ("home_team_id", "away_team_id")
 YES_OR_NO = (*FLAGS, *REST, "has_home")
-# The league, the kind of game (4 is the playoffs), the season's first year and a number.
-LEAGUE_GAME_ID = r"(10)?[1-6]\d\d0[01]\d{3}"
 PLAYOFFS = r"(?i)play-?offs?|post[- ]?season"
+OUTSIDE_STANDINGS = r"(?i)pre[- ]?season|exhibition|all[- ]?star|play[- ]?in\b"
+# ESPN's numbers for the kinds of game.
+STAGES = {"1": "preseason", "2": "regular", "3": "playoffs", "4": "exhibition", "5": "play-in"}
+FINAL_SCORES: Vocabulary = {
+    "home_score": "home_final_score home_final final_home_score home_team_score",
+    "away_score": "away_final_score away_final final_away_score away_team_score visitor_score",
+}
+HIGHEST_SCORE = 300
 STAGE = rf"{PLAYOFFS}|regular([- ]?season)?"
 MIRRORED_ADVICE = (
     "If each stint is there once for each team, call the sides team and opponent, as in "
@@ -59,10 +68,39 @@ def game_facts(table: pd.DataFrame, game: np.ndarray, ids: pd.Index) -> pd.DataF
     names = [name for name in (*FACTS, *TEAM_IDS, *REST, "has_home") if name in table]
     facts = {name: one_per_game(table[name], game, ids) for name in names}
     if "season_type" in table and "playoffs" not in facts:
-        stage = one_per_game(table["season_type"], game, ids)
-        if stage.str.match(STAGE).any():
-            facts["playoffs"] = stage.str.contains(PLAYOFFS).astype(float)
+        facts = _stages(one_per_game(table["season_type"], game, ids)) | facts
     return pd.DataFrame({name: fact for name, fact in facts.items() if fact.count()}, index=ids)
+
+
+def _stages(stage: pd.Series) -> dict[str, pd.Series]:
+    if stage.isin(["2", "3"]).any():
+        stage = stage.replace(STAGES)
+    flags = {"playoffs": stage.str.contains(PLAYOFFS)} if stage.str.match(STAGE).any() else {}
+    if (outside := stage.str.contains(OUTSIDE_STANDINGS)).any():
+        flags["outside_standings"] = outside
+    return {name: flag.astype(float) for name, flag in flags.items()}
+
+
+def read_scores(column: pd.Series) -> np.ndarray:
+    scores = cells.numbers(column)
+    impossible = (scores < 0) | (scores > HIGHEST_SCORE)
+    cells.refuse(column, impossible, "is not a team's score in one game")
+    return scores
+
+
+def repeated_scores(table: pd.DataFrame, game: np.ndarray, ids: pd.Index) -> dict[str, pd.Series]:
+    """Each game's final score, by the name of its column, if every row of the game has it.
+
+    A running score, or anything else under those names, is just another column.
+    """
+    found = recognise(map(str, table.columns), FINAL_SCORES)
+    if len(found) < len(SCORES):
+        return {}
+    try:
+        columns = (pd.Series(read_scores(table[found[name]]), name=found[name]) for name in SCORES)
+        return {str(each.name): one_per_game(each, game, ids).astype(float) for each in columns}
+    except InputError:
+        return {}
 
 
 def one_per_game(column: pd.Series, game: np.ndarray, ids: pd.Index) -> pd.Series:
@@ -109,23 +147,19 @@ def complete(games: pd.DataFrame) -> pd.DataFrame:
             raise InputError(f"game {blank.idxmax()} has no {name}, though others have one.")
     if "has_home" in games and games["has_home"].nunique() > 1:
         games = games.assign(neutral=(games["has_home"] == 0) | (games.get("neutral") == 1))
-    return _with_playoffs(games)
+    kinds = league_game_kinds(games.index)
+    if kinds is not None and (outside := ~kinds.isin([REGULAR_DIGIT, PLAYOFF_DIGIT])).any():
+        games = games.assign(outside_standings=outside | (games.get("outside_standings") == 1))
+    return _with_playoffs(games, None if kinds is None else kinds == PLAYOFF_DIGIT)
 
 
-def _with_playoffs(games: pd.DataFrame) -> pd.DataFrame:
-    """Mark playoffs from labels such as "2022-23 Playoffs", or from the NBA's and WNBA's ids."""
-    keys, playoffs = game_keys(games.index), None
-    if keys.str.fullmatch(LEAGUE_GAME_ID).all():
-        playoffs = keys.str.match(r"(10)?4\d{7}$")
+def _with_playoffs(games: pd.DataFrame, playoffs: np.ndarray | None) -> pd.DataFrame:
+    """Mark playoffs from labels such as "2022-23 Playoffs", or else as the ids have them."""
     if "season" in games and re.search(PLAYOFFS, " ".join(games["season"].unique())):
         playoffs = games["season"].str.contains(PLAYOFFS).to_numpy()
         label = games["season"].str.replace(STAGE, "", regex=True).str.strip(" -_,:()")
         games = games.assign(season=label.mask(label == "", games["season"]))
     return games if playoffs is None or "playoffs" in games else games.assign(playoffs=playoffs)
-
-
-def nba_season(start_year: int) -> str:
-    return f"{start_year}-{(start_year + 1) % 100:02d}"
 
 
 def with_nba_season_labels(games: pd.DataFrame) -> pd.DataFrame:

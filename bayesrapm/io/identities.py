@@ -40,8 +40,11 @@ def _keeps_changing_teams(lineups: np.ndarray, game: np.ndarray) -> bool:
     return sum(strangers) > len(strangers) / 2
 
 
-def warn_of_namesakes(stints: Stints) -> None:
-    """Warn of an id that plays for two teams in a day, or goes back and forth between them."""
+def warn_of_namesakes(stints: Stints, scheduled: bool = False) -> None:
+    """Warn of an id that plays for two teams in a day, or goes back and forth between them.
+
+    If most do, and the teams are `scheduled` by another table, that table is probably out of step.
+    """
     if not stints.has_games or not set(TEAMS) <= set(stints.games.columns):
         return
     if "date" not in stints.games and stints.lead is None:  # so the order may not be time's
@@ -57,7 +60,14 @@ def warn_of_namesakes(stints: Stints) -> None:
     moved = np.column_stack([player, season, team])[1:][moves]
     arrivals, times = np.unique(moved, axis=0, return_counts=True)
     namesakes = np.union1d(at_once, arrivals[times > MOST_ARRIVALS, 0])
-    if len(namesakes) and len(np.unique(player)) <= MAX_MOVERS * len(stints.player_ids):
+    if len(np.unique(player)) > MAX_MOVERS * len(stints.player_ids):
+        if scheduled:
+            warn(
+                "The lineups contradict the schedule's teams: most players change teams, such as "
+                f"{stints.player_ids[player[0]]}. Check that its game ids are those of the stints.",
+                DataWarning,
+            )
+    elif len(namesakes):
         listed = [
             f"{stints.player_ids[one]} ({' and '.join(names[pd.unique(team[player == one])[:3]])})"
             for one in namesakes[:NAMESAKES_SHOWN]

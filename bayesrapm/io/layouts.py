@@ -19,6 +19,7 @@ GAME: Vocabulary = {
     "has_home": "",
     "neutral": "neutral_site is_neutral is_neutral_site neutral_court",
     "playoffs": "playoff is_playoffs is_playoff postseason",
+    "outside_standings": "",
     "season_type": "",
     "home_back_to_back": "",
     "away_back_to_back": "",
@@ -45,6 +46,8 @@ STAND_INS: Vocabulary = {
     "seconds": "duration_seconds stint_seconds seconds_played secs duration",
     "minutes": "duration_minutes stint_minutes mins",
 }
+# And in place of each side's points.
+MARGIN: Vocabulary = {"margin": "home_margin plus_minus home_plus_minus point_diff"}
 
 
 @dataclass(frozen=True)
@@ -73,7 +76,15 @@ class TableLayout:
 def _lineups(side: str, others: str, initial: str = "") -> Vocabulary:
     slots = ["{}_#", "{}_p#", "{}_player_#", "{}_player_#_id", "{}_#_player_id", "{}_#_id"]
     slots += ["p#_{}", "player_#_{}"]
-    lists = ["{}_lineup", "{}_players", "lineup_{}", "players_{}"]
+    lists = [
+        "{}_lineup",
+        "{}_player_ids",
+        "{}_lineup_ids",
+        "{}_ids",
+        "{}_players",
+        "lineup_{}",
+        "players_{}",
+    ]
     words = [side, *others.split(), *initial]
     return {
         f"{side}_#": " ".join(form.format(word) for form in slots for word in words),
@@ -84,8 +95,8 @@ def _lineups(side: str, others: str, initial: str = "") -> Vocabulary:
 def _counts(side: str, others: str) -> Vocabulary:
     words = [side, *others.split()]
     return {
-        f"{side}_{count}": " ".join(f"{w}_{c} {c}_{w}" for w in words for c in (count, short))
-        for count, short in [("possessions", "poss"), ("points", "pts")]
+        f"{side}_{count}": " ".join(f"{w}_{c} {c}_{w}" for w in words for c in (count, *short))
+        for count, *short in [("possessions", "poss"), ("points", "pts", "points_scored")]
     }
 
 
@@ -143,6 +154,8 @@ def find_layout(table: pd.DataFrame, chosen: Mapping[str, str]) -> TableLayout:
     vocabulary = with_bare_teams(layout.vocabulary, table)
     if f"{layout.sides[0]}_possessions" in found[layout.name]:  # so the stand-ins are the user's
         vocabulary = {k: v for k, v in vocabulary.items() if k not in STAND_INS} | {**ROW}
+    if layout is HOME_AWAY and not {"home_points", "away_points"} & found[layout.name]:
+        vocabulary = {**vocabulary, **MARGIN}
     return replace(layout, vocabulary=vocabulary)
 
 

@@ -10,8 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesrapm.data import cells
+from bayesrapm.data.players import with_id_type
 from bayesrapm.errors import InputError
-from bayesrapm.io.columns import require
+from bayesrapm.io.columns import recognise, require
 
 # The first one present is used, so those that can be part of an id or a name come last.
 PLAYER_SEPARATORS = ["|", ";", ",", "/", " - ", "-", "_", " "]
@@ -48,6 +49,20 @@ def read_lineups(
         overfull |= full.any(axis=1)
         lineups = np.ascontiguousarray(lineups[..., 1:])
     return lineups, ids.rename("player_id"), overfull
+
+
+def slot_names(table: pd.DataFrame, sides: tuple[str, str], ids: pd.Index) -> pd.DataFrame:
+    """The players table that columns such as HomePlayer1Name give, beside each slot's ids."""
+    spellings = {f"{side}_#": f"{side}_player_#_name {side}_#_name" for side in sides}
+    found = recognise([name for name in table if name.lower().endswith("name")], spellings)
+    pairs = [
+        table[[slot, name]].drop_duplicates().apply(cells.texts).set_axis(["id", "name"], axis=1)
+        for slot, name in found.items()
+        if slot in table
+    ]
+    if not pairs:
+        return pd.DataFrame(index=ids[:0])
+    return with_id_type(pd.concat(pairs).dropna().set_index("id").rename_axis("player_id"), ids)
 
 
 def _sorted_lineups(slots: np.ndarray) -> np.ndarray:

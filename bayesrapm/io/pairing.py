@@ -7,11 +7,11 @@ import pandas as pd
 
 from bayesrapm.data import cells
 from bayesrapm.data.stints import SIDES, Stints
+from bayesrapm.data.tallies import TALLIES
 
 # In play order, most rows hand the ball to the same five opponents. With a pair of rows per
 # stint, half do. In a shuffled table, or one sorted by team, hardly any do.
 MIN_HANDOVERS = 0.25
-TALLIES = ("fg2a", "fg2m", "fg3a", "fg3m", "fta", "ftm", "oreb", "dreb", "tov")
 
 
 def pair(rows: Stints, side: np.ndarray, clock: np.ndarray | None) -> Stints:

@@ -1,19 +1,13 @@
 """Reading the players table: names and biographies."""
 
-import json
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from bayesrapm.data import cells
 from bayesrapm.data.dates import dates
 from bayesrapm.data.players import with_id_type
 from bayesrapm.data.stints import Stints
-from bayesrapm.errors import InputError
+from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.io.biographies import without_impossible
 from bayesrapm.io.columns import Vocabulary, rename, require
 from bayesrapm.io.tables import Source, opened, source_name
@@ -39,7 +33,6 @@ PARSERS = {
     "draft_year": _draft_numbers,
     "draft_pick": _draft_numbers,
 }
-METADATA_KEY = b"bayesrapm.players"
 
 
 def read_players(source: Source, stints: Stints) -> pd.DataFrame:
@@ -63,23 +56,21 @@ def parse_players(table: pd.DataFrame) -> pd.DataFrame:
     trimmed = {name: column.str.strip() for name, column in others.select_dtypes("str").items()}
     table = table.assign(**known, **others.assign(**trimmed))
     table = table.dropna(subset="player_id")
-    repeated = table["player_id"].duplicated()
-    contradicted = repeated & ~table.duplicated(list(known))
-    cells.refuse(table["player_id"], contradicted.to_numpy(), "is given twice, with other details")
-    return table[~repeated].set_index("player_id")
-
-
-def embed_players(table: pa.Table, players: pd.DataFrame) -> pa.Table:
-    """Put biographies in a table's metadata, so that names travel with a Parquet file."""
-    records = players.reset_index().to_json(orient="records", date_format="iso")
-    return table.replace_schema_metadata(None if players.empty else {METADATA_KEY: records})
-
-
-def embedded_players(source: Source) -> pd.DataFrame | None:
-    if not isinstance(source, str | os.PathLike):
-        return None
-    try:
-        metadata = pq.read_schema(Path(source).absolute()).metadata or {}
-        return pd.DataFrame(json.loads(metadata[METADATA_KEY]))
-    except (KeyError, ValueError):  # not a Parquet file, or not one of ours
-        return None
+    ids = table["player_id"]
+    if ids.str.fullmatch(cells.INTEGER).all():  # 007 is player 7
+        ids = ids.str.replace(r"^0+(\d)", r"\1", regex=True)
+    if not ids.duplicated().any():
+        return table.set_index("player_id")
+    details = table.drop(columns="player_id").groupby(ids, sort=False)
+    merged, differs = details.first(), details.nunique() > 1
+    clashing = differs.index[differs.filter(known).any(axis=1)]
+    again = (ids.duplicated() & ids.isin(clashing)).to_numpy()
+    cells.refuse(table["player_id"], again, "is given twice, with other details")
+    if differs.any(axis=None):
+        player, column = differs.stack().idxmax()
+        warn(
+            f"{differs.any(axis=1).sum():,} players are listed twice with other details, such as "
+            f"the {column} of {player}. Those details count as missing; keep one row for each.",
+            DataWarning,
+        )
+    return merged.mask(differs)

@@ -13,11 +13,13 @@ from bayesrapm.errors import InputError, require_positive, require_type
 from bayesrapm.io import college
 from bayesrapm.io.build import build_stints
 from bayesrapm.io.columns import has_column
+from bayesrapm.io.embedded import embedded
 from bayesrapm.io.identities import warn_of_namesakes
-from bayesrapm.io.players import embedded_players, read_players
+from bayesrapm.io.players import read_players
 from bayesrapm.io.repeats import refuse_repeated_games
 from bayesrapm.io.rows import PLAY_BY_PLAY_ADVICE
-from bayesrapm.io.schedule import mapped_in, parse_schedule
+from bayesrapm.io.schedules import mapped_in, parse_schedule, with_listed_scores
+from bayesrapm.io.screening import MAX_BAD_SHARE
 from bayesrapm.io.tables import Source, opened, source_name
 
 
@@ -29,6 +31,7 @@ def read_stints(
     schedule: Source | None = None,
     pace: float | None = None,
     strict: bool = False,
+    max_left_out: float = MAX_BAD_SHARE,
 ) -> Stints:
     """Read stints from files or frames, check them, and put them in time order.
 
@@ -52,11 +55,13 @@ def read_stints(
         A dict from the usual name of a column to its name in your table or schedule, such as
         {"game_id": "match"}.
     schedule
-        A file or frame that gives each game_id its date and its home and away teams.
+        A file or frame that gives each game_id its date, its teams or its final score.
     pace
         A team's possessions per 48 minutes, for tables that have time and no possessions.
     strict
         Whether to refuse a table that would be mended, or lose rows that cannot be right.
+    max_left_out
+        The largest share of a table's possessions that such rows may hold before it is refused.
 
     Returns
     -------
@@ -81,6 +86,7 @@ def read_stints(
     require_type("columns", columns, Mapping, "a dict of our names to yours")
     if pace is not None:
         require_positive("pace", pace)
+    require_positive("max_left_out", max_left_out, or_zero=True)
     games, of_schedule = None, {}
     if schedule is not None:
         with opened(schedule, "schedule") as table:
@@ -93,20 +99,24 @@ def read_stints(
             raise InputError(f"{name}: this is JSON, not a table of stints. {PLAY_BY_PLAY_ADVICE}")
         with opened(source, "stint") as table:
             own = {k: v for k, v in columns.items() if k not in of_schedule or has_column(table, v)}
-            part = build_stints(table, name, own, games, strict, pace)
+            part = build_stints(table, name, own, games, strict, pace, max_left_out)
         if isinstance(source, str | os.PathLike):
             part = replace(part, sources=(Path(source).name,))
-        embedded = embedded_players(source) if players is None else None
-        parts.append(_with_players(part, embedded))
+        if players is None and (people := embedded(source, "players")) is not None:
+            part = _with_players(part, people)
+        if (lacking := embedded(source, "scores")) is not None:
+            part = with_listed_scores(part, parse_schedule(lacking, {}), later=True)
+        parts.append(part)
     stints = concat(parts, names=names)
     refuse_repeated_games(stints)
-    warn_of_namesakes(stints)
-    return _with_players(stints, players)
-
-
-def _with_players(stints: Stints, players: Source | None) -> Stints:
+    warn_of_namesakes(stints, scheduled=games is not None and "home_team" in games)
+    stints = stints if games is None else with_listed_scores(stints, games)
     if players is None:
         return stints
+    return replace(_with_players(stints, players), embedded_players=False)
+
+
+def _with_players(stints: Stints, players: Source) -> Stints:
     if college.has_college_ids(stints):  # whose names came with them, opponents' included
         with opened(players, "players") as table:
             roster = college.with_roster_ids(table)

@@ -7,18 +7,20 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
+from bayesrapm.data.scores import SCORES
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import InputError
 from bayesrapm.io import college, sides
 from bayesrapm.io.columns import MAPPING_ADVICE, brief, recognise, rename, require
-from bayesrapm.io.counts import read_counts
-from bayesrapm.io.games import find_games
+from bayesrapm.io.counts import has_only_margins, read_counts
+from bayesrapm.io.games import find_games, repeated_scores
 from bayesrapm.io.layouts import TableLayout, find_layout
-from bayesrapm.io.lineups import from_player_columns, read_lineups
-from bayesrapm.io.schedule import consult
+from bayesrapm.io.lineups import from_player_columns, read_lineups, slot_names
+from bayesrapm.io.schedules import consult
 from bayesrapm.io.screening import Faults
 
 EVENT_COLUMNS = {"event": "event_msg_type action_type event_type type_text event_num action_number"}
+ONE_LINEUP = {"lineup": "lineup_id group_id group_name players player_#"}
 PLAY_BY_PLAY_ADVICE = (
     "Play-by-play must first be made into possessions or stints with their lineups: pbpstats and "
     "sportsdataverse do that, and `bayesrapm download` fetches them ready made."
@@ -53,6 +55,11 @@ def in_our_names(
         return narrow, layout
     if recognise(table.columns, EVENT_COLUMNS):
         raise InputError(f"this is play-by-play, with no lineups. {PLAY_BY_PLAY_ADVICE}")
+    if recognise(table.columns, ONE_LINEUP):
+        raise InputError(
+            "each row has one team's lineup, and the opponents' five are needed too, since ratings "
+            "allow for who was faced. Give them as opponent_lineup, beside team_lineup."
+        )
     raise InputError(
         f"it has no lineups, only {brief(table.columns)}. The nearest layout is {layout}."
         f"{MAPPING_ADVICE}"
@@ -66,10 +73,12 @@ def read_rows(
     possessions, points = read_counts(table, layout, pace)
     game, games, has_games = find_games(table)
     faults = {"too many players": overfull}
+    scores = repeated_scores(table, game, games.index) if has_games else {}
+    games = games.assign(**dict(zip(SCORES, scores.values(), strict=False)))
     if schedule is not None:
-        require(table, ["game_id"])
-        games, unscheduled = consult(schedule, games)
+        games, unscheduled = consult(schedule, games, "game_id" in table)
         faults["a game not in the schedule"] = unscheduled[game]
+    extra = [name for name in layout.extra_columns(table) if name not in scores]
     rows = Stints(
         player_ids=player_ids,
         lineups=lineups,
@@ -77,11 +86,13 @@ def read_rows(
         points=points,
         game=game,
         games=games,
-        extra=cells.typed(table[layout.extra_columns(table)]).reset_index(drop=True),
-        players=pd.DataFrame(index=player_ids[:0]),
+        extra=cells.typed(table[extra]).reset_index(drop=True),
+        players=slot_names(table, layout.sides, player_ids),
         has_home="has_home" not in games or bool(games["has_home"].any()),
         importance=cells.numbers(table["importance"]) if "importance" in table else None,
         has_games=has_games,
+        margin_only=points is not None and has_only_margins(table, layout),
+        embedded_players=True,
     )
     side, rows = _home_first(table, layout, rows)
     if college.has_college_names(rows):

@@ -18,6 +18,7 @@ type Mended = Callable[[str, str], None]
 LOWEST_RATE, HIGHEST_RATE = 0.12, 1.6  # points per possession, over a table
 # Counting both teams' possessions halves the rate and doubles the pace.
 HALVED_RATE, DOUBLED_PACE, FASTEST_PACE = 0.72, 100, 125
+WIDEST_MARGINS = 4  # times the root of the possessions
 FEWEST_POSSESSIONS = 200  # to judge a table by
 # In one row. The slack is for estimated possessions and for free throws that take none.
 MOST_PER_POSSESSION, SLACK = 4, 15
@@ -58,6 +59,8 @@ def with_possible_rate(rows: Stints, mended: Mended) -> Stints:
     """Refuse a table whose points cannot go with its possessions, or mend points per 100."""
     if rows.points is None or not rows.points.any():
         return rows
+    if rows.margin_only:
+        return _with_possible_margins(rows)
     _refuse_running_score(rows.points, rows.game)
     stray = too_many_points(rows) | too_many_possessions(rows)
     counts = [values[:, 0] + values[:, 1] for values in (rows.points, rows.possessions)]
@@ -86,6 +89,17 @@ def with_possible_rate(rows: Stints, mended: Mended) -> Stints:
     )
 
 
+def _with_possible_margins(rows: Stints) -> Stints:
+    """A stint's margin is about 1.7 times the root of its possessions."""
+    spread = np.sqrt(np.nansum(rows.margin**2) / max(np.nansum(rows.weight), 1))
+    if spread > WIDEST_MARGINS and np.nansum(rows.weight) >= FEWEST_POSSESSIONS:
+        raise InputError(
+            "its margins are too large for its possessions. Give the home side's points less the "
+            "away side's within each row: not per 100, nor the game's lead."
+        )
+    return rows
+
+
 def _refuse_running_score(points: np.ndarray, game: np.ndarray) -> None:
     steps = np.diff(points[:2000], axis=0)[np.diff(game[:2000]) == 0]
     moves = np.count_nonzero(steps)
@@ -100,7 +114,7 @@ def with_one_teams_possessions(stints: Stints, one_count: bool, mended: Mended) 
     """Halve possessions that count both teams'. `one_count` means the table does not say."""
     pace = np.median(stints.game_weight) if stints.has_games else 0
     halved = replace(stints, possessions=stints.possessions / 2)
-    if stints.points is None or not stints.points.any():
+    if stints.points is None or stints.margin_only or not stints.points.any():
         return halved if one_count and pace > FASTEST_PACE else stints
     possessions = stints.possessions.sum()
     rate = stints.points.sum() / possessions

@@ -28,6 +28,7 @@ class Screen:
     name: str
     row_numbers: pd.Index
     strict: bool
+    max_left_out: float = MAX_BAD_SHARE
 
     def mended(self, fault: str, mend: str) -> None:
         """Tell the user of a fault that has only one reading."""
@@ -70,10 +71,11 @@ class Screen:
         if self.strict:
             raise InputError(f"strict reading allows no row that cannot be right; found {details}.")
         share = _share(raw, np.any(list(impossible.values()), axis=0))
-        if share > MAX_BAD_SHARE:
+        if share > self.max_left_out:
             raise InputError(
-                f"rows that cannot be right may hold up to {MAX_BAD_SHARE:.0%} of the "
-                f"possessions; these hold {share:.1%}: {details}."
+                f"rows that cannot be right may hold up to {self.max_left_out:.0%} of the "
+                f"possessions; these hold {share:.1%}: {details}. To fit the other rows, raise "
+                "max_left_out= or --max-left-out."
             )
 
     def _details(self, raw: Stints, faults: Faults) -> str:

@@ -49,7 +49,7 @@ def home_first(rows: Stints, side: np.ndarray) -> Stints:
     )
 
 
-def _places(column: pd.Series) -> np.ndarray:
+def read_places(column: pd.Series) -> np.ndarray:
     """From words such as home and away, or from true and false."""
     codes, words = cells.labels(column)
     places = words.str.lower().map(PLACES).to_numpy(float)
@@ -62,7 +62,7 @@ def _places(column: pd.Series) -> np.ndarray:
 def _known_sides(table: pd.DataFrame, game: np.ndarray, games: pd.DataFrame) -> np.ndarray | None:
     """Sides from a flag or from the teams; None if nothing says who was at home."""
     if "offense_is_home" in table:
-        return _places(table["offense_is_home"])
+        return read_places(table["offense_is_home"])
     if "offense_team" not in table or not {"home_team", "home_team_id"} & set(games.columns):
         return None
     team, teams = cells.labels(table["offense_team"])

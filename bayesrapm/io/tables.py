@@ -1,6 +1,7 @@
 """Files and frames, loaded as pandas tables whose index holds the row numbers that users see."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,8 +35,14 @@ def source_name(source: Source, role: str) -> str:
 @contextmanager
 def opened(source: Source, role: str) -> Iterator[pd.DataFrame]:
     """Yield the table, and put its name in front of any complaint about it."""
-    try:
+    with named_errors(source, role):
         yield _read_file(Path(source)) if isinstance(source, str | os.PathLike) else _adopt(source)
+
+
+@contextmanager
+def named_errors(source: Source, role: str) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{source_name(source, role)}: {error}") from None
 
@@ -60,6 +67,8 @@ def _read_file(path: Path) -> pd.DataFrame:
         raise InputError(f"{error.strerror}.") from None
     if not signature:
         raise InputError("the file is empty.")
+    if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{"]|[\[{]\s*$)', signature):
+        raise InputError("this is JSON, not a table. Save it as CSV or Parquet.")
     if signature in workbooks.SIGNATURES:
         return workbooks.read_workbook(path)
     return _read_parquet(path) if signature == b"PAR1" else read_delimited(path)

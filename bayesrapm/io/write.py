@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bayesrapm.data.cells import FORMULA_START
+from bayesrapm.data.scores import SCORES
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError, require_type
 from bayesrapm.files import PathLike, replacing
-from bayesrapm.io.players import embed_players
+from bayesrapm.io.embedded import embed
 from bayesrapm.io.workbooks import workbook_bytes
 
 # By suffix. A device such as /dev/stdout has none.
@@ -65,7 +66,7 @@ def write_stints(stints: Stints, path: PathLike) -> None:
         The stints to write.
     path
         The suffix chooses the format, as for `write_table`. Only a Parquet file also keeps the
-        players' names and biographies.
+        players' names and biographies, and the scores of games that have no stints.
 
     Examples
     --------
@@ -80,8 +81,9 @@ def write_stints(stints: Stints, path: PathLike) -> None:
         return
     table = pa.Table.from_pandas(stints.frame, preserve_index=False)
     players = stints.players[stints.players.index.isin(stints.player_ids)]
+    lacking = stints.scores[~stints.scores.index.isin(stints.games.index)].dropna(subset=SCORES)
     with replacing(path) as scratch:
-        pq.write_table(embed_players(table, players), scratch, compression="zstd")
+        pq.write_table(embed(table, players=players, scores=lacking), scratch, compression="zstd")
 
 
 def table_suffix(path: PathLike) -> str:

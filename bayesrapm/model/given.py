@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from bayesrapm.data.league import League
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 
@@ -43,7 +44,9 @@ def _numbers(given: GivenValues, name: str, stints: Stints) -> pd.Series:
             f"{name} must be a Series or dict by player_id; got {type(given).__name__}."
         )
     series = pd.Series(given)
-    values = pd.to_numeric(series, errors="coerce").astype(float).set_axis(series.index.astype(str))
+    codes, labels = pd.factorize(series.index.astype(str))
+    ids = League(stints).player_labels(labels)[codes]
+    values = pd.to_numeric(series, errors="coerce").astype(float).set_axis(ids)
     if not np.isfinite(values).all():
         row = np.argmin(np.isfinite(values))
         raise InputError(

@@ -97,6 +97,18 @@ class Model:
         index, blocks = _evaluate(self.terms, stints, records)
         return index, self.observation.rows(stints, blocks, len(index), mean_weight)
 
+    def rows_within(
+        self, own: CoefficientIndex, stints: Stints, records: Records, mean_weight: float
+    ) -> Rows:
+        """The same rows, on the coefficients of `own`. One that it lacks is taken to be zero."""
+        index, rows = self.rows(stints, records, mean_weight)
+        places = np.concatenate([own.find(term, labels) for term, labels in index.labels.items()])
+        if np.array_equal(places, np.arange(len(own))):
+            return rows
+        positions = places[rows.positions]
+        values = rows.values * (positions >= 0)
+        return replace(rows, positions=positions.clip(0), values=values, width=len(own))
+
     def margins(self, stints: Stints, records: Records) -> "Margins":
         """The same for a forecast, which reads no outcome."""
         terms = [term for term in self.terms if term.side != BOTH_SIDES]

@@ -28,13 +28,15 @@ LONGEST_FADE = 200
 
 @dataclass(frozen=True, eq=False)
 class Logs:
-    """Game logs as arrays. `player` is a position in `RecentPlay.ids`."""
+    """Game logs as arrays. `player` is a position in `RecentPlay.ids`, and `game` one in the
+    stints' games, or -1."""
 
     names: Sequence[str]
     player: np.ndarray
     day: np.ndarray
     minutes: np.ndarray
     counts: np.ndarray
+    game: np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,11 +68,9 @@ class RecentPlay:
             table[logs.counts].to_numpy(np.float32),
         )
         days = day_numbers(table["date"]).astype(np.int32)
+        minutes, game = table["minutes"].to_numpy(), table["game"].to_numpy(np.int32)
         return cls(
-            covariates,
-            ids,
-            appearances,
-            Logs(logs.counts, player, days, table["minutes"].to_numpy(), counts),
+            covariates, ids, appearances, Logs(logs.counts, player, days, minutes, counts, game)
         )
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from bayesrapm.data.calendar import LONGEST_GAP
 from bayesrapm.data.selection import latest
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
@@ -12,7 +13,6 @@ from bayesrapm.errors import InputError
 # Three expanding folds each validate on the next tenth; the last 15% of games is held back.
 VALIDATION_CUTS = (0.55, 0.65, 0.75, 0.85)
 FEWEST_TO_VALIDATE = 20
-LONGEST_GAP = 50
 
 
 def last_season(stints: Stints) -> tuple[str, int]:

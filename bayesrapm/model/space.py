@@ -73,7 +73,7 @@ class Period:
         return AVERAGE_POSSESSIONS / self.mean_weight
 
     def rows(self, model: Model) -> Rows:
-        return model.rows(self.stints, self.records, self.mean_weight)[1]
+        return model.rows_within(self.index, self.stints, self.records, self.mean_weight)
 
     def averages(self, model: Model, possessions: np.ndarray | None = None) -> np.ndarray:
         """For each side, a row that averages its coefficients by `possessions`, or the season's.

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from bayesrapm.data.players import Players, find
 from bayesrapm.errors import InputError, require_count
 from bayesrapm.plots.labels import literal, player_labels
-from bayesrapm.results.names import Players, find
 from bayesrapm.results.read import Result
 
 

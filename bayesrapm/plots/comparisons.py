@@ -3,12 +3,12 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
+from bayesrapm.data.players import Players
 from bayesrapm.errors import InputError, require_type
 from bayesrapm.evaluation.scores import POOLED, Backtest
 from bayesrapm.plots import canvas
 from bayesrapm.plots.choosing import choose
 from bayesrapm.plots.labels import fonts, literal
-from bayesrapm.results.names import Players
 
 _VERDICTS = {
     "better": canvas.BLUE,

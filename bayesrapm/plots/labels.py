@@ -9,8 +9,8 @@ import pandas as pd
 import xarray as xr
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 
+from bayesrapm.data.players import distinct_names
 from bayesrapm.model.roster import season_labels
-from bayesrapm.results.names import distinct_names
 from bayesrapm.results.read import Result
 
 if TYPE_CHECKING:

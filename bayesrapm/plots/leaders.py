@@ -9,10 +9,10 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from bayesrapm.data.players import Players
 from bayesrapm.plots import canvas
 from bayesrapm.plots.choosing import choose, titled
 from bayesrapm.results import summaries
-from bayesrapm.results.names import Players
 from bayesrapm.results.ranks import MIN_POSSESSIONS
 from bayesrapm.results.ranks import ranks as rank_summary
 from bayesrapm.results.read import Result

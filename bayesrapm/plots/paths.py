@@ -4,11 +4,11 @@ import matplotlib.dates as mdates
 import xarray as xr
 from matplotlib.figure import Figure
 
+from bayesrapm.data.players import Players
 from bayesrapm.plots import canvas
 from bayesrapm.plots.choosing import titled
 from bayesrapm.plots.labels import fonts, player_labels
 from bayesrapm.results.history import history as daily_table
-from bayesrapm.results.names import Players
 from bayesrapm.results.read import Result
 
 

@@ -10,11 +10,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bayesrapm.data.players import Players
 from bayesrapm.plots import canvas
 from bayesrapm.plots.choosing import positions
 from bayesrapm.plots.labels import fonts, literal, player_labels
 from bayesrapm.results.careers import aging_curve, over_time
-from bayesrapm.results.names import Players
 from bayesrapm.results.read import Result
 from bayesrapm.results.summaries import season_table
 

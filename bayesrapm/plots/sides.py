@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from bayesrapm.data.players import Players
 from bayesrapm.errors import InputError
 from bayesrapm.plots import canvas
 from bayesrapm.plots.choosing import choose, titled
 from bayesrapm.plots.labels import fonts
-from bayesrapm.results.names import Players
 from bayesrapm.results.read import Result
 from bayesrapm.results.summaries import ratings
 

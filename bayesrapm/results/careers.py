@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.data.calendar import LONGEST_GAP
+from bayesrapm.data.players import Player, Players, find, names
 from bayesrapm.errors import InputError
 from bayesrapm.model.index import CoefficientIndex
-from bayesrapm.model.seasons import LONGEST_GAP
 from bayesrapm.model.terms.standard import EFFECTS
 from bayesrapm.results.across_seasons import rating_change
 from bayesrapm.results.marginals import StudentT, summarise_draws
-from bayesrapm.results.names import Player, Players, find, names
 from bayesrapm.results.projection import project, project_ratings, records_for
 from bayesrapm.results.read import Result
 from bayesrapm.results.summaries import as_series, season_table, side_columns
@@ -170,8 +170,8 @@ def projection(
     idata
         A result of `NailRAPM` or `RandomWalkRAPM`.
     players
-        Ids or names; by default everyone in the latest season. You can name anyone who played
-        earlier, and anyone in the players table who has yet to play.
+        Ids or names; by default those whom `ratings` lists. You can name anyone who played
+        earlier, and anyone in the players table.
     ahead
         How many seasons after the latest. Give a list for several.
     ci_prob
@@ -192,7 +192,7 @@ def projection(
     ([1, 2, 3], True)
     """
     result = over_time(idata, "projection")
-    ids = result.rosters[result.years[-1]].index
+    ids = result.rosters[result.years[-1]].index.append(result.yet_to_play.index)
     if players is not None:
         everyone = result.stints.player_ids.union(result.players.index)
         ids = everyone[find(result.players, everyone, players)]

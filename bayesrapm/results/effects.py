@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.data.players import names
 from bayesrapm.errors import InputError
 from bayesrapm.model.terms.base import Term
 from bayesrapm.model.terms.library import PAIR_JOIN, Group, Pairs
 from bayesrapm.results.marginals import StudentT, summarise_draws
-from bayesrapm.results.names import names
 from bayesrapm.results.read import Result
 
 

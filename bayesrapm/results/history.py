@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.fading import day_numbers
+from bayesrapm.data.players import Players, find
 from bayesrapm.errors import InputError
 from bayesrapm.exact.daily import (
     Morning,
@@ -24,8 +25,8 @@ from bayesrapm.model.roster import Records
 from bayesrapm.model.space import Period, StateSpace
 from bayesrapm.model.statistics import Statistics
 from bayesrapm.progress import progress
+from bayesrapm.results import hindsight
 from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.names import Players, find
 from bayesrapm.results.read import Result
 
 
@@ -116,10 +117,50 @@ def daily_ratings(
         )
     with one_thread_pool():
         period = _period(result, number)
-        state, first, seen = _starting_point(result, number, period, ids, days[0])
-        each_day = mornings(result.model, period, first, days, seen)
-        for day, morning in zip(progress(days, "Replaying", unit=" days"), each_day, strict=True):
-            yield _ratings(result.model, state, ids, replace(period.records, day=day), morning)
+        model, records = result.model, period.records
+        foresees = hindsight.groups_by_team, hindsight.expects_by_playing_time
+        replay = _without_hindsight if any(each(model, records) for each in foresees) else _replayed
+        each_day = progress(
+            replay(result, number, period, ids, days), "Replaying", total=len(days), unit=" days"
+        )
+        for state, records, morning in each_day:
+            yield _ratings(model, state, ids, records, morning)
+
+
+type _Mornings = Iterator[tuple[CoefficientIndex, Records, Morning]]
+
+
+def _replayed(
+    result: Result, number: int, own: Period, ids: pd.Index, days: np.ndarray
+) -> _Mornings:
+    state, first, seen = _starting_point(result, number, own, ids, days[0])
+    for day, morning in zip(days, mornings(result.model, own, first, days, seen), strict=True):
+        yield state, replace(own.records, day=day), morning
+
+
+def _without_hindsight(
+    result: Result, number: int, own: Period, ids: pd.Index, days: np.ndarray
+) -> _Mornings:
+    """The season starts again whenever a change of roster alters what its earlier days mean."""
+    model, scales = result.model, result.structure["scales"]
+    in_prior = hindsight.expects_by_playing_time(model, own.records)
+    if in_prior:
+        restarts = days
+    else:
+        restarts = hindsight.days_after_moves(own)
+        state, prior, _ = _starting_point(
+            result, number, own, ids, day_numbers(own.stints.games["date"])[0]
+        )
+    for run in np.split(days, np.searchsorted(days, restarts)):
+        if not len(run):
+            continue
+        period = replace(own, records=hindsight.records_on(run[-1], model, own))
+        if in_prior:
+            space = StateSpace.of(model, [period], dict.fromkeys(model.sides, ids))
+            state, prior = space.steps[-1].index, first_morning(space, scales, None)
+        first = replace(prior, covariance=prior.covariance.copy())
+        for day, morning in zip(run, mornings(model, period, first, run), strict=True):
+            yield state, hindsight.records_on(day, model, own), morning
 
 
 def _period(result: Result, number: int) -> Period:
@@ -158,7 +199,11 @@ def _ratings(
     ratings = {}
     for name, sides in ({"rating": model.sides} | {side: (side,) for side in model.sides}).items():
         own = np.array([state.find(side, ids) for side in sides])
-        shared = [(loadings[rows], places) for side, loadings, places in levels if side in sides]
+        shared = [
+            (loadings[rows] * (places >= 0), places)
+            for side, loadings, places in levels
+            if side in sides
+        ]
         loadings = np.hstack([np.empty((len(ids), 0)), *(each for each, _ in shared)])
         places = np.concatenate([np.empty(0, int), *(each for _, each in shared)])
         across = morning.covariance[places]

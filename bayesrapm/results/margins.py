@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bayesrapm.data.calendar import LONGEST_GAP, season_years
 from bayesrapm.data.games import with_rest_after
 from bayesrapm.data.players import with_id_type
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.model.index import summing
-from bayesrapm.model.seasons import LONGEST_GAP, decimal_years
 from bayesrapm.results.projection import project, records_for
 from bayesrapm.results.read import Result
 
@@ -35,31 +35,16 @@ def expected_margins(result: Result, stints: Stints, by: str) -> tuple[np.ndarra
 
 
 def years_of(result: Result, games: pd.DataFrame) -> np.ndarray:
-    """Each game's season on the fit's own calendar: by its label, or else by its date."""
-    fitted = result.stints.games
+    """Each game's season, as one of the fit's years or a later one."""
     if not result.model.over_time:
         return np.full(len(games), result.years[-1])
-    if "year" in games and "year" in fitted:
-        known = games["season"].map(dict(zip(result.labels, result.years, strict=True)))
-        years = known.fillna(games["year"]).to_numpy(int)
-        if (np.abs(years - result.years[-1]) <= LONGEST_GAP)[known.isna()].all():
-            return years
-    if "date" not in games or "date" not in fitted:
-        return np.full(len(games), result.years[-1])
-    return years_by_date(games, fitted)
-
-
-def years_by_date(games: pd.DataFrame, fitted: pd.DataFrame) -> np.ndarray:
-    """Each game's season on the calendar of the `fitted` games, which is 0 if they name none."""
-    spans = fitted.groupby(fitted.get("year", np.zeros(len(fitted))))["date"].agg(["min", "max"])
-    dates, (starts, ends) = (
-        decimal_years(games["date"].to_numpy()),
-        (decimal_years(spans[end].to_numpy()) for end in spans),
-    )
-    begun = np.maximum(np.searchsorted(starts, dates, side="right") - 1, 0)
-    # Past a fitted season's last game, a new one may start up to a quarter of a year early.
-    later = np.where(dates > ends[begun], np.floor(dates - starts[begun] + 0.25), 0)
-    return spans.index.to_numpy(int)[begun] + later.astype(int)
+    years = season_years(games, result.stints.games)
+    if years.max() > result.years[-1] + LONGEST_GAP:
+        raise InputError(
+            f"Game {games.index[years.argmax()]} is over {LONGEST_GAP} years after the fit's last. "
+            "Check its date."
+        )
+    return years
 
 
 def _one_year(

@@ -79,17 +79,21 @@ def project_ratings(
     result: Result, ids: pd.Index, records: Records
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """The mean and variance of each side's ratings, and of their sum."""
+    belief, sides = projected_rating_rows(result, ids, records)
+    return {side: (rows @ belief.mean, belief.variances(rows)) for side, rows in sides.items()}
+
+
+def projected_rating_rows(
+    result: Result, ids: pd.Index, records: Records
+) -> tuple[Projection, dict[str, sparse.csr_array]]:
+    """What these players' ratings are made of, and for each side the rows that add that up."""
     model = result.model
     levels = {term.name: term.loadings(ids, records) for term in model.terms}
     index = CoefficientIndex(
         dict.fromkeys(model.sides, ids),
         {name: each.columns for name, each in levels.items() if each is not None},
     )
-    belief = project(result, index, records)
-    return {
-        side: (rows @ belief.mean, belief.variances(rows))
-        for side, rows in model.rating_rows(index, records).items()
-    }
+    return project(result, index, records), model.rating_rows(index, records)
 
 
 def _advanced(

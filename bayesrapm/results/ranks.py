@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.data.players import names
 from bayesrapm.errors import InputError
 from bayesrapm.results.marginals import tails
-from bayesrapm.results.names import names
 from bayesrapm.results.read import Result
 
 MIN_POSSESSIONS = 500

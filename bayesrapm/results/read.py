@@ -9,6 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.appearances import Appearances
+from bayesrapm.data.league import League
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.exact.posterior import Posterior
@@ -17,7 +18,7 @@ from bayesrapm.model.index import CoefficientIndex, locate
 from bayesrapm.model.model import Model
 from bayesrapm.model.naming import address
 from bayesrapm.model.recent_play import RecentPlay
-from bayesrapm.model.roster import Records, Rosters
+from bayesrapm.model.roster import Records, Rosters, roster
 from bayesrapm.model.rows import Rows
 from bayesrapm.results.draws import flat_draws
 from bayesrapm.results.fit import Season
@@ -96,6 +97,24 @@ class Result:
     @cached_property
     def rosters(self) -> Rosters:
         return LazyMapping(self.years, lambda year: self._roster(self.years.index(year)))
+
+    @cached_property
+    def season_rosters(self) -> Rosters:
+        """Each season's own, also in a fit that pools them."""
+        games = self._stints.games
+        if self.model.over_time or len(self._stints.seasons) < 2:
+            return self.rosters
+        return LazyMapping(
+            games["year"].unique().tolist(),
+            lambda year: roster(self._stints.take_games((games["year"] == year).to_numpy())),
+        )
+
+    @cached_property
+    def yet_to_play(self) -> pd.Series:
+        """As `League.yet_to_play`, without unpacking the stints once the season is under way."""
+        if self.model.over_time and not self.records(-1).part_played():
+            return pd.Series(index=self.rosters[self.years[-1]].index[:0], dtype="str")
+        return League(self._stints).yet_to_play
 
     def _roster(self, number: int) -> pd.DataFrame:
         group, ids = (
@@ -187,11 +206,7 @@ class Result:
         """The stints that a season's coefficients were fitted to, and their rows."""
         stints, own = self.season_stints(number), self.indexes[number]
         mean_weight = self.structure["seasons"][number]["mean_weight"]
-        index, rows = self.model.rows(stints, self.records(number), mean_weight)
-        places = np.concatenate([own.find(term, labels) for term, labels in index.labels.items()])
-        if np.array_equal(places, np.arange(len(own))):
-            return stints, rows
-        return stints, replace(rows, positions=places[rows.positions], width=len(own))
+        return stints, self.model.rows_within(own, stints, self.records(number), mean_weight)
 
     def flat(
         self, name: str, coords: dict[str, pd.Index] | None = None, group: str = "posterior"

@@ -20,7 +20,7 @@ def pack_play(play: RecentPlay) -> dict[str, xr.Dataset]:
     groups = {"appearances": xr.Dataset(played), "form": xr.Dataset(sums)}
     if logs := play.logs:
         groups["game_logs"] = xr.Dataset(
-            {name: ("log", getattr(logs, name)) for name in ("player", "day", "minutes")}
+            {name: ("log", getattr(logs, name)) for name in ("player", "day", "minutes", "game")}
             | {
                 "counts": (("log", "count"), logs.counts),
                 "name": ("count", np.array(logs.names, object)),
@@ -42,9 +42,10 @@ def unpack_play(idata: xr.DataTree, covariates: list[str], appearances: Appearan
     form, logs = idata.children["form"].variables, None
     if "game_logs" in idata.children:
         saved = idata.children["game_logs"].variables
-        logs = Logs(
-            saved["name"].to_numpy().tolist(),
-            *(saved[n].to_numpy() for n in ("player", "day", "minutes", "counts")),
+        player, day, minutes, counts = (
+            saved[n].to_numpy() for n in ("player", "day", "minutes", "counts")
         )
+        game = saved["game"].to_numpy() if "game" in saved else np.full(len(day), -1)
+        logs = Logs(saved["name"].to_numpy().tolist(), player, day, minutes, counts, game)
     ids = pd.Index(form["player_id"].to_numpy(), dtype="str")
     return RecentPlay(covariates, ids, appearances, logs, form["sums"].to_numpy())

@@ -8,12 +8,13 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
+from bayesrapm.data.players import Player, Players, find, names
 from bayesrapm.data.selection import Day
 from bayesrapm.errors import InputError
 from bayesrapm.model.naming import column_name
 from bayesrapm.results.dated import on_date
 from bayesrapm.results.marginals import StudentT, Summary, summarise_draws
-from bayesrapm.results.names import Player, Players, find, names
+from bayesrapm.results.projection import project_ratings, projected_rating_rows, records_for
 from bayesrapm.results.read import Result
 
 _MODEL_COLUMNS = "prior_|relative_|posterior_|filtered_"
@@ -33,7 +34,8 @@ def ratings(
     idata
         A result, from `fit` or `load`.
     season
-        For a model over time, the season to rate; by default the latest.
+        For a model over time, the season to rate; by default the latest. In its first days, that
+        also lists last season's players who are yet to play.
     date
         Rate players as of that morning, from earlier games alone. A date after the fit's last game
         gives a current rating to everyone that it has seen. Give this or `season`, not both.
@@ -58,7 +60,10 @@ def ratings(
     """
     result = Result(idata)
     if date is None:
-        table = season_table(result, result.number(season), ci_prob)
+        number = result.number(season)
+        table = season_table(result, number, ci_prob)
+        if len(waiting := _yet_to_play(result, number)):
+            table = pd.concat([table, _expected_table(result, waiting, ci_prob)])
     elif season is None:
         table, sides = on_date(result, date)
         table.insert(0, "name", names(result.players, table.index))
@@ -84,6 +89,19 @@ def season_table(result: Result, number: int, ci_prob: float) -> pd.DataFrame:
     sides = {side: summary(side) for side in ("rating", *result.model.sides)}
     table = pd.DataFrame(columns | side_columns(sides), roster.index)
     return table.join(roster.filter(regex=_MODEL_COLUMNS))
+
+
+def _yet_to_play(result: Result, number: int) -> pd.Series:
+    """The teams of the players who belong to a season, and have no coefficient in it."""
+    current = result.model.over_time and number == len(result.years) - 1
+    return result.yet_to_play if current else pd.Series()
+
+
+def _expected_table(result: Result, teams: pd.Series, ci_prob: float) -> pd.DataFrame:
+    moments = project_ratings(result, teams.index, records_for(result, result.years[-1]))
+    sides = {s: StudentT(*each, result.latest.df).summary(ci_prob) for s, each in moments.items()}
+    known = {"name": names(result.players, teams.index), "team": teams, "possessions": 0.0}
+    return pd.DataFrame(known | side_columns(sides), teams.index)
 
 
 def side_columns(sides: dict[str, Summary]) -> Summary:
@@ -135,12 +153,20 @@ def contrast(
     result = Result(idata)
     number = result.number(season)
     ids, where = result.rosters[result.years[number]].index, result.labels[number] or "this fit"
+    own, waiting = len(ids), _yet_to_play(result, number)
+    ids = ids.append(waiting.index) if len(waiting) else ids
     weights = np.zeros(len(ids))
     for players, sign in ((these, 1), (those, -1)):
         listed, shares = _weighted(players)
         weights[find(result.players, ids, listed, where)] += sign * shares
     if not weights.any():
         raise InputError("these and those are the same players, so there is nothing to contrast.")
+    if weights[own:].any():
+        belief, sides = projected_rating_rows(result, ids, records_for(result, result.years[-1]))
+        row = sparse.csr_array(weights[None]) @ sides["rating"]
+        gap = StudentT(row @ belief.mean, belief.variances(row), result.latest.df)
+        return as_series(gap.summary(ci_prob))
+    weights = weights[:own]
     if posterior := result.closed_form(number):
         rows = result.model.rating_rows(result.indexes[number], result.records(number))["rating"]
         row = sparse.csr_array(weights[None]) @ rows

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.data.per_stint import RowChoice
+from bayesrapm.data.scores import no_scores
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 
@@ -65,9 +67,15 @@ def pack_stints(stints: Stints, read: Collection[str]) -> dict[str, xr.Dataset]:
             "has_games": int(stints.has_games),
             "sources": json.dumps(stints.sources),
             "left_out": json.dumps(dict(stints.left_out)),
+            "choices": json.dumps(stints.choices),
+            "margin_only": int(stints.margin_only),
+            "embedded_players": int(stints.embedded_players),
         },
     )
-    return {
+    scores = (
+        {"scores": as_dataset(stints.scores.reset_index(), "score")} if len(stints.scores) else {}
+    )
+    return scores | {
         "stints": arrays,
         "stint_columns": as_dataset(stints.extra[[c for c in stints.extra if c in read]], "stint"),
         "games": as_dataset(stints.games.reset_index(), "game"),
@@ -99,4 +107,19 @@ def unpack_stints(idata: xr.DataTree, players: pd.DataFrame) -> Stints:
         has_games=bool(attrs["has_games"]),
         sources=tuple(json.loads(attrs.get("sources", "[]"))),
         left_out=json.loads(attrs.get("left_out", "{}")),
+        scores=as_frame(idata.children["scores"]).set_index("game_id")
+        if "scores" in idata.children
+        else no_scores(),
+        choices=row_choices(idata) or (),
+        margin_only=bool(attrs.get("margin_only")),
+        embedded_players=bool(attrs.get("embedded_players")),
     )
+
+
+def row_choices(idata: xr.DataTree) -> tuple[RowChoice, ...] | None:
+    """The stints' filters and weights. In 0.2.0 only the command line recorded them."""
+    if recorded := idata["stints"].attrs.get("choices"):
+        return tuple(RowChoice(*each) for each in json.loads(recorded))
+    if "filter" not in idata.attrs:
+        return None
+    return tuple(RowChoice(k, idata.attrs[k]) for k in ("filter", "weight") if idata.attrs[k])

@@ -4,9 +4,9 @@ import datetime
 import re
 from dataclasses import dataclass
 
+from bayesrapm.data.calendar import nba_season
 from bayesrapm.data.selection import OneOrMore, listed
 from bayesrapm.errors import InputError, require_choice
-from bayesrapm.io.games import nba_season
 
 # The year in which the source's first season starts.
 FIRST_SEASON = {"nba": 1996, "wnba": 1997, "ncaa-mbb": 2009, "ncaa-wbb": 2009}

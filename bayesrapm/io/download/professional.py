@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
+from bayesrapm.data.calendar import PLAYOFF_DIGIT, REGULAR_DIGIT
 from bayesrapm.data.dates import dates
 from bayesrapm.data.games import TEAMS
 from bayesrapm.io.columns import require
@@ -13,8 +14,6 @@ from bayesrapm.io.download.published import FINAL_SCORES, Published, slot_column
 from bayesrapm.io.download.transfer import NotPublishedError
 from bayesrapm.io.games import TEAM_IDS
 
-# The third digit of a game id. Others mark preseason, all-star, play-in and cup final games.
-REGULAR_DIGIT, PLAYOFF_DIGIT = "2", "4"
 SLOTS = slot_columns("off_player", "def_player")
 NEEDED = ["game_id", "period", "offense_team_id", "points", *SLOTS]
 POINTS_FOR = {"fg2m": 2, "fg3m": 3, "ftm": 1}

@@ -14,7 +14,7 @@ from bayesrapm.io.download.game_logs import fetch_box_scores, game_logs
 from bayesrapm.io.download.leagues import LeagueSeason
 from bayesrapm.io.download.published import FINAL_SCORES, Published
 from bayesrapm.io.download.whole_games import describe_missing, games_to_play, whole_games
-from bayesrapm.io.schedule import parse_schedule
+from bayesrapm.io.schedules import parse_schedule, with_listed_scores
 
 INCOMPLETE_GAME = "an incomplete game"
 
@@ -59,11 +59,12 @@ def download_season(
 
 def _stints(published: Published, whole: pd.Index, name: str) -> Stints:
     kept = published.possessions["game_id"].isin(whole)
-    games = published.games.loc[whole].drop(columns=FINAL_SCORES).reset_index()
+    games = published.games
+    played = games[games.index.isin(whole) | games[FINAL_SCORES].notna().all(axis=1)]
     try:
-        stints = build_stints(
-            published.possessions[kept], name, {}, parse_schedule(games, {}), False
-        )
+        schedule = parse_schedule(played.reset_index(), {})
+        stints = build_stints(published.possessions[kept], name, {}, schedule, False)
+        stints = with_listed_scores(stints, schedule, later=True)
     except InputError as error:
         raise InputError(f"The {name} possessions: {error}") from None
     left_out = {} if kept.all() else {INCOMPLETE_GAME: int((~kept).sum())}

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.games import TEAMS
+from bayesrapm.data.scores import SHORTEST_GAME
 from bayesrapm.io.download.published import FINAL_SCORES, Published
 from bayesrapm.io.screening import broken_lineups
 
 MAX_WITHOUT_LINEUPS = 0.03  # of a game's possessions
 MAX_POINTS_OFF = 6  # technical free throws may belong to no possession
-SHORTEST_GAME = 0.65  # of the usual number of possessions
 
 
 def whole_games(published: Published) -> pd.Index:

@@ -172,9 +172,17 @@ class Term:
         return list(stints.extra)
 
     def evaluate(self, stints: Stints, records: Records) -> Columns:
-        return _as_columns(
-            self.name, self.columns(replace(stints, players=records.players)), stints
-        )
+        try:
+            columns = self.columns(replace(stints, players=records.players))
+        except (KeyError, AttributeError, pd.errors.UndefinedVariableError) as error:
+            if stints.points is not None:  # in a fit, the author needs the traceback
+                raise
+            raise InputError(
+                f"The term {self.name} reads something that these games do not have: {error}. "
+                "If it is known before a game, add it to the schedule or the stints. Tallies and "
+                "other outcomes are kept from forecasts."
+            ) from error
+        return _as_columns(self.name, columns, stints)
 
     def loadings(self, ids: pd.Index, records: Records) -> pd.DataFrame | None:
         """How much of each coefficient is in each player's rating, for a term that is."""

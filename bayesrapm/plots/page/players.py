@@ -2,9 +2,9 @@
 
 import pandas as pd
 
+from bayesrapm.data.players import distinct_names
 from bayesrapm.model.index import locate
 from bayesrapm.results.careers import projection
-from bayesrapm.results.names import distinct_names
 from bayesrapm.results.read import Result
 from bayesrapm.results.summaries import season_table
 

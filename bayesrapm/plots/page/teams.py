@@ -104,9 +104,13 @@ def _best_lineups(
     if seen.empty:
         return pd.DataFrame()
     people = np.array(person(result, stints.player_ids))[members_of(seen.index)]
+    try:
+        rated = lineup_ratings(result, stints, belief, seen.index)
+    except InputError:  # the result was opened without the code of its terms
+        return pd.DataFrame()
     table = pd.DataFrame(
         {"club": seen.index.get_level_values(0)}
-        | lineup_ratings(result, stints, belief, seen.index).interval(ci_prob)
+        | rated.interval(ci_prob)
         | {"net_rating": seen["net_rating"].to_numpy(), "people": people.tolist()}
         | {"possessions": seen["possessions"].round().to_numpy(int)}
     )

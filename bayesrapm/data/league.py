@@ -1,0 +1,337 @@
+"""The one owner of a league's teams, players and games. Every other table passes through it."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+import pandas as pd
+
+from bayesrapm.data import cells
+from bayesrapm.data.calendar import season_labels, season_years
+from bayesrapm.data.games import OTHER_NAMES, TEAMS, game_keys, teams_of
+from bayesrapm.data.matching import match_games
+from bayesrapm.data.names import fold, resembling
+from bayesrapm.data.players import Players, look_up, names, no_such_players, with_id_type
+from bayesrapm.data.scores import SCORES, best_scores, final_scores, stint_margins
+from bayesrapm.data.selection import listed
+from bayesrapm.data.stints import Stints
+from bayesrapm.data.teams import no_such_teams, spell_teams
+from bayesrapm.errors import DataWarning, InputError, require_type, warn
+
+# A user's names for teams, each with the league's own.
+type TeamNames = Mapping[str, str] | None
+# A player who has missed this many of a team's games is no longer taken to be with it.
+_MOST_MISSED = 10
+
+
+@dataclass(frozen=True)
+class League:
+    """Translates the teams, players, seasons and games of any table into those of `played`."""
+
+    played: Stints
+    aliases: TeamNames = None
+
+    def __post_init__(self) -> None:
+        require_type("teams", self.aliases or {}, Mapping, "a dict of your names for teams to ours")
+
+    # Teams
+
+    def teams(self, written: Iterable[object], new: Collection[str] = ()) -> np.ndarray:
+        """Each name as the league spells it. A team among the `new` need not have played."""
+        codes, distinct = pd.factorize(pd.Series(list(written), dtype="str"))
+        found = self._spelling(distinct, None, new)
+        self._require_teams(dict.fromkeys(distinct.difference(list(found), sort=False)))
+        return np.array([found[name] for name in distinct], object)[codes]
+
+    def team(self, written: object) -> str:
+        return self.teams([written])[0]
+
+    def _spelling(
+        self, written: Collection[str], year: int | None, new: Collection[str] = ()
+    ) -> dict[str, str]:
+        """The teams of that season, or the latest, come first, since names pass between clubs."""
+        aliases = {fold(str(theirs)): str(ours) for theirs, ours in (self.aliases or {}).items()}
+        meant = {name: aliases.get(fold(name), name) for name in written}
+        found = {name: name for name in meant.values() if name in self._teams}
+        for teams in (self._teams_in(year), self._teams, set(new)):
+            if len(found) < len(set(meant.values())):
+                found = spell_teams(meant.values(), teams) | found
+        return {name: found[each] for name, each in meant.items() if each in found}
+
+    @cached_property
+    def _teams(self) -> set[str]:
+        scores = self.played.scores
+        return {*teams_of(self.played.games), *(teams_of(scores) if TEAMS[0] in scores else ())}
+
+    def _teams_in(self, year: int | None) -> set[str]:
+        games = self.played.games
+        if "year" in games:
+            known = games["year"] == year
+            games = games[known if known.any() else games["year"] == games["year"].iloc[-1]]
+        return set(teams_of(games))
+
+    def _require_teams(self, unknown: Mapping[str, str | None]) -> None:
+        if unknown:
+            seasons = self.played.seasons
+            where = seasons[0] if len(seasons) == 1 and not any(unknown.values()) else "this fit"
+            raise no_such_teams(unknown, sorted(self._teams), where)
+
+    # Players
+
+    @cached_property
+    def everyone(self) -> pd.Index:
+        """Those who have played, and then the rest of the players table."""
+        ids = self.played.player_ids
+        return ids.append(self.played.players.index.difference(ids)).astype(ids.dtype)
+
+    def players(self, written: Players, newcomers: bool = False) -> pd.Index:
+        """Ids for ids or names, of anyone who has played or is in the players table.
+
+        If that table misses players who have played, it cannot tell a slip from `newcomers`.
+        """
+        played = self.played
+        codes, labels = pd.factorize(pd.Index(listed(written), dtype="str"))
+        ids = self.player_labels(labels)
+        unknown = ~ids.isin(self.everyone.astype(str))
+        if newcomers and not played.player_ids.isin(played.players.index).all():
+            numbered = played.player_ids.dtype == "int64"
+            like_an_id = labels.str.fullmatch(r"\d{1,18}" if numbered else r"\S*\d\S*")
+            if len(new := labels[unknown & like_an_id]):
+                warn(
+                    f"{len(new):,} of the listed players are in neither the fit nor a players "
+                    f"table: {', '.join(new[:5])}. They are forecast as newcomers.",
+                    DataWarning,
+                )
+            unknown &= ~like_an_id
+        if unknown.any():
+            known = names(played.players, self.everyone)
+            raise no_such_players(labels[unknown], known, "this fit or its players table")
+        return ids.astype(played.player_ids.dtype)[codes]
+
+    def player_labels(self, labels: pd.Index) -> pd.Index:
+        """Distinct ids or names as the league's ids, as text. Anyone else stays as written."""
+        positions = look_up(self.played.players, self.everyone, labels)
+        return labels.where(positions < 0, self.everyone.astype(str)[positions])
+
+    def listed_players(self, written: pd.Series | pd.Index, what: str) -> pd.Index:
+        """The same for a table that may cover other leagues or years. `what` names it.
+
+        A name that is nearly that of a player whom the table lacks is probably a slip.
+        """
+        codes, labels = pd.factorize(written)
+        ids, own = self.player_labels(labels), self.played.player_ids
+        if not ids.isin(own.astype(str)).any():
+            raise InputError(
+                f"{what} and the stints have no player in common: ids look like {labels[0]} "
+                f"against {own[0]}. Use the same ids in both, or give the stints their players' "
+                "names."
+            )
+        others = ids[~ids.isin(self.everyone.astype(str)) & ~ids.str.contains(r"\d")]
+        if len(others):
+            unlisted = names(self.played.players, own[~own.astype(str).isin(ids)])
+            near = {name: resembling(name, unlisted, cutoff=0.85) for name in others}
+            if slips := [f"{name!r} ({each[0]}?)" for name, each in near.items() if each]:
+                warn(
+                    f"{what} name {len(slips):,} players who are not in the stints, but may be "
+                    f"spelled otherwise there: {', '.join(slips[:10])}. Their rows are not used.",
+                    DataWarning,
+                )
+        return ids[codes]
+
+    # Games
+
+    def games(
+        self,
+        games: pd.DataFrame,
+        new_teams: Collection[str] = (),
+        optional: np.ndarray | bool = False,
+    ) -> pd.DataFrame:
+        """A table of games with the league's teams, `season` and `year`.
+
+        A game with an unknown team is refused, or left out where it is `optional`.
+        """
+        games = self._in_seasons(games)
+        if not set(TEAMS) <= set(games):
+            return games
+        written = games[list(TEAMS)].to_numpy(object)
+        teams = np.full(written.shape, None)
+        for year, rows in games.groupby("year").indices.items():
+            for ending in ("", *OTHER_NAMES):
+                given = games.reindex(columns=[team + ending for team in TEAMS]).to_numpy(object)
+                spelling = self._spelling(_distinct(given[rows]), year, new_teams)
+                found = np.frompyfunc(spelling.get, 1, 1)(given[rows])
+                teams[rows] = np.where(pd.isna(teams[rows]), found, teams[rows])
+                if pd.notna(teams[rows]).all():
+                    break
+        unknown = pd.isna(teams) & pd.notna(written)
+        self._require_teams(dict.fromkeys(written[unknown & ~np.array(optional).reshape(-1, 1)]))
+        columns = {name: pd.array(each, "str") for name, each in zip(TEAMS, teams.T, strict=True)}
+        games = games.assign(**columns)[~unknown.any(axis=1)]
+        if (alone := games[TEAMS[0]] == games[TEAMS[1]]).any():
+            raise InputError(f"game {alone.idxmax()} has one team on both sides.")
+        return games.drop(columns=[t + e for t in TEAMS for e in OTHER_NAMES], errors="ignore")
+
+    def begins_season(self, games: pd.DataFrame) -> bool:
+        """Whether the games are all in seasons after the latest."""
+        return bool(season_years(games, self.played.games).min() > self.latest_year)
+
+    @property
+    def latest_year(self) -> int:
+        return int(self.played.games["year"].iloc[-1]) if "year" in self.played.games else 0
+
+    def _in_seasons(self, games: pd.DataFrame) -> pd.DataFrame:
+        played = self.played.games
+        years = season_years(games, played)
+        if "season" in played:
+            games = games.assign(season=season_labels(games, years, played))
+        return games.assign(year=years)
+
+    @cached_property
+    def results(self) -> pd.DataFrame:
+        """Every game that is known to have been played, with or without stints, in time order.
+
+        Its `margin` is from the best score known, and NaN if that names no winner.
+        """
+        played, scores = self.played, self.played.scores
+        own = np.nan if played.points is None else stint_margins(played)
+        games = played.games.assign(**scores[[*SCORES, "margin"]].reindex(played.games.index))
+        margin = games["margin"].where(games.index.isin(scores.index), own)
+        games = games.assign(margin=margin)
+        lacking = scores[~scores.index.isin(games.index)]
+        if len(lacking) and "date" in games:
+            lacking = lacking.assign(year=season_years(lacking, played.games))
+            games = pd.concat([games, lacking.filter(games.columns)])
+            games = games.sort_values("date", kind="stable")
+        return games.assign(margin=games["margin"].mask(games["margin"] == 0))
+
+    def with_scores(self, games: pd.DataFrame) -> Stints:
+        """The stints, with the final scores of some of the league's `games` in place of theirs.
+
+        A game that is not among the results is added, if its day and teams are known.
+        """
+        known = self.results
+        if not set(SCORES) <= set(games):
+            return self.played
+        place = match_games(games, known)
+        listed, own = games[place >= 0], known.iloc[place[place >= 0]]
+        scores = listed[SCORES].to_numpy(float, copy=True)
+        if "home_team" in listed and "home_team" in own:
+            turned = listed["home_team"].to_numpy() == own["away_team"].to_numpy()
+            scores[turned] = scores[turned, ::-1]
+        tables = [final_scores(own.assign(**dict(zip(SCORES, scores.T, strict=True))))]
+        if {"date", *TEAMS} <= set(games) & set(known):
+            tables.append(final_scores(under_new_ids(games[place < 0], known.index)))
+        return replace(self.played, scores=best_scores([self.played.scores, *tables]))
+
+    # Stints
+
+    def stints(self, stints: Stints, with_teams: bool = True) -> Stints:
+        """Other stints of the league, with its ids for their players and its names for teams."""
+        stints = self._with_ids(stints)
+        named = set(TEAMS) <= set(stints.games) & set(self.played.games)
+        return self._with_teams(stints) if with_teams and named else stints
+
+    def _with_ids(self, stints: Stints) -> Stints:
+        written, played = stints.player_ids.astype(str), self.played
+        ids = self.player_labels(written)
+        known = names(played.players, self.everyone)
+        if not ids.equals(written):
+            # A son who enters the league is not his father with a suffix.
+            own = pd.Index(known)[self.everyone.astype(str).get_indexer(ids)]
+            active = ids.isin(self.last_teams.index.astype(str))
+            ids = ids.where(active | (own.map(fold) == written.map(fold)), written)
+        if played.player_ids.dtype == "int64":  # so a word that is nearly a name is a slip
+            wordy = ids[
+                ~ids.str.fullmatch(r"[-\d]+") & ~stints.player_ids.isin(stints.players.index)
+            ]
+            if slips := [name for name in wordy if resembling(name, known)]:
+                raise no_such_players(slips, known, "this fit")
+        return stints if ids.equals(written) else _renumbered(stints, ids)
+
+    def _with_teams(self, stints: Stints) -> Stints:
+        """The players show whether a name that the league lacks is a new team's or a spelling."""
+        games, written = stints.games, teams_of(stints.games)
+        unknown = [team for team in written if team not in self._teams]
+        if not unknown and not self.aliases:
+            return stints
+        in_season = set(teams_of(games[season_years(games, self.played.games) <= self.latest_year]))
+        spelling, theirs = self._spelling(written, None), last_teams(stints)
+        before = self.last_teams.rename(index=str).reindex(theirs.index.astype(str)).fillna("")
+        mapped, slips = {fold(str(name)) for name in self.aliases or {}}, {}
+        for team in unknown:
+            former = before[theirs.to_numpy() == team].value_counts(normalize=True)
+            meant = spelling.get(team, "")
+            # Between seasons, one new name among the old ones is a club that has changed it.
+            respelled = team in in_season or len(unknown) > len(written) / 2
+            if meant and (fold(team) in (fold(meant), *mapped) or (respelled and meant in former)):
+                continue
+            spelling.pop(team, None)
+            if team in in_season and former.drop("", errors="ignore").max() > 0.5:
+                slips[team] = former.idxmax()
+        self._require_teams(slips)
+        return replace(
+            stints,
+            games=games.replace(dict.fromkeys(TEAMS, spelling)),
+            scores=stints.scores.replace(dict.fromkeys(TEAMS, spelling)),
+        )
+
+    @cached_property
+    def yet_to_play(self) -> pd.Series:
+        """In a season's first days, last season's players who have not played, with their teams.
+
+        Those days end for a team at its tenth game, and for all at half of last season's games.
+        """
+        played = self.played
+        seasons = [played.games.get("season") == label for label in played.seasons[-2:]]
+        if len(seasons) < 2 or seasons[1].sum() >= seasons[0].sum() / 2:
+            return pd.Series(index=played.player_ids[:0], dtype="str")
+        begun = played.take_games(seasons[1].to_numpy())
+        teams = self.last_teams.drop(begun.player_ids)
+        games = begun.games.filter(TEAMS).stack().value_counts()
+        return teams[games.reindex(teams, fill_value=0).to_numpy() < _MOST_MISSED]
+
+    @cached_property
+    def last_teams(self) -> pd.Series:
+        """By player_id, the team that each player of the last two seasons last played for."""
+        played = self.played
+        return last_teams(played.select(season=played.seasons[-2:]) if played.seasons else played)
+
+
+def last_teams(stints: Stints) -> pd.Series:
+    """By player_id, with "" if the stints name no team."""
+    latest = np.zeros(len(stints.player_ids), np.intp)
+    side = 2 * stints.game[:, None] + np.arange(2)
+    latest[stints.lineups.ravel()] = side.ravel().repeat(stints.lineups.shape[2])  # last wins
+    teams = stints.games.reindex(columns=list(TEAMS)).to_numpy(object).ravel()
+    return pd.Series(teams[latest], stints.player_ids, "str").fillna("")
+
+
+def under_new_ids(games: pd.DataFrame, taken: pd.Index) -> pd.DataFrame:
+    """Games whose ids are `taken` by other games get a number after them, as in "17 (2)"."""
+    ids, keys = games.index.tolist(), {*game_keys(taken), *game_keys(games.index)}
+    for row in np.flatnonzero(game_keys(games.index).isin(game_keys(taken))):
+        ids[row] = next(each for n in count(2) if (each := f"{ids[row]} ({n})") not in keys)
+    return games.set_axis(pd.Index(ids, dtype="str", name="game_id"))
+
+
+def _renumbered(stints: Stints, ids: pd.Index) -> Stints:
+    """The stints with these ids in place of their own, some of which may be one player's."""
+    codes, merged = cells.identifiers(ids.to_series())
+    lineups = np.sort(codes[stints.lineups])
+    everyone = np.sort(lineups.reshape(len(lineups), -1))
+    if (twice := everyone[:, 1:] == everyone[:, :-1]).any():
+        raise InputError(
+            f"Player {merged[everyone[:, 1:][twice][0]]} is in one stint twice, once by name."
+        )
+    players = stints.players.rename(index=str)
+    players = players.rename(index=dict(zip(stints.player_ids.astype(str), ids, strict=True)))
+    merged = merged.rename("player_id")
+    return replace(
+        stints, player_ids=merged, lineups=lineups, players=with_id_type(players, merged)
+    )
+
+
+def _distinct(values: np.ndarray) -> list[str]:
+    return pd.Series(values.ravel()).dropna().unique().tolist()

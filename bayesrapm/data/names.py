@@ -1,0 +1,26 @@
+"""Names in the form in which they are compared."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Collection
+
+# Letters that Unicode does not take for a plain one with an accent, and marks that join letters.
+_PLAIN = str.maketrans(
+    {"ø": "o", "đ": "d", "ð": "d", "ł": "l", "ı": "i", "æ": "ae", "þ": "th"} | dict.fromkeys(".'’`")
+)
+
+
+def fold(name: str) -> str:
+    """The name's words, without case, accents or punctuation."""
+    letters = name.casefold()
+    if not letters.isascii():
+        decomposed = unicodedata.normalize("NFKD", letters)
+        letters = "".join(letter for letter in decomposed if not unicodedata.combining(letter))
+    return " ".join(re.findall(r"\w+", letters.translate(_PLAIN))) or name
+
+
+def resembling(name: str, known: Collection[str], cutoff: float = 0.7) -> list[str]:
+    """Up to three of the names that hold this one, or else that are spelled nearly like it."""
+    near = [each for each in known if fold(name) in fold(each)][:3]
+    return near or difflib.get_close_matches(name, known, cutoff=cutoff)

@@ -140,7 +140,7 @@ def _records(done: pd.DataFrame, left: pd.DataFrame) -> pd.DataFrame:
 def _groups(
     groups: Mapping[str, str] | Source | None, teams: pd.Index, regulars: pd.Index, league: League
 ) -> pd.Series:
-    """By member, in the order of `teams`. Whoever has a group is a member, however few its games."""
+    """By member, in the order of `teams`. A team with a group is a member, whatever its games."""
     if groups is None:
         return pd.Series("", teams[teams.isin(regulars)], name="group")
     given = read_groups(groups)

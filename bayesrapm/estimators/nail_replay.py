@@ -8,7 +8,7 @@ import numpy as np
 from bayesrapm.estimators.draft import Draft
 from bayesrapm.estimators.exact_engine import EVIDENCE
 from bayesrapm.estimators.nail_state import Choice, ReplayState, as_group, from_group
-from bayesrapm.estimators.penalties import by_validation, with_penalty_findings
+from bayesrapm.estimators.penalties import by_default, with_penalty_findings
 from bayesrapm.estimators.plan import Plan
 from bayesrapm.exact.filter import Filtered, run_filter
 from bayesrapm.exact.replay import Carried, Stage, nothing_carried
@@ -118,7 +118,7 @@ class Replay:
         expected = stage.expected(state.reported, scales)
         space = stage.space(expected, self.uniform)
         if period.folds:
-            scales = by_validation(
+            scales = by_default(
                 space.fixing({k: v for k, v in scales.items() if not k.startswith("penalty")})
             )[0]
         space, filtered = space.fixing(scales), run_filter(space, scales)

@@ -48,6 +48,21 @@ def warn_if_erasing(penalty: object, stints: Stints) -> None:
             )
 
 
+def by_default(space: StateSpace) -> tuple[dict[str, float], dict[str, xr.Dataset]]:
+    """Validation for one season of net ratings, and the evidence for anything else.
+
+    With more seasons or two sides, validation picks between near ties that are a factor of three
+    apart. Its path is kept all the same, to be plotted.
+    """
+    (period,) = space.periods
+    if len(period.stints.seasons) <= 1 and len(space.model.sides) == 1:
+        return by_validation(space)
+    chosen = by_evidence(space, usual=True)
+    if not period.folds:
+        return chosen, {}
+    return chosen, _path(validation_error(space, _as_ratios(space, chosen)), decisive=False)
+
+
 def by_evidence(space: StateSpace, usual: bool) -> dict[str, float]:
     """Every learned scale at its mode. The penalty's prior is flat in its log, or the `usual` one.
 
@@ -80,9 +95,7 @@ def by_validation(space: StateSpace) -> tuple[dict[str, float], dict[str, xr.Dat
         return by_evidence(space, usual=True), {}
     scales = space.model.values | dict.fromkeys(keys, 1.0)
     if len(space.model.learned) > 1:
-        scales = by_evidence(space, usual=False)
-        mean = np.exp(np.mean(np.log([scales[key] for key in keys])))
-        scales |= {key: scales[key] / mean for key in keys}
+        scales = _as_ratios(space, by_evidence(space, usual=False))
     error = validation_error(space, scales)
     best = GRID[error.argmin()]
     usual = USUAL_RANGE[0] <= best * period.possessions <= USUAL_RANGE[1]
@@ -92,8 +105,19 @@ def by_validation(space: StateSpace) -> tuple[dict[str, float], dict[str, xr.Dat
         if decisive
         else by_evidence(space, usual=True)
     )
+    return chosen, _path(error, decisive)
+
+
+def _as_ratios(space: StateSpace, scales: dict[str, float]) -> dict[str, float]:
+    """The scales, with the penalties divided by their geometric mean."""
+    keys = penalty_keys(space)
+    mean = np.exp(np.mean(np.log([scales[key] for key in keys])))
+    return scales | {key: scales[key] / mean for key in keys}
+
+
+def _path(error: np.ndarray, decisive: bool) -> dict[str, xr.Dataset]:
     path = xr.Dataset({"mse": ("penalty", error)}, {"penalty": GRID}, {"decisive": int(decisive)})
-    return chosen, {"validation": path}
+    return {"validation": path}
 
 
 def penalty_keys(space: StateSpace) -> list[str]:

@@ -10,6 +10,7 @@ from bayesrapm.errors import InputError, require_positive
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.draft import Draft
 from bayesrapm.estimators.penalties import (
+    by_default,
     by_evidence,
     by_validation,
     penalty_keys,
@@ -44,8 +45,9 @@ class RidgeRAPM(RAPM):
         λ, which says how hard ratings are pulled toward their prior mean. Give a number, a pair
         for offense and defense, or a way to find it. "validation" takes the λ that best forecasts
         later games from earlier ones, "evidence" the one with the largest marginal likelihood, and
-        "learn" gives λ a prior. The default is validation, unless the model has other scales to
-        learn; λ is then found along with them.
+        "learn" gives λ a prior. The default is validation for one season of net ratings. For
+        several seasons, offense and defense, or a model with other scales to learn, it is the
+        evidence, under a prior near the penalty that most leagues have.
     half_life
         When seasons are pooled, a season counts half as much for each `half_life` seasons back.
     window
@@ -133,9 +135,10 @@ class RidgeRAPM(RAPM):
         space, mode = StateSpace.of(model, [period]), None
         groups: dict[str, xr.Dataset] = {}
         if chosen:
-            mode, groups = (
-                by_validation(space) if validate else (by_evidence(space, usual=not method), {})
-            )
+            if validate:
+                mode, groups = by_validation(space) if method else by_default(space)
+            else:
+                mode = by_evidence(space, usual=not method)
             space = space.fixing({key: mode[key] for key in penalty_keys(space)})
         return Plan(
             stints,

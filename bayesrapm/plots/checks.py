@@ -21,7 +21,8 @@ def penalty_path(idata: xr.DataTree, *, width: float = canvas.WIDTH) -> Figure:
     Parameters
     ----------
     idata
-        A result of `RidgeRAPM` whose penalty was left to validation.
+        A result of `RidgeRAPM` with the default penalty or "validation". The chosen penalty
+        is off the grid where the evidence decided.
     width
         The figure's width in inches.
 

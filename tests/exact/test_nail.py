@@ -25,6 +25,14 @@ def test_a_first_season_is_ridge(season):
     assert_allclose(br.predict(nail, test)["mean"], br.predict(plain, test)["mean"], atol=1e-12)
 
 
+def test_a_first_season_of_offense_and_defense_takes_ridges_penalties():
+    season = br.simulate(teams=16, random_seed=0).stints
+    nail, plain = (
+        m(offense_defense=True).fit(season, draws=0) for m in (br.NailRAPM, br.RidgeRAPM)
+    )
+    assert_allclose(nail.attrs["penalty"], plain.attrs["penalty"], rtol=1e-4)
+
+
 def test_uniform_precision_is_prior_centred_ridge_to_the_last_bit_over_ten_seasons():
     stints = br.simulate(teams=4, games=12, seasons=10, roster=9, random_seed=2).stints
     replay = br.NailRAPM(0.1, precision="uniform").fit(stints, draws=0)

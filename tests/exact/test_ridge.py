@@ -87,6 +87,40 @@ def evidence(stints, penalty, **settings):
     return br.RidgeRAPM(penalty, **settings).fit(stints, draws=0).attrs["log_marginal_likelihood"]
 
 
+@pytest.mark.parametrize(("pooled", "sides"), [(True, False), (False, True), (True, True)])
+def test_beyond_one_season_of_net_ratings_the_evidence_decides(pooled, sides):
+    stints = br.simulate(teams=16, seasons=1 + 2 * pooled, random_seed=0).stints
+    idata = br.RidgeRAPM(offense_defense=sides).fit(stints, draws=0)
+    best, raw = np.atleast_1d(idata.attrs["penalty"], idata.attrs["raw_penalty"])
+
+    def log_posterior(factors):
+        prior = stats.t.logpdf(np.log(raw * factors / 4000), df=4, scale=0.3).sum()
+        return evidence(stints, (best * factors).tolist(), offense_defense=sides) + prior
+
+    for step in np.vstack([np.eye(len(best)), -np.eye(len(best))]):
+        assert log_posterior(1 + 0.03 * step) < log_posterior(np.ones(len(best)))
+
+    validated = br.RidgeRAPM("validation", offense_defense=sides).fit(stints, draws=0)
+    mean = stats.gmean(np.atleast_1d(validated.attrs["penalty"]))
+    assert mean == pytest.approx(validated["validation"]["mse"].idxmin().item())
+    assert [fit["validation"].attrs["decisive"] for fit in (idata, validated)] == [0, 1]
+    assert_allclose(idata["validation"]["mse"], validated["validation"]["mse"], rtol=1e-3)
+
+
+def test_a_window_of_one_season_is_validated():
+    stints = br.simulate(teams=30, seasons=2, random_seed=0).stints
+    assert br.RidgeRAPM(window=1).fit(stints, draws=0)["validation"].attrs["decisive"]
+
+
+def test_on_three_real_seasons_offense_and_defense_shrink_as_net_ratings_do(nba):
+    stints = nba.select(season=nba.seasons[-3:])
+    net, sides = (
+        br.ratings(br.RidgeRAPM(offense_defense=split).fit(stints, draws=0))["mean"]
+        for split in (False, True)
+    )
+    assert_allclose([sides.max(), sides.std()], [net.max(), net.std()], rtol=0.1)
+
+
 def test_evidence_finds_the_largest_marginal_likelihood(season):
     best = br.RidgeRAPM("evidence").fit(season, draws=0).attrs["penalty"]
     assert evidence(season, best) > max(evidence(season, best * 1.1), evidence(season, best / 1.1))

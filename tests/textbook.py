@@ -69,6 +69,12 @@ class Solution:
         return stats.multivariate_t(rows @ self.mean, shape, df=self.df)
 
 
+def possession_noise(context, target, weight):
+    """The sd of one possession's target, about its regression on the context alone."""
+    root = np.sqrt(weight)
+    return np.sqrt(np.linalg.lstsq(context * root[:, None], target * root)[1][0] / len(target))
+
+
 def ridge(stints, penalty, relative=1.0, prior_mean=0.0):
     """Coefficients are home advantage and then the players."""
     lineups, target, weight = net_rows(stints)
@@ -110,7 +116,14 @@ class Features:
         self.centre, self.sd = np.average(league, 0, self.played[self.first]), league.std(0)
         # Level: age, its square, draft, playing time. Entry: constant, age, draft.
         # Drift: constant, second season, age, its square, playing time.
-        self.possessions = np.repeat([7e3, 7e3, 1e5], [4, 3, 5])[: 12 * used]
+        # Their priors are in natural units, but for the level's playing time, which has none.
+        per = np.r_[self.sd, 1, self.sd[[0, 2]], 1, 1, self.sd[[0, 1, 3]]]
+        constant = -0.08 * (self.centre[0] - 27)
+        mean = per * [0, 0, 0, 0, -0.7, 0.2, -0.3, constant, 0.3, -0.08, 0, 0]
+        sd = per * [0.25, 0.025, 0.5, np.nan, 1, 0.15, 0.3, 0.5, 0.3, 0.03, 0.002, 1]
+        # The mean is a multiple of one possession's noise, and the precision is in possessions.
+        self.mean = (mean / 170)[: 12 * used]
+        self.possessions = np.nan_to_num((170 / sd) ** 2, nan=7e3)[: 12 * used]
 
     def raw(self, player, year):
         born, pick = self.players.loc[player, ["birth_date", "draft_pick"]]

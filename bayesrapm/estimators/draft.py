@@ -25,6 +25,7 @@ from bayesrapm.model.targets import Measure
 from bayesrapm.model.terms.base import Term
 from bayesrapm.model.terms.form import Form
 from bayesrapm.model.terms.standard import (
+    HOME,
     Covariates,
     Home,
     PlayerEffects,
@@ -34,6 +35,7 @@ from bayesrapm.model.terms.standard import (
     Variance,
 )
 from bayesrapm.model.traits import Trait, Traits, available_traits
+from bayesrapm.model.usual import Usual
 
 
 @dataclass(frozen=True)
@@ -131,9 +133,21 @@ class Draft:
 
         covariates = covariates if settings.covariates is None else settings.covariates
         listed = [Covariate(each) if isinstance(each, str) else each for each in covariates]
-        stated: list[Stated] = [Home(over_time=context[0])] * bool(self.stints.at_home.any())
-        stated += [Covariates(listed, causal, over_time=context[1])] * bool(listed)
-        stated += [ScoringLevels()] * settings.offense_defense + [PlayerEffects(forward, joint)]
+        stated: list[Stated] = []
+        if self.stints.at_home.any():
+            # A causal model forecasts from a league's first day. The rest keep ridge's flat prior.
+            usual = Usual.of_context([HOME], self.observation) if causal else None
+            stated.append(Home(over_time=context[0], usual=usual))
+        if listed:
+            # A column of the user's may have a ready-made covariate's name, and not its meaning.
+            names = ["" if each.name in self.stints.extra else each.name for each in listed]
+            usual = Usual.of_context(names, self.observation)
+            stated.append(Covariates(listed, causal, over_time=context[1], usual=usual))
+        if settings.offense_defense:
+            stated.append(ScoringLevels())
+        stated.append(
+            PlayerEffects(forward, joint, usual=Usual.of_effects(forward, self.observation))
+        )
         if self.play:
             stated += Form.for_sides(self.play, self.sides, self.observation.measure.unit)
         for term in stated:

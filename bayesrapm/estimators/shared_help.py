@@ -19,7 +19,8 @@ covariates
 player_covariates
     What informs a player's prior mean: "age", "draft", "playing_time", or columns of the players
     table. "recent_minutes", "recent_starts" and "games_missed" change game by game. Their effects
-    are learned from the stints. Ridge uses none by default; give `()` for none in other models.
+    are learned from the stints, and those of age and draft start from what is usual. Ridge uses
+    none by default; give `()` for none in other models.
 entry_sd_by
     Player covariates that widen or narrow the prior of a player's first season, such as ["draft"].
 box_scores

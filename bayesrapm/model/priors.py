@@ -79,10 +79,10 @@ type Priors = dict[str, PriorLike | Conjugate]
 CONJUGATE_PRIORS: Priors = {
     "rating": Conjugate("Normal(0, 1), times the model's scale"),
     "sigma": Conjugate("p(sigma) proportional to 1 / sigma"),
-    "home_advantage": Conjugate("flat"),
+    "home_advantage": Conjugate("flat, or in a walk with recent play Normal near 3, with sd 2"),
     "scoring_level": Conjugate("flat"),
-    "covariate_effect": Conjugate("Normal about 0, as informative as one average stint"),
-    "player_effect": Conjugate("Normal about 0, sd near 2 on a level and 0.5 on a drift"),
+    "covariate_effect": Conjugate("Normal near the usual effect, or else as weak as one stint"),
+    "player_effect": Conjugate("Normal near the usual effect, or else about 0"),
 }
 
 

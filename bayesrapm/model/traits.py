@@ -14,6 +14,7 @@ from bayesrapm.model.recent_play import FORM_COVARIATES
 from bayesrapm.model.seasons import decimal_years, last_season
 
 UNDRAFTED_PICK = 70.0
+PEAK_AGE = 27
 MOST_CATEGORIES = 40
 _READS = {"age": "birth_date", "draft": "draft_pick"}
 
@@ -46,6 +47,14 @@ class Trait:
     def is_seasonal(self) -> bool:
         return self.kind in ("roster", "totals")
 
+    @property
+    def is_ready_made(self) -> bool:
+        """Whether its units are known. A user's column may have the name of one that is."""
+        return self.kind in ("age", "age squared", "draft") or (self.kind, self.column) == (
+            "roster",
+            "share",
+        )
+
     def raw(self, table: pd.DataFrame | None, rows: np.ndarray, when: float) -> np.ndarray:
         """From these rows of the table, with NaN for what is not known."""
         if table is None or self.column not in table:
@@ -65,7 +74,7 @@ class Trait:
 
     def at_age(self, age: np.ndarray) -> np.ndarray:
         """The raw value of someone of whom only the age is known."""
-        return {"age": age, "age squared": (age - 27) ** 2}.get(self.kind, age * np.nan)
+        return {"age": age, "age squared": (age - PEAK_AGE) ** 2}.get(self.kind, age * np.nan)
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def test_scaling_the_points_scales_the_ratings(stints, factor, kind):
             ),
         }[kind]
 
-    scaled = replace(stints, points=stints.points * factor)
+    scaled = replace(stints, points=stints.points * factor, lead=stints.lead * factor)
     assert_allclose(summary(model(factor), scaled) / factor, summary(model(1), stints), atol=1e-7)
 
 

@@ -9,7 +9,7 @@ from scipy import integrate, stats
 from sklearn.linear_model import Ridge
 
 import bayesrapm as br
-from tests.textbook import Solution, by_id, net_rows, ridge, side_rows
+from tests.textbook import Solution, by_id, net_rows, possession_noise, ridge, side_rows
 
 
 def test_summaries_equal_the_dense_student_t(season):
@@ -203,9 +203,9 @@ def test_stint_covariates_equal_the_dense_solve(season):
     prior = np.r_[
         0, (weight[:, None] * extra**2).mean(0), np.full(lineups.shape[1], 0.05 * weight.sum())
     ]
-    dense = Solution.of(
-        np.column_stack([np.ones(len(target)), extra, lineups]), target, weight, np.diag(prior)
-    )
+    rows, centre = np.column_stack([np.ones(len(target)), extra, lineups]), np.zeros(len(prior))
+    centre[2], prior[2] = -0.5, (possession_noise(rows[:, :4], target, weight) / 0.3) ** 2
+    dense = Solution.of(rows, target, weight, np.diag(prior), centre=centre)
     model = br.RidgeRAPM(0.05, covariates=["possession_imbalance", "running_lead", "period"])
     assert_allclose(by_id(model.fit(season, draws=0))["mean"], dense.mean[4:], atol=1e-9)
 

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from tests.textbook import Solution, by_id, edited, net_rows
+from tests.textbook import Solution, by_id, edited, net_rows, possession_noise
 
 PRESETS = [
     br.RidgeRAPM(0.1),
@@ -89,7 +89,11 @@ def test_a_fit_of_fourth_quarters_reads_the_real_lead(season):
     frame = season.frame.assign(margin=season.margin)
     lead = (frame.groupby("game_id").margin.cumsum() - frame.margin)[frame.period == 4].to_numpy()
     late = season.filter("period == 4")
-    solution = dense(late, 0.1, extra=lead - np.average(lead, weights=late.weight))[1]
+    rows = dense(late, 0.1, extra=lead - np.average(lead, weights=late.weight))[0]
+    (_, target, weight), players = net_rows(late), np.ones(len(late.player_ids))
+    noise = possession_noise(rows[:, :2], target, weight)
+    prior = np.diag(np.r_[0, (noise / 0.3) ** 2, 0.1 * weight.sum() * players])
+    solution = Solution.of(rows, target, weight, prior, centre=np.r_[0, -0.5, 0 * players])
     idata = br.RidgeRAPM(0.1, covariates=["running_lead"]).fit(late, draws=0)
     assert_allclose(by_id(idata)["mean"], solution.mean[2:], atol=1e-9)
 

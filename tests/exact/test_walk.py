@@ -60,8 +60,13 @@ class Joint:
             weights = np.append(weights, 2.5e6 / weight.mean())
 
         seen = year <= (observed_until or last_year)
+        offset = np.r_[np.zeros(len(states)), forward.mean * noise * np.sqrt(weight.mean())]
         self.solution = dense = Solution.of(
-            rows[seen], target[seen], weights[seen], links.T * precision @ links
+            rows[seen],
+            target[seen],
+            weights[seen],
+            links.T * precision @ links,
+            centre=np.linalg.solve(links, offset),
         )
         volume = (
             np.log(precision[precision > 0]).sum()

@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
+from bayesrapm.model import usual
 from tests.results.released import answers, format_2_answers, format_2_models, nail_models
 
 FORMAT_1 = Path(__file__).parent / "format_1"
@@ -22,6 +23,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::bayesrapm.SamplingWarning")
 @pytest.fixture(scope="module")
 def league():
     return br.read_stints(FORMAT_1 / "league.csv", players=FORMAT_1 / "players.csv")
+
+
+@pytest.fixture
+def released_priors(monkeypatch):
+    """An update is a fit of all the games, and these were recorded with no usual priors."""
+    monkeypatch.setattr(usual, "USUAL_EFFECTS", {})
+    monkeypatch.setattr(usual, "USUAL_CONTEXT", {})
 
 
 def assert_answers(idata, league, expected, ask=answers):
@@ -55,7 +63,7 @@ def test_a_format_1_result_that_xarray_opened_answers_too(league):
 
 
 @pytest.mark.parametrize("name", ["nail_default", "nail_sides"])
-def test_a_format_1_replay_is_updated_as_it_was(name, league):
+def test_a_format_1_replay_is_updated_as_it_was(name, league, released_priors):
     last = league.select(season=league.seasons[-1])
     updated = nail_models(league)[name].update(br.load(FORMAT_1 / f"{name}.nc"), last, draws=0)
     assert_answers(updated, league, EXPECTED[f"{name} updated"])
@@ -67,7 +75,14 @@ def test_a_format_2_result_answers_as_it_did(name, league):
 
 
 @pytest.mark.parametrize("name", ["nail_sides", "walk_logs"])
-def test_a_format_2_result_is_updated_as_it_was(name, league):
+def test_a_format_2_result_is_updated_as_it_was(name, league, released_priors):
     last = league.select(season=league.seasons[-1])
     updated = format_2_models(league)[name].update(br.load(FORMAT_2 / f"{name}.nc"), last, draws=0)
     assert_answers(updated, league, EXPECTED_2[f"{name} updated"])
+
+
+def test_an_update_of_a_released_walk_takes_the_priors_of_a_new_fit(league):
+    model, saved = format_2_models(league)["walk_logs"], br.load(FORMAT_2 / "walk_logs.nc")
+    updated = model.update(saved, league.select(season=league.seasons[-1]), draws=0)
+    whole = model.for_refits(saved, "").fit(league, draws=0)
+    assert_allclose(br.aging_curve(updated), br.aging_curve(whole), atol=1e-8)

@@ -17,14 +17,15 @@ from bayesrapm.model.rows import BOTH_SIDES
 from bayesrapm.model.scales import scale_key
 from bayesrapm.model.seasons import season_index
 from bayesrapm.model.terms.base import REFIT, Calibration, Term
+from bayesrapm.model.usual import Usual
 
 HOME, COVARIATES, SCORING_LEVELS = "home_advantage", "covariate_effect", "scoring_level"
 EFFECTS = "player_effect"
 # What is fitted beside the players. With these alone, the residual sd is already nearly σ.
 CONTEXT = (HOME, COVARIATES, SCORING_LEVELS)
 
-# Effects are N(0, σ²/possessions) a priori, with σ the noise of one possession. In the NBA these
-# are sds of about 2 points per 100 on a level and 0.5 on a season's change.
+# An effect with no usual prior is N(0, σ²/possessions), with σ the noise of one possession. In the
+# NBA these are sds of about 2 points per 100 on a level and 0.5 on a season's change.
 PRIOR_POSSESSIONS = {"level": 7e3, "entry": 7e3, "drift": 1e5}
 # What `Ratings.given` may say of a player, and what holds where it does not.
 UNGIVEN = {"entry_mean": 0.0, "entry_variance": np.nan, "entry_factor": 1.0}
@@ -107,18 +108,25 @@ def _ratios(stage: str, names: Sequence[str], traits: np.ndarray) -> dict[str, n
 class Stated(Term):
     """A term whose prior has no scale to learn: N(mean, variance), or flat if that is infinite.
 
-    A variance of None is settled by `calibrated`.
+    A variance of None is settled by `calibrated`, from what is `usual` where that is known.
     """
 
     over_time: str = "constant"
     mean: np.ndarray | float = 0.0
     variance: np.ndarray | float | None = None
+    usual: Usual | None = None
 
     def reads(self, stints: Stints) -> list[str]:
         return []
 
     def calibrated(self, calibration: Calibration) -> Self:
-        return self if self.variance is not None else self.changed(**self._default(calibration))
+        if self.variance is not None:
+            return self
+        prior = self._default(calibration)
+        if self.usual:
+            noise = calibration.noise * np.sqrt(calibration.mean_weight)
+            prior = self.usual.scaled(noise, otherwise=prior["variance"])
+        return self.changed(**prior)
 
     def _default(self, calibration: Calibration) -> dict[str, np.ndarray | float]:
         raise NotImplementedError

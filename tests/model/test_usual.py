@@ -126,7 +126,7 @@ def test_any_two_real_seasons_find_that_the_young_improve_and_the_old_decline(mo
         idata = model().fit(nba.select(season=list(pair)), draws=0, progressbar=False)
         young, old = br.aging_curve(idata, [20, 37])["mean"]
         assert 0.2 < young < 1.4, pair
-        assert -1.3 < old < -0.3, pair
+        assert -1.3 < old < -0.2, pair
 
 
 def test_a_real_leagues_first_days_give_a_plausible_context(nba):

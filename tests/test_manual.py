@@ -17,8 +17,10 @@ from tests.planted import SIDES, detailed
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^```([^\n]*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-# Diagnostics are judged in tests/sampling. Here they are shown, as they would be to a reader.
-pytestmark = pytest.mark.filterwarnings("default::bayesrapm.SamplingWarning")
+# Diagnostics and tied games are tested elsewhere. Here they are shown, as they would be to a reader.
+pytestmark = pytest.mark.filterwarnings(
+    "default::bayesrapm.SamplingWarning", "default:The winners of"
+)
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 

@@ -293,12 +293,13 @@ def _revised_players(
 ) -> tuple[dict[str, Any], list[object]]:
     """The fields that hold the players table, and the players whose details have changed.
 
-    A table that came with a file only fills the gaps in the user's own. One of the user's that
+    A table that came with a file only adds players to the user's own. One of the user's that
     lists everyone who has played can also empty a cell.
     """
     old, new = (with_id_type(each.players, ids).replace("", None) for each in (fitted, given))
-    defers = given.embedded_players and not fitted.embedded_players
-    merged = merge_players([new, old] if defers else [old, new], ids)
+    if given.embedded_players and not (fitted.embedded_players or old.empty):
+        new = new.filter(old.columns).drop(old.index, errors="ignore")
+    merged = merge_players([old, new], ids)
     if not given.embedded_players and fitted.player_ids.astype(ids.dtype).isin(new.index).all():
         merged.loc[new.index, new.columns] = new
     before, after = (

@@ -4,6 +4,7 @@ import difflib
 import re
 import unicodedata
 from collections.abc import Collection
+from functools import lru_cache
 
 # Letters that Unicode does not take for a plain one with an accent, and marks that join letters.
 _PLAIN = str.maketrans(
@@ -11,6 +12,7 @@ _PLAIN = str.maketrans(
 )
 
 
+@lru_cache(maxsize=2**16)
 def fold(name: str) -> str:
     """The name's words, without case, accents or punctuation."""
     letters = name.casefold()
@@ -22,5 +24,7 @@ def fold(name: str) -> str:
 
 def resembling(name: str, known: Collection[str], cutoff: float = 0.7) -> list[str]:
     """Up to three of the names that hold this one, or else that are spelled nearly like it."""
-    near = [each for each in known if fold(name) in fold(each)][:3]
-    return near or difflib.get_close_matches(name, known, cutoff=cutoff)
+    folded = {fold(each): each for each in known}
+    near = [each for each in folded if fold(name) in each][:3]
+    near = near or difflib.get_close_matches(fold(name), folded, cutoff=cutoff)
+    return [folded[each] for each in near]

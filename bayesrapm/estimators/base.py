@@ -36,6 +36,7 @@ from bayesrapm.model.seasons import season_index
 from bayesrapm.model.targets import TARGETS
 from bayesrapm.results.fit import Fit
 from bayesrapm.results.read import Result
+from bayesrapm.results.storage import continue_lineage
 from bayesrapm.results.write import to_tree
 
 if TYPE_CHECKING:
@@ -191,6 +192,7 @@ class RAPM(Settings, ABC):
                 require_same_priors(result, plan.space.model)
                 updated = model._result(solved(plan, options), options)
         updated.attrs = updated.attrs | {"changes": update.changes}
+        continue_lineage(idata, updated)
         return updated
 
     def build(self, stints: Stints, *, by_stint: bool = False) -> "pm.Model":

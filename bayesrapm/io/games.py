@@ -67,8 +67,13 @@ def game_facts(table: pd.DataFrame, game: np.ndarray, ids: pd.Index) -> pd.DataF
     """A row per game, of the facts that the table repeats on each of its rows."""
     names = [name for name in (*FACTS, *TEAM_IDS, *REST, "has_home") if name in table]
     facts = {name: one_per_game(table[name], game, ids) for name in names}
-    if "season_type" in table and "playoffs" not in facts:
-        facts = _stages(one_per_game(table["season_type"], game, ids)) | facts
+    if "season_type" in table:
+        stages = _stages(one_per_game(table["season_type"], game, ids))
+        if "outside_standings" in stages and "outside_standings" in facts:
+            facts["outside_standings"] = np.fmax(
+                facts["outside_standings"], stages["outside_standings"]
+            )
+        facts = stages | facts
     return pd.DataFrame({name: fact for name, fact in facts.items() if fact.count()}, index=ids)
 
 

@@ -26,9 +26,7 @@ def describe(idata: xr.DataTree) -> dict[str, str]:
         method = ""
         if "validation" in idata:
             decisive = idata["validation"].attrs["decisive"]
-            method = (
-                " by validation" if decisive else " by evidence, as validation was not decisive"
-            )
+            method = " by validation" if decisive else " by evidence"
         lines["Penalty"] = (
             f"{_numbers(attrs['penalty'], '.3g')}{method} "
             f"({_numbers(attrs['raw_penalty'], ',.0f')} on raw possessions; "

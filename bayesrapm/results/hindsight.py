@@ -45,7 +45,7 @@ def records_on(day: int, model: Model, period: Period) -> Records:
     teams = pd.concat([whole[:0], *known]).groupby(level=0)["last_team"].last()
     own = whole.assign(last_team=teams.reindex(whole.index).fillna(""), possessions=1.0, share=0.0)
     if known:
-        latest = known[-1].reindex(whole.index, fill_value=0)
+        latest = known[-1][["possessions", "share"]].reindex(whole.index, fill_value=0)
         own = own.assign(possessions=latest["possessions"])
     if begun.any():
         own = own.assign(share=_as_first_scaled(latest["share"], known[-1], model))

@@ -2,8 +2,10 @@
 
 import json
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +14,7 @@ import xxhash
 
 from bayesrapm import live
 from bayesrapm.errors import InputError, require_type
-from bayesrapm.files import PathLike, replacing
+from bayesrapm.files import PathLike, exclusively, replacing
 from bayesrapm.interrupts import interruptible
 from bayesrapm.model.terms.base import Term
 from bayesrapm.results.heaps import GuardedFile
@@ -22,8 +24,9 @@ from bayesrapm.results.read import Result, current
 from bayesrapm.sampling.likelihoods import Likelihood
 
 _DAMAGED = "is not a whole result file: it is truncated, damaged or of another kind"
+_LINEAGE = "lineage"
 # Attributes that can be long enough for damage to fall wholly inside them.
-_LONG_ATTRIBUTES = {"settings", "versions", "sources", "left_out"}
+_LONG_ATTRIBUTES = {"settings", "versions", "sources", "left_out", "choices"}
 
 
 def save(idata: xr.DataTree, path: PathLike) -> None:
@@ -36,7 +39,8 @@ def save(idata: xr.DataTree, path: PathLike) -> None:
     idata
         A result, from `fit` or `load`.
     path
-        Where to write it. If writing fails, a file that was already there stays as it was.
+        Where to write it. If writing fails, a file that was already there stays as it was. An
+        update of the result in that file is refused if another update has been saved there since.
 
     Examples
     --------
@@ -48,7 +52,14 @@ def save(idata: xr.DataTree, path: PathLike) -> None:
     require_type("idata", idata, xr.DataTree, "a result")
     sealed = packed(idata)
     sealed.attrs = idata.attrs | {"checksums": json.dumps(_checksums(sealed))}
-    with replacing(path) as scratch:
+    source, versions = idata.encoding.get(_LINEAGE, (None, []))
+    in_place = len(versions) > 1 and source == Path(path).resolve() and source.exists()
+    with exclusively(path) if in_place else nullcontext(), replacing(path) as scratch:
+        if in_place and _version(_attributes(path)) not in versions:
+            raise InputError(
+                f"Cannot write {path}: it has been updated since this result was loaded from it, "
+                "and that update would be lost. Load it and update again."
+            )
         # Rendered in memory, because HDF5 can crash the process when a disk fills under it; and
         # released, because the view that xarray returns crashes it too if an error keeps it alive.
         try:
@@ -71,7 +82,7 @@ def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTr
         checksums, so damage inside its arrays can go unnoticed.
     code
         Any `Term` or `Likelihood` objects of your own that the model had, since a file holds no
-        code. Forecasts of new stints need the terms, and `loo` needs the likelihood. Every other
+        code. Forecasts and `lineups` need the terms, and `loo` needs the likelihood. Every other
         question is answered without them.
 
     Returns
@@ -107,21 +118,35 @@ def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTr
         raise InputError(f"{path} {_DAMAGED} ({error!r}).") from None
     for each in code:
         _restore(result, each)
+    result.idata.encoding[_LINEAGE] = Path(path).resolve(), [_version(result.idata.attrs)]
     return result.idata
+
+
+def continue_lineage(earlier: xr.DataTree, updated: xr.DataTree) -> None:
+    """Let `save` know which states of its file an updated result has taken in."""
+    source, versions = earlier.encoding.get(_LINEAGE, (None, []))
+    updated.encoding[_LINEAGE] = source, [*versions, _version(updated.attrs)]
+
+
+def _version(attrs: Mapping[Any, Any]) -> tuple[str, str]:
+    return str(attrs.get("stints_digest")), str(attrs.get("changes"))
+
+
+def _attributes(path: PathLike) -> dict[str, Any]:
+    import h5py
+
+    with GuardedFile(path) as source, h5py.File(source) as file:
+        return dict(file.attrs)
 
 
 def _read(path: PathLike) -> xr.DataTree:
     """The file's groups, or none if it is not marked as a result."""
-    import h5py
-
     try:
         # Ctrl-C can land in a read that HDF5 asked for, and must not pass for damage.
         with interruptible(), GuardedFile(path) as source:
             # Looked at first, as h5netcdf prints a traceback of its own if the root is damaged.
-            with h5py.File(source) as file:
-                if "structure" not in dict(file.attrs):
-                    return xr.DataTree()
-            source.seek(0)
+            if "structure" not in _attributes(path):
+                return xr.DataTree()
             return xr.load_datatree(source, engine="h5netcdf", phony_dims="access")
     except (MemoryError, PermissionError):
         raise

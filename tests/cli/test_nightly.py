@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -46,11 +48,13 @@ def test_update_rebuilds_the_model_and_a_second_run_changes_nothing(run, nights)
     assert code == 0 and "already has every game" in said and Path("fit.nc").read_bytes() == saved
 
 
+@pytest.mark.filterwarnings("default:.*seasons before the result")
 def test_a_game_that_arrives_late_is_added_and_earlier_seasons_are_not(run, nights):
     season = nights[1].select(season="2003-04")
     br.write_stints(season.select(games=season.games.index.delete(10)), "gap.parquet")
     run("fit gap.parquet --penalty 0.1 --draws 0 --out fit.nc")
-    assert "arrived late" in run("update fit.nc today.parquet --draws 0")[2]
+    said = run("update fit.nc today.parquet --draws 0")[2]
+    assert "180 games are from seasons before" in said and "Games added: 1 (" in said
     expected = br.ratings(br.RidgeRAPM(0.1).fit(season, draws=0))["mean"].sort_index()
     assert_allclose(means("fit.nc"), expected, atol=1e-8)
 
@@ -76,6 +80,7 @@ def test_a_model_of_ones_own_needs_its_file(run, nights):
     assert run("forecast fit.nc schedule.csv --model own.py")[0] == 0
 
 
+@pytest.mark.filterwarnings("ignore:The winners of")
 def test_questions_write_what_the_api_gives_rounded(run, nights):
     run("fit today.parquet --model random-walk --draws 0 --out fit.nc")
     idata, games = br.load("fit.nc"), nights[2].games
@@ -115,11 +120,33 @@ def test_a_backtest_takes_rosters_and_lines(run, seasons):
     assert_allclose(written.get_group("ridge"), expected.forecasts.loc["ridge", "mean"], atol=1e-3)
 
 
-def test_update_needs_the_filter_that_the_fit_had(run, nights):
+def test_update_applies_the_filter_that_the_fit_had_and_no_other(run, nights):
     run("fit yesterday.parquet --penalty 0.1 --filter abs(lead)<15 --draws 0 --out fit.nc")
-    code, _, said = run("update fit.nc today.parquet")
-    assert code == 1 and 'fitted with --filter "abs(lead)<15"' in said
-    assert "no --weight" in run("update fit.nc today.parquet --filter abs(lead)<15 --weight 2")[2]
-    assert run("update fit.nc today.parquet --filter abs(lead)<15")[0] == 0
+    code, _, said = run("update fit.nc today.parquet --filter abs(lead)<10")
+    assert code == 1 and 'fitted with the filter "abs(lead)<15"' in said
+    assert "no --weight" in run("update fit.nc today.parquet --weight 1+period")[2]
+    assert run("update fit.nc today.parquet")[0] == 0
+    assert "already has" in run("update fit.nc today.parquet --filter abs(lead)<15")[2]
     expected = br.ratings(br.RidgeRAPM(0.1).fit(nights[1].filter("abs(lead) < 15"), draws=0))
     assert_allclose(means("fit.nc"), expected["mean"].sort_index(), atol=1e-8)
+
+
+def test_two_updates_at_once_both_reach_the_file(run, nights):
+    run("fit yesterday.parquet --penalty 0.1 --draws 0 --out fit.nc")
+    new = nights[1].games.index.difference(nights[0].games.index)
+    for half in (0, 1):
+        br.write_stints(nights[1].select(games=new[half::2]), f"{half}.parquet")
+    files, update = set(Path().iterdir()), [sys.executable, "-m", "bayesrapm", "update", "fit.nc"]
+    updates = [subprocess.Popen([*update, f"{half}.parquet"]) for half in (0, 1)]
+    assert [each.wait(120) for each in updates] == [0, 0] and set(Path().iterdir()) == files
+    expected = br.ratings(br.RidgeRAPM(0.1).fit(nights[1], draws=0))["mean"].sort_index()
+    assert_allclose(means("fit.nc"), expected, atol=1e-8)
+
+
+def test_a_teams_name_can_be_mapped(run, nights):
+    run("fit today.parquet --penalty 0.1 --draws 0 --out fit.nc")
+    Path("other.csv").write_text(Path("schedule.csv").read_text().replace("Team 01", "Otters"))
+    assert "no team 'Otters'" in run("forecast fit.nc other.csv")[2]
+    assert run("forecast fit.nc other.csv --team", "Otters=Team 01") == run(
+        "forecast fit.nc schedule.csv"
+    )

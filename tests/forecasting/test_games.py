@@ -7,6 +7,9 @@ from scipy import stats
 import bayesrapm as br
 from tests.tables import who_played
 
+# Simulated games can be tied, which leaves their winners unknown.
+pytestmark = pytest.mark.filterwarnings("ignore:The winners of")
+
 
 def signed_shares(idata, games, *arguments):
     """By (game, player): a home player's share of the game, and minus a visitor's."""

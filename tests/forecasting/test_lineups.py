@@ -6,6 +6,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
+from tests.planted import planted, with_positions
+
+# Simulated games can be tied, which leaves their winners unknown.
+pytestmark = pytest.mark.filterwarnings("ignore:The winners of")
 
 
 def test_a_lineup_is_a_contrast_with_average_players(ridge):
@@ -18,14 +22,17 @@ def test_a_lineup_is_a_contrast_with_average_players(ridge):
 def test_what_was_observed_is_counted_from_the_stints(walk, halves, size):
     table = br.lineups(walk, "Team 02", size, season="2001-02")
     row, frame = table.nlargest(1, "possessions"), halves[0].select(season="2001-02").frame
-    members, sums = set(np.ravel(row.index[0])), np.zeros((2, 2))
+    members, sums = set(np.ravel(row.index[0])), np.zeros((2, 2, 2))
     for side, other in itertools.permutations(["home", "away"]):
         for _, stint in frame[frame[f"{side}_team"] == "Team 02"].iterrows():
             on = members <= {stint[f"{side}_{slot}"] for slot in range(1, 6)}
-            margin = stint[f"{side}_points"] - stint[f"{other}_points"]
-            sums[int(on)] += (stint["home_possessions"] + stint["away_possessions"]) / 2, margin
-    off, on = 100 * sums[:, 1] / sums[:, 0]
-    assert_allclose(row[["possessions", "net_rating", "on_off"]], [[sums[1, 0], on, on - off]])
+            sums[int(on)] += [
+                [stint[f"{s}_points"], stint[f"{s}_possessions"]] for s in (side, other)
+            ]
+    off, on = 100 * (sums[..., 0] / sums[..., 1]) @ [1, -1]
+    assert_allclose(
+        row[["possessions", "net_rating", "on_off"]], [[sums[1, :, 1].mean(), on, on - off]]
+    )
 
 
 def test_untried_lineups_come_on_request(ridge):
@@ -72,3 +79,39 @@ def test_the_plots_show_the_tables(walk, schedule):
     ):
         ends = [line[:, 0] for axes in figure.axes for line in axes.collections[0].get_segments()]
         assert_allclose(ends, table[["lower", "upper"]])
+
+
+class Centers(br.Term):
+    """Playing with no center, and a quarter's home advantage, which is no lineup's."""
+
+    def columns(self, stints):
+        is_center = (stints.players["position"][stints.player_ids] == "C").to_numpy()
+        home, away = ~is_center[stints.lineups].any(axis=2).T
+        return pd.DataFrame({"none": 1.0 * home - away, "late": stints.extra["period"] > 3})
+
+
+def test_a_lineup_has_what_an_authors_term_gives_it(halves, tmp_path):
+    stints = with_positions(halves[0].select(season="2001-02"))
+    stints = planted(stints, Centers().columns(stints).astype(float) @ [-40, 30])
+    idata = br.RidgeRAPM(0.1, terms=[Centers(sd=30)]).fit(stints, draws=0)
+    ratings, effect = br.ratings(idata), br.effects(idata, "centers")["mean"]["none"]
+    above = ratings["mean"] - np.average(ratings["mean"], weights=ratings["possessions"])
+    is_center = stints.players["position"] == "C"
+    lacks = ~is_center[stints.player_ids].to_numpy()[stints.lineups].any(axis=2)
+    opposing = (stints.games[["away_team", "home_team"]] == "Team 02").to_numpy()[stints.game]
+    usual = np.average(lacks[opposing], weights=stints.weight[opposing.any(axis=1)])
+
+    table = br.lineups(idata, "Team 02", min_possessions=0)
+    own = [
+        above[list(five)].sum() + effect * (not is_center[list(five)].any()) for five in table.index
+    ]
+    assert effect < -10 and np.ptp(table["mean"] - own) < 1e-6
+    assert_allclose(table["mean"] - own, -effect * usual, atol=0.5)
+
+    alone = br.lineups(idata, "Team 02", 1)["mean"] - above
+    assert alone[is_center].min() > 0 > alone[~is_center].max()
+    br.save(idata, tmp_path / "fit.nc")
+    assert_allclose(
+        br.lineups(br.load(tmp_path / "fit.nc"), "Team 02", min_possessions=0)["mean"],
+        table["mean"],
+    )

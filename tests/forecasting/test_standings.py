@@ -15,6 +15,9 @@ from bayesrapm.results.predict import game_noise
 from bayesrapm.results.read import Result
 from tests.tables import who_played
 
+# Simulated games can be tied, which leaves their winners unknown.
+pytestmark = pytest.mark.filterwarnings("ignore:The winners of")
+
 
 def real_wins(stints):
     """A tie is half a win."""
@@ -85,15 +88,15 @@ def test_played_games_in_the_schedule_count_once(league, walk, table):
     assert br.standings(walk, postponed)["games"].eq(30).all()
 
 
-def test_official_scores_count_only_for_games_that_the_fit_has(league, halves, walk, table):
+def test_a_finished_seasons_scores_count_only_as_far_as_the_fit(league, halves, walk, table):
     games = league.stints.select(season="2002-03").games.assign(home_points=1, away_points=0)
-    official, hosts = (
-        br.standings(walk, games),
-        halves[0].select(season="2002-03").games["home_team"],
-    )
+    hosts = halves[0].select(season="2002-03").games["home_team"]
+    with pytest.warns(br.DataWarning, match="60 later games are forecast"):
+        official = br.standings(walk, games)
     assert official["won"].to_dict() == hosts.value_counts().to_dict()
     left = halves[1].games.assign(home_points=1, away_points=0)
-    pd.testing.assert_frame_equal(br.standings(walk, left), table)
+    with pytest.warns(br.DataWarning, match="later games are forecast|winners of"):
+        pd.testing.assert_frame_equal(br.standings(walk, left), table)
 
 
 def test_places_are_within_groups(walk, schedule, table):

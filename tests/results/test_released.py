@@ -84,5 +84,5 @@ def test_a_format_2_result_is_updated_as_it_was(name, league, released_priors):
 def test_an_update_of_a_released_walk_takes_the_priors_of_a_new_fit(league):
     model, saved = format_2_models(league)["walk_logs"], br.load(FORMAT_2 / "walk_logs.nc")
     updated = model.update(saved, league.select(season=league.seasons[-1]), draws=0)
-    whole = model.for_refits(saved, "").fit(league, draws=0)
+    whole = model.fit(league, draws=0)
     assert_allclose(br.aging_curve(updated), br.aging_curve(whole), atol=1e-8)

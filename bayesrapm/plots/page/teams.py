@@ -1,6 +1,6 @@
 """Each team as it stands after the last game: who will play, its strength and its best lineups."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -70,7 +70,7 @@ def _expected_shares(result: Result, club: pd.Series) -> pd.Series | None:
     gone = result.stints.player_ids.difference(club.index)
     try:
         games = known_games(schedule.reset_index(names="game_id"), None, result.stints)
-        shares = outlook(result, games, out=gone).checked().shares()
+        shares = replace(outlook(result, games), out=gone).checked().shares()
     except InputError:
         return None
     return shares.groupby("player_id")["share"].first()

@@ -14,6 +14,9 @@ from bayesrapm.interrupts import interruptible
 
 type PathLike = str | os.PathLike[str]
 
+# In seconds. A lock outlasts its process only if that died on another machine.
+LONGEST_WAIT = 1800
+
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
@@ -40,11 +43,19 @@ def replacing(path: PathLike) -> Iterator[Path]:
 @contextmanager
 def exclusively(path: PathLike) -> Iterator[None]:
     """Wait until no other process is changing this file, and keep them waiting meanwhile."""
-    from filelock import SoftFileLock
+    from filelock import SoftFileLock, Timeout
 
     target = Path(path).resolve()
-    with SoftFileLock(target.with_name(f".{target.name}.lock"), is_singleton=True):
+    lock = SoftFileLock(target.with_name(f".{target.name}.lock"), is_singleton=True)
+    try:
+        lock.acquire(LONGEST_WAIT)
+    except Timeout:
+        cause = f"another update is changing it. If none is running, delete {lock.lock_file}"
+        raise OSError(errno.EBUSY, f"Cannot write {path}: {cause}.") from None
+    try:
         yield
+    finally:
+        lock.release()
 
 
 def is_read_only(path: Path) -> bool:

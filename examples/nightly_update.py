@@ -7,7 +7,7 @@ so_far, to_come = stints.split(test=0.1)
 model = br.RandomWalkRAPM()
 br.save(model.fit(so_far.split(test=0.02)[0], draws=0), "fit.nc")
 
-# The source sends the whole season again, with a few more games and a free throw that it had missed.
+# The source sends the whole season again, with more games and a free throw that it had missed.
 season = so_far.select(season=so_far.seasons[-1]).frame
 season.loc[0, "home_points"] += 1
 idata = model.update(br.load("fit.nc"), br.Stints.from_frame(season))

@@ -6,6 +6,12 @@ import pytest
 import bayesrapm as br
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """Workers already use every core, and BLAS threads would only wait for each other."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not os.environ.get("BAYESRAPM_DATA"):

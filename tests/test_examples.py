@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.filterwarnings("default:Games with no known winner")  # simulated ties
+
 SCRIPTS = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
 PRINTED = {
     "careers": "p_positive",

@@ -15,6 +15,7 @@ from tests.mirror import files, professional, server
 
 # Every example runs beside a mirror on the loopback interface, so none can reach the network.
 __all__ = ["files", "professional", "server"]
+pytestmark = pytest.mark.filterwarnings("default:Games with no known winner")  # simulated ties
 
 METHODS = {
     "RAPM": ["fit", "update", "build", "deviation", "prior"],

@@ -17,9 +17,9 @@ from tests.planted import SIDES, detailed
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCED = re.compile(r"^```([^\n]*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-# Diagnostics and tied games are tested elsewhere. Here they are shown, as they would be to a reader.
+# Diagnostics and tied games are tested elsewhere. Here they are shown, as they are to a reader.
 pytestmark = pytest.mark.filterwarnings(
-    "default::bayesrapm.SamplingWarning", "default:The winners of"
+    "default::bayesrapm.SamplingWarning", "default:Games with no known winner"
 )
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

@@ -122,8 +122,8 @@ def _without_earlier_seasons(fitted: Stints, given: Stints) -> Stints | None:
     earlier = season_years(given.games, fitted.games) < first
     if earlier.any():
         warn(
-            f"{earlier.sum():,} games are from seasons before the result's first, and are left "
-            "out. To add those seasons, fit all the stints again.",
+            f"Games from seasons before the result's first are left out: {earlier.sum():,}. To "
+            "add those seasons, fit all the stints again.",
             DataWarning,
         )
     return None if earlier.all() else given.take_games(~earlier)
@@ -157,8 +157,8 @@ def _less_complete(given: Stints, fitted: Stints, place: np.ndarray) -> np.ndarr
     partial = (place >= 0) & (own < SHORTEST_GAME * np.minimum(theirs[place], np.median(theirs)))
     if partial.any():
         warn(
-            f"{partial.sum():,} games, such as {given.games.index[partial][0]}, are given only in "
-            "part, so they stay as the result has them. To correct a game, give all of it.",
+            f"Games given only in part stay as the result has them: {partial.sum():,}, such as "
+            f"{given.games.index[partial][0]}. To correct a game, give all of it.",
             DataWarning,
         )
     return partial
@@ -228,14 +228,8 @@ def _contents(
     numbers.append(np.ones(len(stints)) if stints.importance is None else stints.importance)
     if with_lead and stints.lead is not None:
         numbers.append(stints.lead)
-    rows = pd.concat(
-        [
-            pd.DataFrame(sides),
-            pd.DataFrame(np.column_stack(numbers) + 0.0),
-            _plain(stints.extra[columns]),
-        ],
-        axis=1,
-    )
+    parts = [pd.DataFrame(sides), pd.DataFrame(np.column_stack(numbers) + 0.0)]
+    rows = pd.concat([*parts, _plain(stints.extra[columns])], axis=1)
     games = stints.games.reindex(columns=facts)
     games = games.assign(**{name: games[name] == 1 for name in (*FLAGS, *REST) if name in games})
     whole = np.add.reduceat(hash_pandas_object(rows, index=False).to_numpy(), first)
@@ -277,10 +271,8 @@ def _with_scores(stints: Stints, fitted: Stints, chosen: Stints, corrected: pd.I
         own = scores.index.isin(games.index) & scores.index.isin(stints.games.index)
         table = scores[own]
         if "home_team" in table:  # a correction may have exchanged the sides
-            table = table[
-                table["home_team"].eq(stints.games["home_team"][table.index])
-                | table["home_team"].isna()
-            ]
+            hosts = stints.games["home_team"][table.index]
+            table = table[table["home_team"].fillna(hosts) == hosts]
         stints = replace(stints, scores=best_scores([stints.scores, table]))
         if not own.all() and {"date", *TEAMS} <= set(scores):
             league = League(stints)
@@ -305,8 +297,6 @@ def _revised_players(
     before, after = (
         each.reindex(merged.index, columns=merged.columns).astype(object) for each in (old, merged)
     )
-    same = before.fillna("") == after.fillna("")
+    changed = merged.index[(before.fillna("") != after.fillna("")).any(axis=1)]
     embedded = (fitted.embedded_players or old.empty) and (given.embedded_players or new.empty)
-    return {"players": merged, "embedded_players": embedded}, merged.index[
-        ~same.all(axis=1)
-    ].tolist()
+    return {"players": merged, "embedded_players": embedded}, changed.tolist()

@@ -53,11 +53,9 @@ def known_games(
     game_days(played.games)  # refuses a fit without dates
     league, games = League(played, teams), read_schedule(schedule)
     last = played.games["date"].max()
-    new = (
-        []
-        if rosters is None or not league.begins_season(games)
-        else read_rosters(rosters)["team"].unique()
-    )
+    new: list[str] = []
+    if rosters is not None and league.begins_season(games):
+        new = read_rosters(rosters)["team"].unique().tolist()
     with named_errors(schedule, "schedule"):
         if (far := games["date"] > last + pd.DateOffset(years=FURTHEST_SCHEDULE)).any():
             raise InputError(

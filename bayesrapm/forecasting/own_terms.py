@@ -32,30 +32,27 @@ def lineup_columns(
     if own.shape[1] == size:
         trials, weights = [own], [1.0]
     else:
-        others = np.roll(opponents.reshape(len(members), count, size), count // 2, axis=1).reshape(
-            -1, size
-        )
+        by_lineup = opponents.reshape(len(members), count, size)
+        others = np.roll(by_lineup, count // 2, axis=1).reshape(-1, size)
         repeated = (others[:, :, None] == own[:, None, :]).any(2)
         # The places that are kept differ from stint to stint, since slots are in order of id.
-        order = np.argsort(
-            repeated * size + (np.arange(size) + np.arange(len(row))[:, None]) % size
-        )
+        turns = (np.arange(size) + np.arange(len(row))[:, None]) % size
+        order = np.argsort(repeated * size + turns)
         filling = np.take_along_axis(others, order, 1)[:, : size - own.shape[1]]
         trials, weights = [np.hstack([own, filling]), others], [1.0, -1.0]
 
     # Each is played from both sides, so that whatever only favours the hosts cancels.
     sign = np.where(side == 0, 1.0, -1.0) / (2 * count)
     lineup = np.arange(len(members)).repeat(count)
+    as_sampled = np.argsort(np.argsort(row, kind="stable"))
     parts = []
     for trial, weight in zip(trials, weights, strict=True):
         pair = np.sort(np.stack([trial, opponents], axis=1))
         placed = _in_settings(stints, row, np.where(side[:, None, None] == 0, pair, pair[:, ::-1]))
         for turned, each in ((1, placed), (-1, _turned_about(placed))):
             columns = term.evaluate(each, Records(stints.players, {}, 0))
-            order = np.argsort(np.argsort(row, kind="stable"))
-            parts.append(
-                (columns.labels, summing(lineup, weight * turned * sign) @ columns.matrix[order])
-            )
+            averaging = summing(lineup, weight * turned * sign)
+            parts.append((columns.labels, averaging @ columns.matrix[as_sampled]))
     labels = pd.Index(np.concatenate([each for each, _ in parts])).unique()
     return labels, sum(
         values @ selecting(labels.get_indexer(each), len(labels)) for each, values in parts

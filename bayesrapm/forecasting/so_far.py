@@ -149,10 +149,10 @@ def _warn_of_unknown_winners(done: pd.DataFrame, left: pd.DataFrame) -> None:
     if unknown.empty:
         return
     close = np.sum(done["home_score"].isna() & (done["margin"].abs() == 1))
-    doubt = f" Another {close:,} are won by one point in the stints, which may miss a free throw."
+    doubt = f" Games won by one point in the stints, which may miss a free throw: {close:,}."
     warn(
-        f"The winners of {len(unknown):,} games are unknown, such as {unknown[0]}: their stints "
-        f"are tied, incomplete or missing. They are simulated.{doubt if close else ''} To settle "
-        "them, give the schedule home_score and away_score.",
+        f"Games with no known winner: {len(unknown):,}, such as {unknown[0]}. Their stints "
+        f"are tied, incomplete or missing, so they are simulated.{doubt if close else ''} To "
+        "settle them, give the schedule home_score and away_score.",
         DataWarning,
     )

@@ -23,7 +23,7 @@ from bayesrapm.forecasting.seasons import home_wins, wins_by_team
 from bayesrapm.forecasting.so_far import games_by_team, members, season_so_far
 from bayesrapm.forecasting.turnover import turnover_sd
 from bayesrapm.io.rosters import read_groups
-from bayesrapm.io.tables import Source
+from bayesrapm.io.tables import Source, named_errors
 from bayesrapm.limits import require_values
 from bayesrapm.results.marginals import summarise_draws
 from bayesrapm.results.read import Result
@@ -144,11 +144,12 @@ def _groups(
     if groups is None:
         return pd.Series("", teams[teams.isin(regulars)], name="group")
     given = read_groups(groups)
-    given = given.groupby(league.teams(given.index, teams))
-    if (twice := given.nunique() > 1).any():
-        raise InputError(f"groups puts {twice.idxmax()} in two groups, under two spellings.")
-    if len(missing := regulars.difference(given.first().index)):
-        raise InputError(f"groups has no group for {', '.join(missing)}, and must cover all.")
+    with named_errors(groups, "groups"):
+        given = given.groupby(league.teams(given.index, teams))
+        if (twice := given.nunique() > 1).any():
+            raise InputError(f"it puts {twice.idxmax()} in two groups, under two spellings.")
+        if len(missing := regulars.difference(given.first().index)):
+            raise InputError(f"it has no group for {', '.join(missing)}, and must cover all.")
     return given.first().reindex(teams).dropna()
 
 

@@ -17,6 +17,7 @@ from bayesrapm.io.tables import Source, opened
 _LEVEL = r"(?i)\s*(pk|pick|pick ?'?em|even?)\s*"
 # Among this many lines that differ by this many points, each side is sometimes the favourite.
 _MANY_LINES, _WIDE_RANGE = 20, 7
+_WIDEST_MARGIN = 200
 
 
 def is_by_game(source: Source) -> bool:
@@ -34,6 +35,8 @@ def read_game_forecasts(source: Source, column: str | None) -> pd.DataFrame:
         if not described:
             require(table, ["game_id"], f" Give it, or the date and both teams.{RENAMING_ADVICE}")
         offered = table.columns.difference([*SCHEDULE, "postponed"], sort=False)
+        if len(offered) > 1 and not column:  # remarks are no forecasts
+            offered = offered[[table[n].astype("str").str.contains(r"\d").any() for n in offered]]
         if column not in offered and (column or len(offered) != 1):
             raise InputError(
                 f"say which of {brief(offered)} is the expected home margin, with "
@@ -59,6 +62,7 @@ def read_game_forecasts(source: Source, column: str | None) -> pd.DataFrame:
 def _margins(column: pd.Series) -> np.ndarray:
     level = column.astype("str").str.fullmatch(_LEVEL)
     margins = cells.numbers(column.astype("str").mask(level, "0") if level.any() else column)
+    cells.refuse(column, np.abs(margins) > _WIDEST_MARGIN, "is not a game's margin")
     given = margins[~np.isnan(margins)]
     if len(given) >= _MANY_LINES and np.ptp(given) > _WIDE_RANGE and given.min() * given.max() >= 0:
         raise InputError(

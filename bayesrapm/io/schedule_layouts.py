@@ -51,8 +51,9 @@ _BY_TEAM: Vocabulary = {
     "points": "pts team_score score",
     "opponent_points": "opp_pts opp_points opponent_score opponent_team_score opp_score",
 }
-_LABELS = {"label": "notes notes_headline game_label game_sub_label type_abbreviation"}
+_NOTES = ("notes", "notes_headline", "game_label", "game_sub_label", "type_abbreviation")
 _MATCHUP = r"(?i)^(.+?)\s+(vs?\.?|@|at)\s+(.+)$"
+_BARE_SCORE = r"(?i)\s*(pts|score)([._ ]?\d)?\s*"
 _CUP = r"(?i)\bcup\b|in-season tournament"
 _CUP_GAMES = 6  # that a team plays before the NBA's final
 _UNDER_WAY = r"(?i)progress|half|qtr|quarter|period|live|^q\d|^2$"
@@ -91,9 +92,7 @@ def _vocabulary(table: pd.DataFrame) -> Vocabulary:
     """Columns called just home and away are the teams, if no others are."""
     vocabulary = with_bare_teams(SCHEDULE, table)
     bare = {"home_team": "home", "away_team": "away visitor road"}
-    found = recognise(
-        map(str, table.columns), {**bare, "game_id": GAME["game_id"], "date": SCHEDULE["date"]}
-    )
+    found = recognise(map(str, table.columns), {**bare, "date": SCHEDULE["date"]})
     if {*TEAMS, "date"} <= set(found):
         return {**vocabulary, **{team: f"{SCHEDULE[team]} {bare[team]}" for team in TEAMS}}
     return vocabulary
@@ -109,9 +108,7 @@ def _with_named_scores(table: pd.DataFrame) -> pd.DataFrame:
     teams = recognise(headers, _vocabulary(table))
     for team, score in zip(TEAMS, SCORES, strict=True):
         after = headers.index(teams[team]) + 1 if team in teams else len(headers)
-        if after < len(headers) and re.fullmatch(
-            r"(?i)\s*(pts|score)([._ ]?\d)?\s*", headers[after]
-        ):
+        if after < len(headers) and re.fullmatch(_BARE_SCORE, headers[after]):
             headers[after] = score
     return table.set_axis(headers, axis=1)
 
@@ -128,7 +125,7 @@ def _without_headings(table: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
 def _notes(table: pd.DataFrame) -> pd.Series:
     """Everything that the table says in words of the kind of each game."""
     notes = pd.Series("", table.index, "str")
-    for spelling in _LABELS["label"].split():
+    for spelling in _NOTES:
         for header in recognise(table.columns, {spelling: ""}).values():
             notes += " " + table[header].astype("str").fillna("")
     return notes
@@ -136,31 +133,30 @@ def _notes(table: pd.DataFrame) -> pd.Series:
 
 def _with_stages(table: pd.DataFrame, notes: pd.Series, playoffs_begin: pd.Series) -> pd.DataFrame:
     """Mark the games that the notes put outside the regular season, and all after a play-in."""
-    if not {"date", *TEAMS} <= set(table) or not (
-        playoffs_begin.any() or notes.str.len().max() > 5
-    ):
+    if not {"date", *TEAMS} <= set(table):
         return table
-    cup = notes.str.contains(_CUP)
-    final = cup & notes.str.contains(r"(?i)championship|(?<![a-z-])final")
-    teams = table.loc[cup].sort_values("date")[list(TEAMS)].stack()
-    seventh = teams.groupby(
-        [teams.to_numpy(), table["date"].dt.year[teams.index.get_level_values(0)].to_numpy()]
-    ).cumcount()
-    if notes.str.contains(r"(?i)nba cup|in-season tournament").any():
-        final |= (
-            (seventh == _CUP_GAMES).groupby(level=0).all().reindex(table.index, fill_value=False)
-        )
-    outside = notes.str.contains(OUTSIDE_STANDINGS) | final
-    over = playoffs_begin | notes.str.contains(r"(?i)play[- ]?in\b")
-    since = table["date"].where(over).groupby(table["date"]).transform("first")
-    since = since[table["date"].sort_values().index].ffill()[table.index]
-    playoffs = (table["date"] - since <= LONGEST_PLAYOFFS) & ~outside
+    outside = notes.str.contains(OUTSIDE_STANDINGS) | _is_cup_final(table, notes)
     marks = {"outside_standings": outside}
     if not {"playoffs", "season_type"} & set(table):
-        marks["playoffs"] = playoffs
+        days = table["date"].sort_values()
+        ends = days[playoffs_begin | notes.str.contains(r"(?i)play[- ]?in\b")]
+        since = days.where(days.isin(ends)).ffill()
+        marks["playoffs"] = (days - since <= LONGEST_PLAYOFFS)[table.index] & ~outside
     return table.assign(
         **{name: each for name, each in marks.items() if each.any() and name not in table}
     )
+
+
+def _is_cup_final(table: pd.DataFrame, notes: pd.Series) -> pd.Series:
+    """Where the notes name the NBA's cup and no round, its final is both teams' seventh game."""
+    cup = notes.str.contains(_CUP)
+    named = cup & notes.str.contains(r"(?i)championship|(?<![a-z-])final")
+    if not notes.str.contains(r"(?i)nba cup|in-season tournament").any():
+        return named
+    sides = table[cup].melt("date", list(TEAMS), value_name="team", ignore_index=False)
+    sides = sides.assign(year=sides["date"].dt.year).sort_values("date")
+    seventh = sides.groupby(["team", "year"]).cumcount() == _CUP_GAMES
+    return named | seventh.groupby(level=0).all().reindex(table.index, fill_value=False)
 
 
 def _scores(column: pd.Series) -> np.ndarray:
@@ -182,31 +178,12 @@ def _with_status(table: pd.DataFrame) -> pd.DataFrame:
 def _from_teams_rows(table: pd.DataFrame) -> pd.DataFrame:
     """Rows that each give one team's view, as in "BOS vs. NYK", turned to have the hosts first."""
     own = rename(table.drop(columns=table.columns.intersection(list(SCHEDULE))), _BY_TEAM)
-    if "matchup" in own:
-        team, word, opponent = (
-            each for _, each in cells.texts(own["matchup"]).str.extract(_MATCHUP).items()
-        )
-        cells.refuse(
-            own["matchup"], team.isna().to_numpy(), 'is not like "BOS vs. NYK" or "NYK @ BOS"'
-        )
-        place = np.where(word.str.lower().isin(["@", "at"]), AWAY_SIDE, HOME_SIDE)
-    elif {"team", "opponent"} <= set(own):
-        if "location" not in own:
-            raise InputError("it has team and opponent, but no location to say who is at home.")
-        team, opponent = cells.texts(own["team"]), cells.texts(own["opponent"])
-        place = read_places(
-            own["location"].fillna("home") if own["location"].isin(["@"]).any() else own["location"]
-        )
-        cells.refuse(own["location"], place < 0, "is not home, away or neutral")
-    else:
+    if "matchup" not in own and not {"team", "opponent"} <= set(own):
         return table
-
+    team, opponent, place = _meetings(own)
     pair = [team.where(team < opponent, opponent), team.where(team > opponent, opponent)]
-    game = pd.Series(place, table.index).groupby(
-        [*pair, *(table[k] for k in ("game_id", "date") if k in table)], dropna=False
-    )
-    host = team.where(place != AWAY_SIDE, opponent)
-    hosts = host.groupby(game.ngroup())
+    keys = [*pair, *(table[name] for name in ("game_id", "date") if name in table)]
+    hosts = team.where(place != AWAY_SIDE, opponent).groupby(keys, dropna=False)
     at_home = team == hosts.transform("first")
     # At a neutral site, the NBA lists both teams as away.
     neutral = (place == NEUTRAL) | (hosts.transform("nunique") > 1)
@@ -223,3 +200,20 @@ def _from_teams_rows(table: pd.DataFrame) -> pd.DataFrame:
     for name in TEAMS:
         games[name] = games[f"{name}_abbreviation"].map(full).fillna(games[f"{name}_abbreviation"])
     return games.assign(neutral=neutral) if neutral.any() and "neutral" not in games else games
+
+
+def _meetings(own: pd.DataFrame) -> tuple[pd.Series, pd.Series, np.ndarray]:
+    """Each row's team, its opponent, and where the team plays."""
+    if "matchup" in own:
+        parts = cells.texts(own["matchup"]).str.extract(_MATCHUP)
+        unread = parts[0].isna().to_numpy()
+        cells.refuse(own["matchup"], unread, 'is not like "BOS vs. NYK" or "NYK @ BOS"')
+        away = parts[1].str.lower().isin(["@", "at"])
+        return parts[0], parts[2], np.where(away, AWAY_SIDE, HOME_SIDE)
+    if "location" not in own:
+        raise InputError("it has team and opponent, but no location to say who is at home.")
+    location = own["location"]
+    # Where away games are marked with @, home games are left blank.
+    place = read_places(location.fillna("home") if location.isin(["@"]).any() else location)
+    cells.refuse(location, place < 0, "is not home, away or neutral")
+    return cells.texts(own["team"]), cells.texts(own["opponent"]), place

@@ -28,7 +28,7 @@ class ArrowFrame(Protocol):
 type Source = PathLike | ArrowFrame
 
 
-def source_name(source: Source, role: str) -> str:
+def source_name(source: object, role: str) -> str:
     return str(source) if isinstance(source, str | os.PathLike) else f"The {role} table"
 
 
@@ -40,7 +40,7 @@ def opened(source: Source, role: str) -> Iterator[pd.DataFrame]:
 
 
 @contextmanager
-def named_errors(source: Source, role: str) -> Iterator[None]:
+def named_errors(source: object, role: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:

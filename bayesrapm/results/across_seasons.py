@@ -44,10 +44,7 @@ def _rating_row(result: Result, player: pd.Index, season: Period | Season) -> np
 
 def _as_fitted(result: Result) -> tuple[StateSpace, Values]:
     model, structure = result.model, result.structure
-    periods = [
-        Period.of(model, result.season_stints(n), result.records(n), season["mean_weight"])
-        for n, season in enumerate(structure["seasons"])
-    ]
+    periods = [result.period(number) for number in range(len(structure["seasons"]))]
     space = StateSpace.of(model, periods)
     # This is 1, except that format 1 saved its variances already multiplied by the factor.
     undo = structure["variance_factor"] * space.noise**2 / result.latest.noise_variance

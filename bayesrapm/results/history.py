@@ -116,7 +116,7 @@ def daily_ratings(
             'with any penalty but "learn", or fit only the games before that day.'
         )
     with one_thread_pool():
-        period = _period(result, number)
+        period = result.period(number)
         model, records = result.model, period.records
         foresees = hindsight.groups_by_team, hindsight.expects_by_playing_time
         replay = _without_hindsight if any(each(model, records) for each in foresees) else _replayed
@@ -163,13 +163,6 @@ def _without_hindsight(
             yield state, hindsight.records_on(day, model, own), morning
 
 
-def _period(result: Result, number: int) -> Period:
-    mean_weight = result.structure["seasons"][number]["mean_weight"]
-    return Period.of(
-        result.model, result.season_stints(number), result.records(number), mean_weight
-    )
-
-
 def _starting_point(
     result: Result, number: int, own: Period, ids: pd.Index, day: int
 ) -> tuple[CoefficientIndex, Morning, int]:
@@ -186,7 +179,7 @@ def _starting_point(
         averages = own.averages(model) if model.joint else np.empty((0, 0))
         morning = undone(season.posterior, later.with_zeros(averages, own.average_weight))
         return season.index, morning, seen
-    periods = [*(_period(result, each) for each in range(number)), own]
+    periods = [*map(result.period, range(number)), own]
     space = StateSpace.of(model, periods, dict.fromkeys(model.sides, ids))
     return space.steps[-1].index, first_morning(space, scales, earlier_seasons(space, scales)), 0
 

@@ -20,6 +20,7 @@ from bayesrapm.model.naming import address
 from bayesrapm.model.recent_play import RecentPlay
 from bayesrapm.model.roster import Records, Rosters, roster
 from bayesrapm.model.rows import Rows
+from bayesrapm.model.space import Period
 from bayesrapm.results.draws import flat_draws
 from bayesrapm.results.fit import Season
 from bayesrapm.results.format_1 import migrate
@@ -201,6 +202,10 @@ class Result:
         return (
             self.stints.select(season=self.labels[number]) if len(self.labels) > 1 else self.stints
         )
+
+    def period(self, number: int) -> Period:
+        mean_weight = self.structure["seasons"][number]["mean_weight"]
+        return Period.of(self.model, self.season_stints(number), self.records(number), mean_weight)
 
     def training(self, number: int) -> tuple[Stints, Rows]:
         """The stints that a season's coefficients were fitted to, and their rows."""

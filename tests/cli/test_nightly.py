@@ -80,7 +80,7 @@ def test_a_model_of_ones_own_needs_its_file(run, nights):
     assert run("forecast fit.nc schedule.csv --model own.py")[0] == 0
 
 
-@pytest.mark.filterwarnings("ignore:The winners of")
+@pytest.mark.filterwarnings("ignore:Games with no known winner")
 def test_questions_write_what_the_api_gives_rounded(run, nights):
     run("fit today.parquet --model random-walk --draws 0 --out fit.nc")
     idata, games = br.load("fit.nc"), nights[2].games

@@ -156,7 +156,7 @@ def test_a_new_season_may_repeat_the_last_ones_ids_and_even_its_games():
 
 
 def test_part_of_a_game_does_not_replace_the_whole(earlier):
-    with pytest.warns(br.DataWarning, match="1 games, such as .* are given only in part"):
+    with pytest.warns(br.DataWarning, match="given only in part stay as the result has them: 1,"):
         updated = RIDGE.update(earlier, read(rows([79]).query("period == 1")))
     assert_same_fit(updated, earlier)
 

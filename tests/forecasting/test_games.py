@@ -8,7 +8,7 @@ import bayesrapm as br
 from tests.tables import who_played
 
 # Simulated games can be tied, which leaves their winners unknown.
-pytestmark = pytest.mark.filterwarnings("ignore:The winners of")
+pytestmark = pytest.mark.filterwarnings("ignore:Games with no known winner")
 
 
 def signed_shares(idata, games, *arguments):

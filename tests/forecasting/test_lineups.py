@@ -9,7 +9,7 @@ import bayesrapm as br
 from tests.planted import planted, with_positions
 
 # Simulated games can be tied, which leaves their winners unknown.
-pytestmark = pytest.mark.filterwarnings("ignore:The winners of")
+pytestmark = pytest.mark.filterwarnings("ignore:Games with no known winner")
 
 
 def test_a_lineup_is_a_contrast_with_average_players(ridge):

@@ -196,7 +196,7 @@ def flawed(stints):
 def test_games_without_a_winner_are_counted_and_scores_settle_them(flawed):
     frame, games = flawed
     idata = MODEL.fit(br.Stints.from_frame(frame), draws=0)
-    with pytest.warns(br.DataWarning, match="winners of 3 games are unknown"):
+    with pytest.warns(br.DataWarning, match="no known winner: 3,"):
         table = br.standings(idata, games[["date", *TEAMS]])
     assert table["unknown"].sum() == 6 and table.eval("won + lost + unknown").eq(20).all()
     table = br.standings(idata, games)

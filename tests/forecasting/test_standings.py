@@ -16,7 +16,7 @@ from bayesrapm.results.read import Result
 from tests.tables import who_played
 
 # Simulated games can be tied, which leaves their winners unknown.
-pytestmark = pytest.mark.filterwarnings("ignore:The winners of")
+pytestmark = pytest.mark.filterwarnings("ignore:Games with no known winner")
 
 
 def real_wins(stints):
@@ -95,7 +95,7 @@ def test_a_finished_seasons_scores_count_only_as_far_as_the_fit(league, halves, 
         official = br.standings(walk, games)
     assert official["won"].to_dict() == hosts.value_counts().to_dict()
     left = halves[1].games.assign(home_points=1, away_points=0)
-    with pytest.warns(br.DataWarning, match="later games are forecast|winners of"):
+    with pytest.warns(br.DataWarning, match="later games are forecast|no known winner"):
         pd.testing.assert_frame_equal(br.standings(walk, left), table)
 
 

@@ -116,6 +116,12 @@ def test_lines_are_matched_by_date_and_teams(lines):
     )
 
 
+def test_remarks_beside_lines_are_no_forecast_and_neither_is_infinity(lines):
+    assert forecasts(lines.assign(remarks="checked")).equals(forecasts(lines))
+    with pytest.raises(br.InputError, match="'inf' is not a game's margin"):
+        br.OutsideForecasts(lines.replace({"margin": {3: np.inf}}))
+
+
 @pytest.mark.parametrize(("sign", "side"), [(1, "visitor"), (-1, "home team")])
 def test_spreads_without_a_sign_are_refused(lines, sign, side):
     with pytest.raises(br.InputError, match=f"no {side} is ever favoured"):

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 import bayesrapm as br
+from bayesrapm import files
 from bayesrapm.files import replacing
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="modes, pipes and signals are POSIX's")
@@ -106,3 +107,17 @@ def test_a_thread_can_write(old):
     writer.start()
     writer.join()
     assert old.read_text() == "a\n1\n"
+
+
+def test_a_killed_update_does_not_lock_the_file_for_good(tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "LONGEST_WAIT", 0.5)
+    hold = "from bayesrapm.files import *\nwith exclusively('fit.nc'): print(flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", hold], cwd=tmp_path, **pipes) as holder:
+        holder.stdout.readline()
+        with pytest.raises(OSError, match="another update"), files.exclusively(tmp_path / "fit.nc"):
+            pass
+        holder.kill()
+    with files.exclusively(tmp_path / "fit.nc"):
+        pass
+    assert not list(tmp_path.iterdir())

@@ -42,8 +42,9 @@ def nail_models(stints):
 def answers(idata, stints):
     """What a result says of the last season of `stints`, and of the one before."""
     ahead, fitted = (stints.select(season=label) for label in stints.seasons[:-3:-1])
+    played = br.ratings(idata).query("possessions > 0")
     found = {
-        "ratings": br.ratings(idata).sort_index().select_dtypes("number").sort_index(axis=1),
+        "ratings": played.sort_index().select_dtypes("number").sort_index(axis=1),
         "games": br.predict(idata, ahead)[["mean", "sd"]],
         "stints": br.predict(idata, ahead, by="stint")[["mean", "sd"]].head(5),
         "fitted": br.predict(idata, fitted)[["mean", "sd"]].head(3),

@@ -94,9 +94,7 @@ def test_a_date_that_cannot_be_rated_says_why(seasons):
 
 @pytest.mark.parametrize("cut", [("2003-04", 0), ("2003-04", 9), ("2002-03", 30)], ids=str)
 @pytest.mark.parametrize("preset", [br.NailRAPM, br.RandomWalkRAPM])
-def test_an_update_with_any_later_games_equals_a_refit_at_the_same_scales(
-    seasons, logs, preset, cut, tmp_path
-):
+def test_an_update_with_any_later_games_equals_a_refit(seasons, logs, preset, cut, tmp_path):
     model = preset(box_scores=logs, terms=[br.Effect("team", sd=1)])
     day = dates_of(seasons, cut[0])[cut[1]]
     first = model.fit(seasons.select(end=day - DAY), draws=0)
@@ -104,8 +102,7 @@ def test_an_update_with_any_later_games_equals_a_refit_at_the_same_scales(
     # As a table of its own, a night's games know nothing of the night before.
     later = br.Stints.from_frame(seasons.select(start=day).frame)
     updated = model.update(br.load(tmp_path / "fit.nc"), later)
-    scales = {name: first.attrs[name] for name in SCALES} if preset is br.RandomWalkRAPM else {}
-    whole = preset(box_scores=logs, terms=[br.Effect("team", sd=1)], **scales).fit(seasons, draws=0)
+    whole = preset(box_scores=logs, terms=[br.Effect("team", sd=1)]).fit(seasons, draws=0)
     for question in (
         br.ratings,
         br.projection,

@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
+from bayesrapm.forecasting import pace
 from bayesrapm.model import usual
 from tests.results.released import answers, format_2_answers, format_2_models, nail_models
 
@@ -70,19 +71,19 @@ def test_a_format_1_replay_is_updated_as_it_was(name, league, released_priors):
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED_2 if not name.endswith("updated")])
-def test_a_format_2_result_answers_as_it_did(name, league):
+def test_a_format_2_result_answers_as_it_did(name, league, monkeypatch):
+    monkeypatch.setattr(pace, "OPENING_PADDING", 0)  # as when the forecasts were recorded
     assert_answers(br.load(FORMAT_2 / f"{name}.nc"), league, EXPECTED_2[name], format_2_answers)
 
 
-@pytest.mark.parametrize("name", ["nail_sides", "walk_logs"])
-def test_a_format_2_result_is_updated_as_it_was(name, league, released_priors):
-    last = league.select(season=league.seasons[-1])
-    updated = format_2_models(league)[name].update(br.load(FORMAT_2 / f"{name}.nc"), last, draws=0)
-    assert_answers(updated, league, EXPECTED_2[f"{name} updated"])
+def test_a_format_2_replay_is_updated_as_it_was(league, released_priors):
+    model, saved = format_2_models(league)["nail_sides"], br.load(FORMAT_2 / "nail_sides.nc")
+    updated = model.update(saved, league.select(season=league.seasons[-1]), draws=0)
+    assert_answers(updated, league, EXPECTED_2["nail_sides updated"])
 
 
-def test_an_update_of_a_released_walk_takes_the_priors_of_a_new_fit(league):
+def test_an_update_of_a_released_walk_is_a_new_fit(league):
     model, saved = format_2_models(league)["walk_logs"], br.load(FORMAT_2 / "walk_logs.nc")
     updated = model.update(saved, league.select(season=league.seasons[-1]), draws=0)
     whole = model.fit(league, draws=0)
-    assert_allclose(br.aging_curve(updated), br.aging_curve(whole), atol=1e-8)
+    assert_answers(updated, league, answers(whole, league))

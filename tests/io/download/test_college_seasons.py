@@ -23,7 +23,10 @@ def test_missing_and_partial_games_are_counted(server, college):
     files.possessions = rows.query("contest_id != '177' and (contest_id != '277' or period < 3)")
     server.publish(files)
     with pytest.warns(DataWarning, match="2 of the 4 .* 1 not in .* 177.* 1 incomplete .* 277"):
-        assert download("ncaa-mbb", 2023).games.index.tolist() == ["377", "477"]
+        stints = download("ncaa-mbb", 2023)
+    assert stints.games.index.tolist() == ["377", "477"]
+    kept = stints.scores.sort_index()[["home_score", "away_score"]]
+    assert kept.values.tolist() == files.schedule[list(kept)].values.tolist()
 
 
 def test_a_saved_season_reads_back_as_it_was(college, tmp_path):

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from bayesrapm import DataWarning, InputError, download
+from bayesrapm import DataWarning, InputError, download, read_stints
 
 GAME_IDS = [f"002220000{number}" for number in range(1, 5)]
 
@@ -110,6 +110,17 @@ def test_part_of_a_game_is_never_kept(server, files, damage, has_score):
         stints = download("nba", 2022)
     assert stints.games.index.tolist() == [GAME_IDS[0], *GAME_IDS[2:]]
     assert stints.left_out == {"an incomplete game": len(remains)}
+
+
+def test_real_scores_are_kept_even_of_a_game_with_no_stints(server, files, tmp_path):
+    files.possessions = files.possessions[files.possessions["game_id"] != GAME_IDS[1]]
+    files.schedules.loc[3, "home_pts"] += 1  # a free throw that the possessions lack
+    server.publish(files)
+    with pytest.warns(DataWarning, match="1 of the 4 games"):
+        stints = download("nba", 2022, folder=tmp_path)
+    expected = files.schedules.loc[1:4, ["home_pts", "away_pts"]].to_numpy().tolist()
+    for each in (stints, read_stints(tmp_path / "nba-2022-23.parquet")):
+        assert each.scores.loc[GAME_IDS, ["home_score", "away_score"]].values.tolist() == expected
 
 
 def test_one_possession_without_a_lineup_does_not_cost_the_game(server, files):

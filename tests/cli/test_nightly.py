@@ -54,7 +54,7 @@ def test_a_game_that_arrives_late_is_added_and_earlier_seasons_are_not(run, nigh
     br.write_stints(season.select(games=season.games.index.delete(10)), "gap.parquet")
     run("fit gap.parquet --penalty 0.1 --draws 0 --out fit.nc")
     said = run("update fit.nc today.parquet --draws 0")[2]
-    assert "180 games are from seasons before" in said and "Games added: 1 (" in said
+    assert "first are left out: 180." in said and "Games added: 1 (" in said
     expected = br.ratings(br.RidgeRAPM(0.1).fit(season, draws=0))["mean"].sort_index()
     assert_allclose(means("fit.nc"), expected, atol=1e-8)
 

@@ -177,12 +177,11 @@ def test_updating_a_saved_result_equals_the_full_replay(model, seasons, tmp_path
     assert updated.attrs["stints_digest"] == whole.attrs["stints_digest"]
 
 
-def test_update_refuses_what_would_not_match_a_replay(seasons):
+def test_an_update_replays_from_a_missing_season_and_refuses_other_settings(seasons):
     idata = br.NailRAPM().fit(seasons.select(season=["2000-01", "2002-03"]), draws=0)
-    with pytest.raises(br.InputError, match="is given twice"):
-        br.NailRAPM().update(idata, seasons.select(season="2002-03"))
-    with pytest.raises(br.InputError, match="adds later games, and game G0000061 is before"):
-        br.NailRAPM().update(idata, seasons.select(season="2001-02"))
+    updated = br.NailRAPM().update(idata, seasons.select(season="2001-02"))
+    whole = br.NailRAPM().fit(seasons.select(season=seasons.seasons[:3]), draws=0)
+    pd.testing.assert_frame_equal(br.ratings(updated), br.ratings(whole))
     with pytest.raises(br.InputError, match="fitted with penalty=None"):
         br.NailRAPM(0.1).update(idata, seasons.select(season="2003-04"))
 

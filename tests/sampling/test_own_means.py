@@ -109,6 +109,7 @@ def test_the_mean_is_found_under_any_likelihood_and_in_any_unit(stints, likeliho
         br.predict(idata, stints)
 
 
+@pytest.mark.filterwarnings("ignore:Games with no known winner")
 def test_only_forecasts_are_refused_even_from_a_file(stints, tmp_path):
     train = stints.split(test=0.3)[0]
     model = net_model(train, rest)

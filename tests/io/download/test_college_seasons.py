@@ -26,7 +26,10 @@ def test_missing_and_partial_games_are_counted(server, college):
         stints = download("ncaa-mbb", 2023)
     assert stints.games.index.tolist() == ["377", "477"]
     kept = stints.scores.sort_index()[["home_score", "away_score"]]
-    assert kept.values.tolist() == files.schedule[list(kept)].values.tolist()
+    assert (
+        kept.values.tolist()
+        == files.schedule.query("home_score != away_score")[list(kept)].values.tolist()
+    )
 
 
 def test_a_saved_season_reads_back_as_it_was(college, tmp_path):

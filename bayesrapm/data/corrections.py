@@ -11,7 +11,7 @@ from pandas.util import hash_array, hash_pandas_object
 
 from bayesrapm.data.calendar import season_labels, season_years
 from bayesrapm.data.combine import concat, in_time_order, require_alike
-from bayesrapm.data.games import FACTS, FLAGS, REST, TEAMS, chronological, teams_of
+from bayesrapm.data.games import FACTS, FLAGS, REST, TEAMS, chronological, is_among, teams_of
 from bayesrapm.data.league import League, TeamNames, under_new_ids
 from bayesrapm.data.matching import match_stints, stint_keys
 from bayesrapm.data.per_stint import RowChoice
@@ -146,7 +146,7 @@ def _with_ids_and_facts(given: Stints, ids: pd.Series, fitted: Stints) -> Stints
     unsaid = fitted.games.filter(FACTS).drop(columns=games.columns, errors="ignore")
     games = games.join(unsaid)
     games = games.assign(**{name: games[name] == 1 for name in FLAGS if name in games})
-    own = given.scores.index.isin(ids.index)
+    own = is_among(given.scores.index, ids.index)
     lacking = under_new_ids(given.scores[~own], games.index)
     return replace(given, games=games, scores=best_scores([given.scores[own].rename(ids), lacking]))
 
@@ -217,7 +217,7 @@ def _contents(
     stints: Stints, ids: pd.Index, columns: pd.Index, facts: pd.Index, with_lead: bool
 ) -> np.ndarray:
     """A hash of each of these games, or 0 for one that has no stints."""
-    hashes, keep = np.zeros(len(ids), np.uint64), stints.games.index.isin(ids)
+    hashes, keep = np.zeros(len(ids), np.uint64), is_among(stints.games.index, ids)
     if not keep.any():
         return hashes
     stints = stints.take_games(keep)
@@ -268,7 +268,7 @@ def _with_scores(stints: Stints, fitted: Stints, chosen: Stints, corrected: pd.I
     old = fitted.scores[~(fitted.scores.index.isin(corrected) & fitted.scores["home_score"].isna())]
     stints = replace(stints, scores=no_scores())
     for scores, games in ((old, fitted.games), (chosen.scores, chosen.games)):
-        own = scores.index.isin(games.index) & scores.index.isin(stints.games.index)
+        own = is_among(scores.index, games.index) & is_among(scores.index, stints.games.index)
         table = scores[own]
         if "home_team" in table:  # a correction may have exchanged the sides
             hosts = stints.games["home_team"][table.index]

@@ -31,6 +31,11 @@ def game_keys(ids: Iterable[object]) -> pd.Index:
     return pd.Index(keys, dtype="str")
 
 
+def is_among(ids: pd.Index, known: pd.Index) -> np.ndarray:
+    """As `isin`, which on text goes through `known` in Python."""
+    return known.unique().get_indexer(ids) >= 0
+
+
 def teams_by_side(games: pd.DataFrame) -> np.ndarray:
     """The home team of game g is at 2g, and its visitors are at 2g + 1."""
     return np.column_stack([column.to_numpy(object) for column in team_columns(games)]).ravel()

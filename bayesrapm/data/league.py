@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesrapm.data import cells
 from bayesrapm.data.calendar import season_labels, season_years
-from bayesrapm.data.games import OTHER_NAMES, TEAMS, game_keys, teams_of
+from bayesrapm.data.games import OTHER_NAMES, TEAMS, game_keys, is_among, teams_of
 from bayesrapm.data.matching import match_games
 from bayesrapm.data.names import fold, resembling
 from bayesrapm.data.players import Players, look_up, names, no_such_players, with_id_type
@@ -94,7 +94,7 @@ class League:
         played = self.played
         codes, labels = pd.factorize(pd.Index(listed(written), dtype="str"))
         ids = self.player_labels(labels)
-        unknown = ~ids.isin(self.everyone.astype(str))
+        unknown = ~is_among(ids, self.everyone.astype(str))
         if newcomers and not played.player_ids.isin(played.players.index).all():
             numbered = played.player_ids.dtype == "int64"
             like_an_id = labels.str.fullmatch(r"\d{1,18}" if numbered else r"\S*\d\S*")
@@ -122,13 +122,13 @@ class League:
         """
         codes, labels = pd.factorize(written)
         ids, own = self.player_labels(labels), self.played.player_ids
-        if not ids.isin(own.astype(str)).any():
+        if not is_among(ids, own.astype(str)).any():
             raise InputError(
                 f"{what} and the stints have no player in common: ids look like {labels[0]} "
                 f"against {own[0]}. Use the same ids in both, or give the stints their players' "
                 "names."
             )
-        others = ids[~ids.isin(self.everyone.astype(str)) & ~ids.str.contains(r"\d")]
+        others = ids[~is_among(ids, self.everyone.astype(str)) & ~ids.str.contains(r"\d")]
         if len(others):
             unlisted = names(self.played.players, own[~own.astype(str).isin(ids)])
             near = {name: resembling(name, unlisted, cutoff=0.85) for name in others}
@@ -197,9 +197,9 @@ class League:
         played, scores = self.played, self.played.scores
         own = np.nan if played.points is None else stint_margins(played)
         games = played.games.assign(**scores[[*SCORES, "margin"]].reindex(played.games.index))
-        margin = games["margin"].where(games.index.isin(scores.index), own)
+        margin = games["margin"].where(is_among(games.index, scores.index), own)
         games = games.assign(margin=margin)
-        lacking = scores[~scores.index.isin(games.index)]
+        lacking = scores[~is_among(scores.index, games.index)]
         if len(lacking) and "date" in games:
             lacking = lacking.assign(year=season_years(lacking, played.games))
             games = pd.concat([games, lacking.filter(games.columns)])
@@ -310,8 +310,9 @@ def last_teams(stints: Stints) -> pd.Series:
 
 def under_new_ids(games: pd.DataFrame, taken: pd.Index) -> pd.DataFrame:
     """Games whose ids are `taken` by other games get a number after them, as in "17 (2)"."""
-    ids, keys = games.index.tolist(), {*game_keys(taken), *game_keys(games.index)}
-    for row in np.flatnonzero(game_keys(games.index).isin(game_keys(taken))):
+    ids, own, others = games.index.tolist(), game_keys(games.index), game_keys(taken)
+    keys = own.append(others).unique()
+    for row in np.flatnonzero(is_among(own, others)):
         ids[row] = next(each for n in count(2) if (each := f"{ids[row]} ({n})") not in keys)
     return games.set_axis(pd.Index(ids, dtype="str", name="game_id"))
 

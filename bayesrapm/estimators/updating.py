@@ -129,6 +129,7 @@ def _revised_box_scores(
     if logs is None or given is None:
         return None, pd.Series()
     logs, dates = logs.dated_as(stints).revised(given.under(revision.ids, stints).dated_as(stints))
+    dates = dates[~(dates > stints.games["date"].max() + _LONGEST_WAIT)]
     days = stints.games["date"][revision.added]
     if len(days) and not days.isin(logs.table["date"]).any():
         warn(f"The game logs have none of the new games, such as {days.index[0]}.", DataWarning)

@@ -196,7 +196,7 @@ def _from_teams_rows(table: pd.DataFrame) -> pd.DataFrame:
         home_score=np.where(at_home, *points),
         away_score=np.where(at_home, *points[::-1]),
     )
-    full = cells.texts(own["team"]).groupby(team).last() if "team" in own else {}
+    full = cells.texts(own.get("team", team)).groupby(team).last()
     for name in TEAMS:
         games[name] = games[f"{name}_abbreviation"].map(full).fillna(games[f"{name}_abbreviation"])
     return games.assign(neutral=neutral) if neutral.any() and "neutral" not in games else games

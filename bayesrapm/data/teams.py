@@ -69,6 +69,8 @@ _QUALIFIERS |= {
     for point in ("north", "south", "east", "west", "northeast", "northwest", "southeast")
     for ending in ("", "ern")
 }
+# Among so many, a table that spells most teams alike does not mean Washington by Mary Washington.
+_MANY_TEAMS = 100
 
 
 def spell_teams(written: Iterable[str], teams: Collection[str]) -> dict[str, str]:
@@ -78,7 +80,8 @@ def spell_teams(written: Iterable[str], teams: Collection[str]) -> dict[str, str
     """
     folded = {fold(team): team for team in teams}
     found = {name: name if name in teams else folded.get(fold(name)) for name in written}
-    if all(found.values()):
+    exact = sum(map(bool, found.values()))
+    if exact == len(found) or (len(teams) >= _MANY_TEAMS and exact >= len(found) / 2):
         return {name: team for name, team in found.items() if team}
     franchise = _franchises_of(teams)
     by_franchise = {franchise[key]: team for key, team in folded.items() if key in franchise}

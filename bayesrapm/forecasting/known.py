@@ -5,13 +5,14 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.calendar import spans_years
+from bayesrapm.data.calendar import in_regular_season, spans_years
 from bayesrapm.data.games import game_days, start_year, teams_of
 from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.players import Player, Players, names
 from bayesrapm.data.stints import Stints, require_games
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.forecasting.expected import Outlook
+from bayesrapm.forecasting.members import possible_visitors
 from bayesrapm.forecasting.rosters import applying, require_one_row_each, scopes_of_games
 from bayesrapm.io.by_season import label_shift
 from bayesrapm.io.rosters import is_out, read_rosters
@@ -43,19 +44,24 @@ def outlook(
 
 
 def known_games(
-    schedule: Source, rosters: Source | None, played: Stints, teams: TeamNames = None
+    schedule: Source,
+    rosters: Source | None,
+    played: Stints,
+    teams: TeamNames = None,
+    visitors: bool = False,
 ) -> pd.DataFrame:
     """A schedule's games, with teams and seasons as `played` has them.
 
-    In a new season, rosters may add a team. All-star teams and preseason visitors are left out.
+    In a new season, rosters may add a team, and with `visitors` so may the schedule. All-star teams
+    and preseason visitors are left out.
     """
     require_games(played, "Forecasting by game")
     game_days(played.games)  # refuses a fit without dates
     league, games = League(played, teams), read_schedule(schedule)
     last = played.games["date"].max()
-    new: list[str] = []
+    new = possible_visitors(games[in_regular_season(games)]) if visitors else []
     if rosters is not None and league.begins_season(games):
-        new = read_rosters(rosters)["team"].unique().tolist()
+        new += read_rosters(rosters)["team"].unique().tolist()
     with named_errors(schedule, "schedule"):
         if (far := games["date"] > last + pd.DateOffset(years=FURTHEST_SCHEDULE)).any():
             raise InputError(

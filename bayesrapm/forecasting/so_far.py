@@ -10,11 +10,12 @@ from bayesrapm.data.matching import match_games, twice_in_a_day
 from bayesrapm.data.scores import SCORES
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
+from bayesrapm.forecasting.members import games_by_team, plays_regularly
 
 # A finished season's schedule that runs further past the fit than this is one to forecast.
 _LONGEST_DELAY = pd.Timedelta(days=7)
-# A team with under this share of the usual number of games is visiting from another league.
-_MEMBER = 0.5
+# A college season of 6,000 games has one or two.
+_DOUBLE_HEADERS = 1 / 2000
 
 
 def season_so_far(schedule: pd.DataFrame, played: Stints) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -39,28 +40,11 @@ def season_so_far(schedule: pd.DataFrame, played: Stints) -> tuple[pd.DataFrame,
         shifted = schedule["date"][place >= 0] - results["date"].to_numpy()[place[place >= 0]]
         in_another_zone = (shifted.dt.days.abs() == 1).any()
         _check_days(pd.concat([done, left[~left["overdue"] & ~left["postponed"]]]), in_another_zone)
+        if in_another_zone:
+            _warn_of_lost_rematches(pd.concat([done, left]))
     _check_lengths(pd.concat([done, left]), results[results["year"] < year])
     _warn_of_unknown_winners(done, left)
     return done, left.drop(columns=["regular", "postponed", *SCORES], errors="ignore")
-
-
-def games_by_team(games: pd.DataFrame) -> pd.Series:
-    return pd.Series(teams_by_side(games), dtype="str").value_counts()
-
-
-def members(games: pd.DataFrame, played: pd.DataFrame) -> pd.Index:
-    """The teams of these games that belong to the league, going by this season or the last."""
-    now = games_by_team(games)
-    seasons = [now]
-    if "year" in played and len(earlier := played[played["year"] < games["year"].max()]):
-        seasons.append(games_by_team(earlier[earlier["year"] == earlier["year"].max()]))
-    regulars = [each.index[each >= _MEMBER * _usual(each)] for each in seasons]
-    return now.index.intersection(np.concatenate(regulars))
-
-
-def _usual(counts: pd.Series) -> float:
-    """The median weighted by games, so that many visitors hardly count."""
-    return float(np.median(counts.repeat(counts)))
 
 
 def _only_season(schedule: pd.DataFrame, played: pd.DataFrame) -> int:
@@ -107,7 +91,7 @@ def _replayed(done: pd.DataFrame, left: pd.DataFrame) -> np.ndarray:
     that is marked as postponed.
     """
     counts = games_by_team(pd.concat([done, left]))
-    counts = counts[counts >= _MEMBER * _usual(counts)]
+    counts = counts[plays_regularly(counts)]
     spare = counts - counts.mode().min()
     even = (spare == 0).mean() >= 0.5 and (spare >= 0).all()
     suspects = left.reset_index(drop=True)
@@ -125,11 +109,24 @@ def _check_days(games: pd.DataFrame, in_another_zone: bool) -> None:
     twice = twice_in_a_day(games)
     pairs = np.sort(teams_by_side(games).reshape(-1, 2).astype(str))
     rematch = games[["date"]].assign(first=pairs[:, 0], second=pairs[:, 1]).duplicated().any()
-    if len(twice) and (rematch or not in_another_zone):
+    if rematch or (len(twice) > _DOUBLE_HEADERS * len(games) and not in_another_zone):
         day, team = twice.iloc[0]
         raise InputError(
             f"{team} would play twice on {day:%Y-%m-%d}. List each game once in the schedule, with "
             "its local date or its time of tip-off."
+        )
+
+
+def _warn_of_lost_rematches(games: pd.DataFrame) -> None:
+    """In another time zone two meetings can share a date, and then they look like one."""
+    counts = games_by_team(games)
+    short = counts.index[counts < counts.max()]
+    if 0 < len(short) < len(counts) / 2:
+        warn(
+            f"{', '.join(short)} would play fewer games than the other teams' {counts.max()}. The "
+            "schedule's dates are not local, so two meetings may share one. Give local dates, or "
+            "times of tip-off.",
+            DataWarning,
         )
 
 

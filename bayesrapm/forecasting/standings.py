@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesrapm.data.games import teams_by_side
+from bayesrapm.data.games import TEAMS, teams_by_side, teams_of
 from bayesrapm.data.league import League, TeamNames
 from bayesrapm.errors import InputError
 from bayesrapm.exact.linalg import one_thread_pool
@@ -18,9 +18,10 @@ from bayesrapm.forecasting.known import (
     require_points,
     require_scheduled_columns,
 )
+from bayesrapm.forecasting.members import games_by_team, members, wins_against_strangers
 from bayesrapm.forecasting.pace import game_length
 from bayesrapm.forecasting.seasons import home_wins, wins_by_team
-from bayesrapm.forecasting.so_far import games_by_team, members, season_so_far
+from bayesrapm.forecasting.so_far import season_so_far
 from bayesrapm.forecasting.turnover import turnover_sd
 from bayesrapm.io.rosters import read_groups
 from bayesrapm.io.tables import Source, named_errors
@@ -88,28 +89,31 @@ def standings(
     if not isinstance(draws, int | np.integer) or draws < 2:
         raise InputError(f"draws must be a whole number of at least 2; got {draws!r}.")
     played = result.stints
-    done, left = season_so_far(known_games(schedule, rosters, played, teams), played)
-    games = pd.concat([done, left])
-    require_values(len(games), draws, "games. Ask for fewer draws", bytes_each=3)
+    listed = known_games(schedule, rosters, played, teams, visitors=True)
+    done, left = season_so_far(listed, played)
+    require_values(len(done) + len(left), draws, "games. Ask for fewer draws", bytes_each=3)
+    regulars = members(pd.concat([done, left]), played.games)
+    strangers = games_by_team(left).index.difference([*regulars, *teams_of(played.games)])
+    blind = left[list(TEAMS)].isin(strangers).any(axis=1)
+    games = pd.concat([done, left[blind], left[~blind]])
 
     margin = done["margin"].to_numpy()
     won = np.repeat(margin[:, None] > 0, draws, axis=1)
     won[np.isnan(margin)] = rng.random((np.isnan(margin).sum(), draws)) < 0.5
-    if len(left):
-        require_scheduled_columns(result, left)
-        ahead = outlook(result, left.drop(columns="overdue"), rosters, out, game_minutes, teams)
+    if blind.any():
+        against = wins_against_strangers(left[blind], strangers, done, regulars, draws, rng)
+        won = np.vstack([won, against])
+    if len(rated := left[~blind].drop(columns="overdue")):
+        require_scheduled_columns(result, rated)
         # An overdue game is forecast from all that is known now.
-        ahead = replace(
-            ahead,
-            mornings=left["date"]
-            .clip(lower=played.games["date"].max() + pd.Timedelta(days=1))
-            .to_numpy(),
-        )
+        mornings = rated["date"].clip(lower=played.games["date"].max() + pd.Timedelta(days=1))
+        ahead = outlook(result, rated, rosters, out, game_minutes, teams)
+        ahead = replace(ahead, mornings=mornings.to_numpy())
         with one_thread_pool():
             doubt = turnover_sd(result, len(done) / len(games), rosters is not None)
             won = np.vstack([won, home_wins(result, ahead, doubt, draws, rng)])
     wins = wins_by_team(games, won)
-    group = _groups(groups, wins.index, members(games, played.games), League(played, teams))
+    group = _groups(groups, wins.index, regulars, League(played, teams))
     wins = wins.loc[group.index]
 
     table = _records(done, left).reindex(wins.index)
@@ -118,11 +122,9 @@ def standings(
         _places(wins.div(table["games"], axis=0), group, rng)
     )
     table = table.sort_values("mean", ascending=False, kind="stable")
-    return (
-        table
-        if groups is None
-        else group.to_frame().join(table, how="right").sort_values("group", kind="stable")
-    )
+    if groups is None:
+        return table
+    return group.to_frame().join(table, how="right").sort_values("group", kind="stable")
 
 
 def _records(done: pd.DataFrame, left: pd.DataFrame) -> pd.DataFrame:

@@ -157,3 +157,10 @@ def test_ids_count_only_if_both_lists_use_the_same_ones():
     assert match_games(games("AB8 CD8 AC9", ["1", "2", "3"]), known).tolist() == [-1, -1, -1]
     assert match_games(games("AB1 CD1 AC9", ["1", "2", "3"]), known).tolist() == [0, 1, 2]
     assert match_games(games("CD8 AB8", ["1", "3"]), known).tolist() == [-1, -1]
+
+
+def test_among_hundreds_of_schools_a_longer_name_is_another_school():
+    schools = {"Washington", "Duke", *(f"School {number}" for number in range(100))}
+    assert spell_teams(["Mary Washington", "Duke"], schools) == {"Duke": "Duke"}
+    in_full = ["Washington Huskies", "Duke Blue Devils"]
+    assert list(spell_teams(in_full, schools).values()) == ["Washington", "Duke"]

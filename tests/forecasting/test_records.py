@@ -271,6 +271,29 @@ def test_a_visitor_has_no_place_and_its_games_count(stints, games):
         assert table["won"].to_dict() == expected and table["p_place_1"].sum() == pytest.approx(1)
 
 
+def test_unseen_visitors_are_usually_beaten_and_one_alone_is_a_slip(idata, games, control):
+    days = games["date"].max() + DAY * np.arange(2, 5)
+    visits = pd.DataFrame(
+        {"date": days, TEAMS[0]: ["Celtics", "Celtics", "C"], TEAMS[1]: ["A", "B", "Celtics"]}
+    )
+    schedule = pd.concat([games[["date", *TEAMS]], visits])
+    with pytest.warns(br.DataWarning, match="taken for visitors .*: 3, such as A, B, C"):
+        table = br.standings(idata, schedule, random_seed=1)
+    gained = (table - control).loc["Celtics"]
+    assert set(table.index) == set(control.index) and gained["games"] == 3
+    assert gained["mean"] == pytest.approx(3 * 0.9, abs=0.25)
+    with pytest.raises(br.InputError, match="no team 'A'"):
+        br.standings(idata, schedule[:-2])
+
+
+def test_two_meetings_that_share_a_utc_date_are_not_lost_in_silence(idata, games):
+    listed = games[["date", *TEAMS]].assign(date=games["date"] + DAY)
+    meetings = listed[listed[list(TEAMS)].eq(listed.iloc[-1][list(TEAMS)]).all(axis=1)]
+    listed = pd.concat([listed.drop(meetings.index[-1]), meetings[:1]])
+    with pytest.warns(br.DataWarning, match="fewer games than the other teams' 20"):
+        br.standings(idata, listed, draws=10)
+
+
 def test_a_group_is_one_group_in_any_case(idata, games):
     groups = dict(zip(NBA["full"], ["East", "east", "West", "West", "East ", "WEST"], strict=True))
     assert (

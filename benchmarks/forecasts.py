@@ -38,6 +38,7 @@ def main():
     }
     for title, (entrants, seasons, refit) in runs.items():
         scores = br.backtest(entrants, stints, seasons=seasons, refit=refit, n_jobs=2)
-        print(f"\n{title}: {seasons[0]} to {seasons[-1]}\n{scores.leaderboard.round(3)}")
+        print(f"\n{title}: {seasons[0]} to {seasons[-1]}")
+        print(scores.leaderboard.round(3).to_string())
         pooled = scores.comparisons.xs("pooled", level="season")
         print(f"\nAgainst {scores.baseline}:\n{pooled.round(3)}")

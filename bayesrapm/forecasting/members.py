@@ -11,7 +11,7 @@ _MEMBER = 0.5
 # Fewer rare names than this in a schedule are more likely slips than visitors.
 _FEWEST_VISITORS = 3
 # The members' wins and losses against visitors that are assumed before any is seen.
-_USUAL_RECORD = (4.5, 0.5)
+_USUAL_WINS, _USUAL_LOSSES = 4.5, 0.5
 
 
 def games_by_team(games: pd.DataFrame) -> pd.Series:
@@ -56,7 +56,7 @@ def wins_against_strangers(
         DataWarning,
     )
     margins = _side_of_members(done[list(TEAMS)].isin(regulars)) * done["margin"]
-    chance = rng.beta(*np.add(_USUAL_RECORD, [(margins > 0).sum(), (margins < 0).sum()]), draws)
+    chance = rng.beta(_USUAL_WINS + sum(margins > 0), _USUAL_LOSSES + sum(margins < 0), draws)
     side = _side_of_members(~games[list(TEAMS)].isin(strangers))
     return rng.random((len(games), draws)) < 0.5 + np.outer(side, chance - 0.5)
 

@@ -133,6 +133,20 @@ def postponed(games):
     return games.assign(date=games["date"].mask(games.index == 20, games["date"][20] - 4 * DAY))
 
 
+def exchanged(games):
+    other = {"home": "away", "away": "home"}
+    return games.rename(columns=lambda name: other.get(name[:4], name[:4]) + name[4:])
+
+
+def cup(games):
+    """Two teams' last six games are of the cup, and so a seventh is its final."""
+    games = games.assign(notes="")
+    for team in games.loc[0, list(TEAMS)]:
+        own = games.index[games[list(TEAMS)].eq(team).any(axis=1)]
+        games.loc[own[-6:], "notes"] = "NBA Cup"
+    return pd.concat([games, extra(games, 1, game_id="final", notes="NBA Cup")])
+
+
 SHAPES = {
     "espn": espn,
     "game finder": game_finder,
@@ -143,6 +157,10 @@ SHAPES = {
     "a day late": lambda games: games.drop(columns="game_id").assign(
         date=games["date"].mask(games["home_score"] > 0, games["date"] + DAY)
     ),
+    "scores with the sides exchanged": lambda games: pd.concat(
+        [exchanged(games.dropna()), games[games["home_score"].isna()]]
+    ),
+    "a cup with no rounds named": cup,
     "stale date": lambda games: postponed(games).drop(columns="game_id"),
     "both dates": lambda games: pd.concat(
         [postponed(games)[20:21][["date", *TEAMS]], games.drop(columns="game_id")]

@@ -39,7 +39,7 @@ def read_by_season(source: Source, role: str, column: str | None = None) -> pd.D
             total = cells.texts(table["team"]).str.fullmatch(_ALL_TEAMS)
             table = table[total | ~total.groupby([table[key] for key in _KEYS]).transform("any")]
         others = table.columns.drop([*_KEYS, "team"], errors="ignore")
-        numeric = [name for name in others if _mostly_numbers(table[name])]
+        numeric = [name for name in others if mostly_numbers(table[name])]
         if not numeric or column not in (None, *numeric):
             wanted = "column of numbers" if column is None else f"numeric column {column!r}"
             raise InputError(f"there is no {wanted} among {', '.join(map(str, table.columns))}.")
@@ -115,7 +115,7 @@ def _who_played(stints: Stints, labels: dict[int, str]) -> PlayersByYear:
     return played
 
 
-def _mostly_numbers(column: pd.Series) -> bool:
+def mostly_numbers(column: pd.Series) -> bool:
     """One stray word must be reported, and not turn a column of numbers into one to ignore."""
     return bool(column.dropna().astype(str).str.strip().str.fullmatch(_LIKE_A_NUMBER).mean() > 0.5)
 

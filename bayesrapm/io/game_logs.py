@@ -21,7 +21,9 @@ from bayesrapm.io.tables import Source, opened
 _GAME: Vocabulary = {"game_id": "", "date": "game_date"}
 VOCABULARY: Vocabulary = {**_GAME, **{k: by_season.VOCABULARY[k] for k in ("player_id", "minutes")}}
 # The last words of columns that hold numbers, but not of anything that a player did.
-_NO_COUNT = r"(^| )(id|season|year|age|rank|rk|jersey|num|number|no|available|pct)$|%"
+_NO_COUNT = (
+    r"(^| |team|game)id$|(^| )(season|year|age|rank|rk|jersey|num|number|no|available|pct)$|%"
+)
 # In a log, nor are these: the game's outcome, and scores that are made of the other columns.
 _NO_COUNT_IN_A_GAME = (
     r"(^| )(starter|started|gs|home|win|wl|eff|pir|gm ?sc|(team|opponent) score)$|plus|\+/-|fantasy"
@@ -141,8 +143,7 @@ def _parse(table: pd.DataFrame) -> GameLogs:
     )
     if (absent := known["minutes"] == -1).any():  # some sources' mark for a game not played
         table, known = table[~absent], known[~absent]
-    others = cells.typed(table.drop(columns=list(known))).select_dtypes("number").astype(float)
-    others = others.loc[:, [_holds_counts(column) for _, column in others.items()]]
+    others = _counts(table.drop(columns=list(known)), played=known["minutes"] > 0)
     counts = others.columns[others.gt(0).any()]
     if counts.empty:
         raise InputError("there is no column of counts, such as fg3a or ast.")
@@ -162,9 +163,18 @@ def _parse(table: pd.DataFrame) -> GameLogs:
     return GameLogs(logs[~repeated], list(counts))
 
 
+def _counts(table: pd.DataFrame, played: pd.Series) -> pd.DataFrame:
+    """The columns that count what a player did. Words in them must be of games not played."""
+    named = [not _is_named(str(name), f"{_NO_COUNT}|{_NO_COUNT_IN_A_GAME}") for name in table]
+    table = cells.typed(table.loc[:, named])
+    for name in table.select_dtypes("str"):
+        if by_season.mostly_numbers(table[name][played]):
+            table[name] = cells.numbers(table[name].where(played))
+    numbers = table.select_dtypes("number").astype(float)
+    return numbers.loc[:, [_holds_counts(column) for _, column in numbers.items()]]
+
+
 def _holds_counts(column: pd.Series) -> bool:
     """A negative number is a slip in a box score's own column, and elsewhere shows a rating."""
-    name = str(column.name)
-    if _is_named(name, f"{_NO_COUNT}|{_NO_COUNT_IN_A_GAME}") or (column % 1 > 0).any():
-        return False
-    return name.lower() in BOX_COUNTS or not (column < 0).any()
+    is_known = str(column.name).lower() in BOX_COUNTS
+    return not (column % 1 > 0).any() and (is_known or not (column < 0).any())

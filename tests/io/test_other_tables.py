@@ -49,6 +49,14 @@ def test_logs_by_name_or_under_other_ids_give_the_same_fit():
         assert_allclose(means(logs), means(LOGS))
 
 
+def test_a_word_among_a_logs_counts_is_refused_unless_the_game_was_not_played():
+    logs = pd.DataFrame({"GAMEID": "1", "PERSONID": [1, 2, 3, 4], "TEAMID": 9001, "AST": 2})
+    logs = logs.assign(MIN=[30, 20, 10, 0], PTS=["9", "7", "5", "-"])
+    assert read_box_scores(logs).counts == ["AST", "PTS"]
+    with pytest.raises(br.InputError, match="column PTS: '#DIV/0!' is not a number"):
+        read_box_scores(logs.replace("7", "#DIV/0!"))
+
+
 @pytest.mark.parametrize("whole", ["TOT", "2TM", None])
 def test_a_traded_players_total_is_not_added_to_its_parts(whole):
     rows = [

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.util import hash_array, hash_pandas_object
+from pandas.util import hash_pandas_object
 
 from bayesrapm.data.calendar import season_labels, season_years
 from bayesrapm.data.combine import concat, in_time_order, require_alike
 from bayesrapm.data.games import FACTS, FLAGS, REST, TEAMS, chronological, is_among, teams_of
 from bayesrapm.data.league import League, TeamNames, under_new_ids
-from bayesrapm.data.matching import match_stints, stint_keys
+from bayesrapm.data.matching import lineup_keys, match_stints, stint_keys
 from bayesrapm.data.per_stint import RowChoice
 from bayesrapm.data.players import merge_players, with_id_type
 from bayesrapm.data.scores import SHORTEST_GAME, best_scores, no_scores
@@ -223,12 +223,11 @@ def _contents(
     stints = stints.take_games(keep)
     assert stints.points is not None
     first = np.searchsorted(stints.game, np.arange(len(stints.games)))
-    sides = hash_array(stints.player_ids.astype(str).to_numpy(object))[stints.lineups].sum(2)
     numbers = [np.arange(len(stints)) - first[stints.game], *stints.possessions.T, *stints.points.T]
     numbers.append(np.ones(len(stints)) if stints.importance is None else stints.importance)
     if with_lead and stints.lead is not None:
         numbers.append(stints.lead)
-    parts = [pd.DataFrame(sides), pd.DataFrame(np.column_stack(numbers) + 0.0)]
+    parts = [pd.DataFrame(lineup_keys(stints)), pd.DataFrame(np.column_stack(numbers) + 0.0)]
     rows = pd.concat([*parts, _plain(stints.extra[columns])], axis=1)
     games = stints.games.reindex(columns=facts)
     games = games.assign(**{name: games[name] == 1 for name in (*FLAGS, *REST) if name in games})

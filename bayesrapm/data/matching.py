@@ -178,12 +178,17 @@ def _likeness(stints: Stints, known: Stints, candidates: np.ndarray) -> pd.DataF
     )
 
 
+def lineup_keys(stints: Stints) -> np.ndarray:
+    """A hash of each side's players, by (stint, side)."""
+    return hash_array(stints.player_ids.astype(str).to_numpy(object))[stints.lineups].sum(2)
+
+
 def stint_keys(stints: Stints) -> np.ndarray:
     """Two rows of hashes, of each stint's players and of those with their points.
 
     Neither depends on which side is called home.
     """
     assert stints.points is not None
-    sides = hash_array(stints.player_ids.astype(str).to_numpy(object))[stints.lineups].sum(2)
+    sides = lineup_keys(stints)
     scored = sides + hash_array(stints.points.ravel()).reshape(-1, 2)
     return hash_array(np.ravel([sides, scored])).reshape(2, -1, 2).sum(2)

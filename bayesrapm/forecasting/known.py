@@ -37,9 +37,9 @@ def outlook(
     teams: TeamNames = None,
 ) -> Outlook:
     """What is known ahead of some `known_games`."""
-    played = result.stints
-    rows, absent = known_rosters(rosters, games, played, teams), _absent(out, League(played))
-    _warn_of_idle_absences(absent, rows, games, played)
+    played, league = result.stints, League(result.stints)
+    rows, absent = known_rosters(rosters, games, played, teams), _absent(out, league)
+    _warn_of_idle_absences(absent, rows, games, league)
     return Outlook(result.appearances, games, rows, played, absent, None, game_minutes)
 
 
@@ -129,15 +129,15 @@ def _absent(out: Absences, league: League) -> pd.Index:
 
 
 def _warn_of_idle_absences(
-    absent: pd.Index, rosters: pd.DataFrame, games: pd.DataFrame, played: Stints
+    absent: pd.Index, rosters: pd.DataFrame, games: pd.DataFrame, league: League
 ) -> None:
     if absent.empty:
         return
-    team = League(played).last_teams.reindex(absent)
+    team = league.last_teams.reindex(absent)
     listed = rosters["player_id"][rosters["team"].isin(teams_of(games))]
     placed = absent.isin(listed) | (team.isin(teams_of(games)) & ~absent.isin(rosters["player_id"]))
     if not placed.all():
-        idle = ", ".join(names(played.players, absent[~placed]))
+        idle = ", ".join(names(league.played.players, absent[~placed]))
         warn(
             f"It changes nothing that {idle} will be out, as they are on no team in these games. "
             "If a player has changed teams, say so in the rosters.",

@@ -26,7 +26,9 @@ def season_so_far(schedule: pd.DataFrame, played: Stints) -> tuple[pd.DataFrame,
     regular, last_day = in_regular_season(schedule), played.games["date"].max()
     year = _only_season(schedule[regular], played.games)
     schedule = schedule.assign(regular=regular, postponed=schedule.get("postponed", False))
-    schedule = _once_each(schedule[schedule["year"] == year], played.games)
+    schedule, once_a_day = schedule[schedule["year"] == year], twice_in_a_day(played.games).empty
+    if once_a_day:  # then one meeting under two ids is one game
+        schedule = schedule.drop_duplicates(["date", *TEAMS])
     results = League(League(played).with_scores(_scores_to_count(schedule, last_day))).results
     results = results.assign(year=results.get("year", 0))
     place = match_games(schedule, results)
@@ -35,14 +37,15 @@ def season_so_far(schedule: pd.DataFrame, played: Stints) -> tuple[pd.DataFrame,
     done, left = results[counts], schedule[(place < 0) & schedule["regular"]]
     left = left.assign(overdue=left["date"] < results["date"].max())
     left = left[~_replayed(done, left)]
+    season = pd.concat([done, left])
 
-    if not len(twice_in_a_day(played.games)):
+    if once_a_day:
         shifted = schedule["date"][place >= 0] - results["date"].to_numpy()[place[place >= 0]]
         in_another_zone = (shifted.dt.days.abs() == 1).any()
         _check_days(pd.concat([done, left[~left["overdue"] & ~left["postponed"]]]), in_another_zone)
         if in_another_zone:
-            _warn_of_lost_rematches(pd.concat([done, left]))
-    _check_lengths(pd.concat([done, left]), results[results["year"] < year])
+            _warn_of_lost_rematches(season)
+    _check_lengths(season, results[results["year"] < year])
     _warn_of_unknown_winners(done, left)
     return done, left.drop(columns=["regular", "postponed", *SCORES], errors="ignore")
 
@@ -60,13 +63,6 @@ def _only_season(schedule: pd.DataFrame, played: pd.DataFrame) -> int:
             "the schedule of its latest season or a later one."
         )
     return int(years[0])
-
-
-def _once_each(schedule: pd.DataFrame, played: pd.DataFrame) -> pd.DataFrame:
-    """One meeting may be listed under two ids, unless this league's teams play twice in a day."""
-    if len(twice_in_a_day(played)):
-        return schedule
-    return schedule.drop_duplicates(["date", *TEAMS])
 
 
 def _scores_to_count(schedule: pd.DataFrame, last_day: pd.Timestamp) -> pd.DataFrame:

@@ -94,16 +94,16 @@ def standings(
     require_values(len(done) + len(left), draws, "games. Ask for fewer draws", bytes_each=3)
     regulars = members(pd.concat([done, left]), played.games)
     strangers = games_by_team(left).index.difference([*regulars, *teams_of(played.games)])
-    blind = left[list(TEAMS)].isin(strangers).any(axis=1)
-    games = pd.concat([done, left[blind], left[~blind]])
+    unrated = left[list(TEAMS)].isin(strangers).any(axis=1)
+    games = pd.concat([done, left[unrated], left[~unrated]])
 
     margin = done["margin"].to_numpy()
     won = np.repeat(margin[:, None] > 0, draws, axis=1)
     won[np.isnan(margin)] = rng.random((np.isnan(margin).sum(), draws)) < 0.5
-    if blind.any():
-        against = wins_against_strangers(left[blind], strangers, done, regulars, draws, rng)
+    if unrated.any():
+        against = wins_against_strangers(left[unrated], strangers, done, regulars, draws, rng)
         won = np.vstack([won, against])
-    if len(rated := left[~blind].drop(columns="overdue")):
+    if len(rated := left[~unrated].drop(columns="overdue")):
         require_scheduled_columns(result, rated)
         # An overdue game is forecast from all that is known now.
         mornings = rated["date"].clip(lower=played.games["date"].max() + pd.Timedelta(days=1))

@@ -2,9 +2,12 @@
 
 import math
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
 
 LEAST_PERSISTENCE = 0.5
 
@@ -83,3 +86,9 @@ def require_count(name: str, value: object) -> None:
 def require_persistence(value: float | None) -> None:
     if value is not None and not (isinstance(value, Real) and LEAST_PERSISTENCE <= value <= 1):
         raise InputError(f"persistence must lie between {LEAST_PERSISTENCE} and 1; got {value!r}.")
+
+
+# MERGED: Progress bars for long work.
+def progress(items: Iterable[Any] | None, doing: str, show: bool = True, **options: Any) -> tqdm:
+    """A bar on stderr that appears only once the work has taken two seconds."""
+    return tqdm(items, doing, delay=2, mininterval=0.5, leave=False, disable=not show, **options)

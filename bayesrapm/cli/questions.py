@@ -14,7 +14,7 @@ from bayesrapm.data.league import League
 from bayesrapm.data.matching import match_games
 from bayesrapm.errors import InputError, require_positive
 from bayesrapm.forecasting.known import known_games
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 _PLACES_SHOWN = 4
 

@@ -8,11 +8,11 @@ import pandas as pd
 import xarray as xr
 
 import bayesrapm as br
+from bayesrapm.analysis.effects import describe
+from bayesrapm.analysis.ranks import MIN_POSSESSIONS
 from bayesrapm.cli.models import load_model
 from bayesrapm.cli.outputs import write_rounded
 from bayesrapm.cli.text import ratings_text
-from bayesrapm.results.description import describe
-from bayesrapm.results.ranks import MIN_POSSESSIONS
 from bayesrapm.results.tables import row_choices
 
 

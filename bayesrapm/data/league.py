@@ -10,12 +10,11 @@ import pandas as pd
 
 from bayesrapm.data import cells
 from bayesrapm.data.calendar import season_labels, season_years
-from bayesrapm.data.games import OTHER_NAMES, TEAMS, game_keys, is_among, teams_of
+from bayesrapm.data.games import OTHER_NAMES, TEAMS, game_keys, is_among, listed, teams_of
 from bayesrapm.data.matching import match_games
 from bayesrapm.data.names import fold, resembling
 from bayesrapm.data.players import Players, look_up, names, no_such_players, with_id_type
 from bayesrapm.data.scores import SCORES, best_scores, final_scores, stint_margins
-from bayesrapm.data.selection import listed
 from bayesrapm.data.stints import Stints
 from bayesrapm.data.teams import no_such_teams, spell_teams
 from bayesrapm.errors import DataWarning, InputError, require_type, warn

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import bayesrapm
-from bayesrapm.data import selection
+from bayesrapm.data import games as selection
 from bayesrapm.data.frame import OPTIONAL_COLUMNS, SIDES, in_stint_layout
 from bayesrapm.data.games import with_given_rest
 from bayesrapm.data.per_stint import RowChoice, as_importance, as_mask, per_stint, row_choice

@@ -35,7 +35,7 @@ from bayesrapm.model.priors import CONJUGATE_PRIORS, Conjugate, is_prior
 from bayesrapm.model.seasons import season_index
 from bayesrapm.model.targets import TARGETS
 from bayesrapm.results.fit import Fit
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 from bayesrapm.results.storage import continue_lineage
 from bayesrapm.results.write import to_tree
 

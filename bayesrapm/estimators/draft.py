@@ -15,10 +15,10 @@ from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.forward import Forward
 from bayesrapm.model.given import given_priors
 from bayesrapm.model.model import Model
+from bayesrapm.model.observation import Observation
 from bayesrapm.model.priors import Conjugate, parameters_of
 from bayesrapm.model.recent_play import FORM_COVARIATES, RecentPlay
 from bayesrapm.model.roster import Records, roster, with_debuts
-from bayesrapm.model.rows import Observation
 from bayesrapm.model.scales import Scale, scale_key
 from bayesrapm.model.seasons import each_season, last_season
 from bayesrapm.model.targets import Measure

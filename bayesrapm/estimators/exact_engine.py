@@ -4,13 +4,11 @@ from dataclasses import replace
 
 import xarray as xr
 
-from bayesrapm.errors import InputError
+from bayesrapm.errors import InputError, progress
 from bayesrapm.estimators.options import FitOptions
 from bayesrapm.estimators.plan import Plan, assembled, drawn, typical_scales
-from bayesrapm.exact.filter import run_filter
+from bayesrapm.exact.kalman import draw_seasons, run_filter, season_posteriors
 from bayesrapm.exact.quadrature import draw_given, quadrature
-from bayesrapm.exact.smoother import draw_seasons, season_posteriors
-from bayesrapm.progress import progress
 from bayesrapm.results.fit import Fit
 
 EVIDENCE = "log_marginal_likelihood"

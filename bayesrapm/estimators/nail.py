@@ -16,12 +16,12 @@ from bayesrapm.estimators.penalties import penalty_sides
 from bayesrapm.estimators.plan import Plan
 from bayesrapm.estimators.shared_help import with_shared_parameters
 from bayesrapm.model.given import GivenValues
-from bayesrapm.model.motion import PERSISTENCE
 from bayesrapm.model.priors import Priors, is_prior
 from bayesrapm.model.scales import BySide, Scale, side_scales
 from bayesrapm.model.terms.base import REFIT
 from bayesrapm.model.terms.standard import EFFECTS, Variance
-from bayesrapm.results.read import Result
+from bayesrapm.model.transition import PERSISTENCE
+from bayesrapm.results.result import Result
 
 # The first of each is used until there are forecasts to judge by. Penalties are on raw possession
 # weights, so that the prior is as firm in a season's first week as in its last.

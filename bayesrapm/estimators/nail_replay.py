@@ -5,26 +5,26 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from bayesrapm.errors import progress
 from bayesrapm.estimators.draft import Draft
 from bayesrapm.estimators.exact_engine import EVIDENCE
 from bayesrapm.estimators.nail_state import Choice, ReplayState, as_group, from_group
 from bayesrapm.estimators.penalties import by_default, with_penalty_findings
 from bayesrapm.estimators.plan import Plan
-from bayesrapm.exact.filter import Filtered, run_filter
+from bayesrapm.exact.kalman import Filtered, run_filter
 from bayesrapm.exact.replay import Carried, Stage, nothing_carried
 from bayesrapm.exact.replay_scales import learned_scales
 from bayesrapm.model.hyperpriors import Hyperprior
 from bayesrapm.model.index import CoefficientIndex
 from bayesrapm.model.model import Model
-from bayesrapm.model.motion import PERSISTENCE
 from bayesrapm.model.naming import column_name
 from bayesrapm.model.scales import by_name
-from bayesrapm.model.space import Period, StateSpace
+from bayesrapm.model.state_space import Period, StateSpace
 from bayesrapm.model.terms.base import REFIT
 from bayesrapm.model.terms.standard import EFFECTS
-from bayesrapm.progress import progress
+from bayesrapm.model.transition import PERSISTENCE
 from bayesrapm.results.fit import Fit, Season
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import Self, cast
 import numpy as np
 
 from bayesrapm.errors import InputError, require_choice
-from bayesrapm.exact.posterior import Posterior
+from bayesrapm.exact.gaussian import Posterior
 
 ENGINES = ("exact", "pymc")
 

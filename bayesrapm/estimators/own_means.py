@@ -14,7 +14,7 @@ from scipy.linalg import block_diag
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, warn
 from bayesrapm.estimators.plan import Plan
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.targets import Measure
 from bayesrapm.model.terms.standard import CONTEXT
 

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.analysis.pointwise import BY_STINT
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.model.index import locate
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.targets import Measure
 from bayesrapm.model.terms.standard import Variance
-from bayesrapm.results.densities import BY_STINT
 from bayesrapm.results.fit import Fit
 
 

@@ -13,7 +13,7 @@ from bayesrapm.exact.penalty import GRID, validation_error
 from bayesrapm.exact.tuning import most_probable
 from bayesrapm.model.hyperpriors import Hyperprior
 from bayesrapm.model.scales import BySide, as_sides, one_or_all
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.results.fit import Fit
 
 # The penalty on raw possession weights that leagues choose, a prior sd of 2.6 points; the range of

@@ -7,17 +7,17 @@ import numpy as np
 import xarray as xr
 
 from bayesrapm.data.stints import Stints
+from bayesrapm.errors import progress
 from bayesrapm.estimators.options import FitOptions
-from bayesrapm.exact.filter import Filtered
 from bayesrapm.exact.game_noise import noise_of_misses, seasons_misses
-from bayesrapm.exact.posterior import Posterior
+from bayesrapm.exact.gaussian import Posterior
+from bayesrapm.exact.kalman import Filtered
 from bayesrapm.exact.tuning import most_probable
 from bayesrapm.model.hyperpriors import Hyperprior
-from bayesrapm.model.motion import Values
 from bayesrapm.model.scales import by_name
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.terms.standard import HOME
-from bayesrapm.progress import progress
+from bayesrapm.model.transition import Values
 from bayesrapm.results.fit import NORMAL, Fit, Season
 
 

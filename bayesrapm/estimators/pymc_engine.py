@@ -9,7 +9,7 @@ import xarray as xr
 
 from bayesrapm.estimators.options import FitOptions
 from bayesrapm.estimators.plan import Plan, assembled, drawn, has_filtered_ratings, typical_scales
-from bayesrapm.exact.filter import run_filter
+from bayesrapm.exact.kalman import run_filter
 from bayesrapm.model.naming import derived
 from bayesrapm.results.fit import NORMAL, OWN, Fit
 from bayesrapm.sampling.likelihoods import LIKELIHOODS

@@ -21,9 +21,9 @@ from bayesrapm.estimators.plan import Plan
 from bayesrapm.estimators.shared_help import with_shared_parameters
 from bayesrapm.model.priors import Prior, Priors
 from bayesrapm.model.scales import BySide, side_scales
-from bayesrapm.model.space import Period, StateSpace
+from bayesrapm.model.state_space import Period, StateSpace
 from bayesrapm.model.terms.standard import Variance
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 _METHODS = ("validation", "evidence", "learn")
 

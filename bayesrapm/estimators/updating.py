@@ -16,7 +16,7 @@ from bayesrapm.io.by_season import aligned
 from bayesrapm.io.game_logs import GameLogs
 from bayesrapm.model.model import Model
 from bayesrapm.model.terms.form import Form
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 from bayesrapm.results.tables import as_dataset, as_frame, row_choices, unpack_stints
 from bayesrapm.version import __version__
 

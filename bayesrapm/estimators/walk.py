@@ -17,13 +17,13 @@ from bayesrapm.estimators.penalties import penalty_sides
 from bayesrapm.estimators.plan import Plan
 from bayesrapm.estimators.shared_help import with_shared_parameters
 from bayesrapm.model.covariates import Covariate, available
-from bayesrapm.model.motion import PERSISTENCE
 from bayesrapm.model.priors import Prior, PriorLike, Priors, parameters_of
 from bayesrapm.model.recent_play import FORM_COVARIATES
 from bayesrapm.model.scales import BySide, Scale, as_sides, side_scales
-from bayesrapm.model.space import Period, StateSpace
+from bayesrapm.model.state_space import Period, StateSpace
 from bayesrapm.model.terms.standard import HOME, Variance
-from bayesrapm.results.read import Result
+from bayesrapm.model.transition import PERSISTENCE
+from bayesrapm.results.result import Result
 
 _SDS = ("entry_sd", "drift_sd")
 

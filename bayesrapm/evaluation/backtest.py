@@ -10,12 +10,13 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from bayesrapm.analysis.marginals import tails
 from bayesrapm.data.appearances import Appearances
+from bayesrapm.data.games import in_seasons, latest
 from bayesrapm.data.league import TeamNames
-from bayesrapm.data.selection import in_seasons, latest
 from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.data.tallies import outcome_columns
-from bayesrapm.errors import InputError, require_choice, require_positive, require_type
+from bayesrapm.errors import InputError, progress, require_choice, require_positive, require_type
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.evaluation.outside import OutsideForecasts, OutsideRatings, outside_entrant
 from bayesrapm.evaluation.scores import HOME_ONLY, Backtest, score
@@ -25,8 +26,6 @@ from bayesrapm.forecasting.known import known_rosters
 from bayesrapm.io.tables import ArrowFrame, Source
 from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.targets import POINTS, Measure
-from bayesrapm.progress import progress
-from bayesrapm.results.marginals import tails
 
 # The share of a lone season that is forecast.
 USUAL_TEST = 0.3

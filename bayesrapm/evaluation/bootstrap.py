@@ -3,17 +3,16 @@
 import numpy as np
 import pandas as pd
 
+from bayesrapm.analysis.marginals import summarise_draws
+from bayesrapm.analysis.ranks import MIN_POSSESSIONS, TOP, joint_ratings, rank_table
+from bayesrapm.analysis.ratings import season_table
 from bayesrapm.data.stints import Stints, require_games, require_stints
-from bayesrapm.errors import InputError, require_type
+from bayesrapm.errors import InputError, progress, require_type
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.exact.resample import refits
 from bayesrapm.limits import require_values
-from bayesrapm.progress import progress
-from bayesrapm.results.marginals import summarise_draws
-from bayesrapm.results.ranks import MIN_POSSESSIONS, TOP, joint_ratings, rank_table
-from bayesrapm.results.read import Result
-from bayesrapm.results.summaries import season_table
+from bayesrapm.results.result import Result
 
 
 def bootstrap(

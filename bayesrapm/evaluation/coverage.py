@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.analysis.predict import observed, predictive
 from bayesrapm.data.stints import Stints
-from bayesrapm.results.predict import observed, predictive
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 LEVELS = (0.5, 0.8, 0.9, 0.95)
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesrapm.analysis.marginals import StudentT
 from bayesrapm.data.fading import day_numbers
 from bayesrapm.data.stints import Stints
 from bayesrapm.estimators.base import RAPM
@@ -12,9 +13,8 @@ from bayesrapm.exact.daily import earlier_seasons, first_morning, mornings
 from bayesrapm.exact.game_noise import GameRows, PlayedGames, noise_of_misses, seasons_misses
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.exact.tuning import most_probable
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.terms.library import Effect
-from bayesrapm.results.marginals import StudentT
 
 
 def daily_forecasts(

@@ -10,12 +10,11 @@ from arviz_stats import ELPDData, ELPDDataLOO
 from arviz_stats import compare as compare_by_position
 from arviz_stats.base import array_stats
 
-from bayesrapm.errors import InputError, SamplingWarning, require_type, warn
+from bayesrapm.analysis.pointwise import Observations
+from bayesrapm.errors import InputError, SamplingWarning, progress, require_type, warn
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.exact.loo import log_predictive
-from bayesrapm.progress import progress
-from bayesrapm.results.pointwise import Observations
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 
 def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> ELPDData:

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from bayesrapm.analysis.marginals import StudentT
+from bayesrapm.analysis.predict import observed
 from bayesrapm.data.games import start_year
 from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.exact.game_noise import PRIOR_GAMES, RECENT_GAMES
 from bayesrapm.io.by_season import aligned, read_by_season
-from bayesrapm.io.game_forecasts import is_by_game, margins_by_game, read_game_forecasts
+from bayesrapm.io.rosters import is_by_game, margins_by_game, read_game_forecasts
 from bayesrapm.io.tables import Source, named_errors, source_name
 from bayesrapm.model.index import locate, pick
 from bayesrapm.model.seasons import each_season, last_season
-from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.predict import observed
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from bayesrapm.analysis.marginals import tails
 from bayesrapm.evaluation.bootstrap import game_counts
-from bayesrapm.results.marginals import tails
 
 HOME_ONLY = "home advantage"
 POOLED = "pooled"

@@ -9,14 +9,14 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.analysis.marginals import StudentT
+from bayesrapm.analysis.predict import observed, predictive
 from bayesrapm.data.stints import Stints
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.evaluation.daily import daily_forecasts
 from bayesrapm.evaluation.outside import OutsideForecasts, OutsideRatings, home_forecast
 from bayesrapm.model.targets import Measure
-from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.predict import observed, predictive
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 type Fitter = Callable[[Stints], xr.DataTree]
 # None is home advantage alone.

@@ -9,13 +9,13 @@ from scipy.linalg import blas, solve
 from bayesrapm.data.fading import day_numbers
 from bayesrapm.data.stints import Stints
 from bayesrapm.exact import linalg
-from bayesrapm.exact.filter import Filtered, advance, run_filter
-from bayesrapm.exact.posterior import Posterior, expected_noise
+from bayesrapm.exact.gaussian import Posterior, expected_noise
+from bayesrapm.exact.kalman import Filtered, advance, run_filter
 from bayesrapm.model.model import Model
-from bayesrapm.model.motion import Values
-from bayesrapm.model.rows import Rows
-from bayesrapm.model.space import Period, StateSpace
+from bayesrapm.model.observation import Rows
+from bayesrapm.model.state_space import Period, StateSpace
 from bayesrapm.model.statistics import Statistics
+from bayesrapm.model.transition import Values
 
 # The variance, over σ², that stands for a flat prior until there are games to replace it.
 _FLAT = 1e4

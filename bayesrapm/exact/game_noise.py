@@ -8,12 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.exact.filter import Filtered
+from bayesrapm.exact.kalman import Filtered
 from bayesrapm.exact.linalg import row_variances
 from bayesrapm.model.covariates import share_of_edge
 from bayesrapm.model.index import CoefficientIndex, selecting, summing
 from bayesrapm.model.model import Margins, Model
-from bayesrapm.model.space import Period, StateSpace
+from bayesrapm.model.state_space import Period, StateSpace
 
 # Noise is learned from the latest games, about an NBA season of them, since it drifts with the era.
 RECENT_GAMES = 1200

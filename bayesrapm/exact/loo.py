@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import gammaln
 
-from bayesrapm.exact.posterior import Posterior
-from bayesrapm.model.rows import Rows
+from bayesrapm.exact.gaussian import Posterior
+from bayesrapm.model.observation import Rows
 
 _BATCH_ROWS = 4096
 

@@ -6,9 +6,9 @@ from scipy.linalg import blas
 
 from bayesrapm.exact import linalg
 from bayesrapm.exact.shifted import by_householder, by_lanczos
-from bayesrapm.model.motion import Values
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.statistics import Statistics, as_dense
+from bayesrapm.model.transition import Values
 
 GRID = np.array([1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 3e-3, 0.01, 0.03, 0.1, 0.3, 1, 3, 10])
 # With fewer players than this, reducing the whole matrix is faster than Lanczos steps.

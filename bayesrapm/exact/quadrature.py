@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from bayesrapm.exact.filter import run_filter
-from bayesrapm.exact.posterior import LARGE
+from bayesrapm.exact.gaussian import LARGE
+from bayesrapm.exact.kalman import run_filter
 from bayesrapm.model.hyperpriors import Hyperprior
-from bayesrapm.model.motion import Values
 from bayesrapm.model.scales import Scale
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
+from bayesrapm.model.transition import Values
 
 # Nodes along each scale, for one scale and for two. In a large league each node costs a second or
 # more, and the posterior is so nearly normal that a few are enough.

@@ -11,15 +11,15 @@ import numpy as np
 from scipy import sparse
 
 from bayesrapm.exact import linalg
-from bayesrapm.exact.filter import Filtered
-from bayesrapm.exact.posterior import column_squares
+from bayesrapm.exact.gaussian import column_squares
+from bayesrapm.exact.kalman import Filtered
 from bayesrapm.model.index import CoefficientIndex, summing
 from bayesrapm.model.model import Margins, Model
-from bayesrapm.model.motion import Motion, Move, Route, Values
 from bayesrapm.model.scales import scale_key
-from bayesrapm.model.space import AVERAGE_POSSESSIONS, Period, StateSpace, Step, calibrated
+from bayesrapm.model.state_space import AVERAGE_POSSESSIONS, Period, StateSpace, Step, calibrated
 from bayesrapm.model.terms.base import REFIT
 from bayesrapm.model.terms.standard import EFFECTS, HOME
+from bayesrapm.model.transition import Motion, Move, Route, Values
 
 
 @dataclass(frozen=True)

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesrapm.exact.filter import run_filter
+from bayesrapm.exact.kalman import evidence_slopes, run_filter
 from bayesrapm.exact.replay import Carried, Stage
-from bayesrapm.exact.smoother import evidence_slopes
 from bayesrapm.exact.tuning import most_probable
 from bayesrapm.model.hyperpriors import Hyperprior
-from bayesrapm.model.motion import Values
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
+from bayesrapm.model.transition import Values
 
 # In a scale's log.
 _STEP = 0.01

@@ -6,9 +6,9 @@ import numpy as np
 
 from bayesrapm.errors import InputError
 from bayesrapm.exact import linalg
-from bayesrapm.exact.posterior import Posterior, inflation
+from bayesrapm.exact.gaussian import Posterior, inflation
 from bayesrapm.model.index import as_sparse
-from bayesrapm.model.rows import Rows
+from bayesrapm.model.observation import Rows
 
 # Resamples that one thread solves together, and that all threads do. Memory grows with the second.
 _LEAST_BATCH, _BATCH, _AT_ONCE = 4, 50, 200

@@ -9,9 +9,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayesrapm.exact.filter import Filtered, run_filter
-from bayesrapm.model.motion import Values
-from bayesrapm.model.space import StateSpace
+from bayesrapm.exact.kalman import Filtered, run_filter
+from bayesrapm.model.state_space import StateSpace
+from bayesrapm.model.transition import Values
 
 _STEP = 0.01
 # A coefficient is left out of a response unless it explains this much variance, over all of it.

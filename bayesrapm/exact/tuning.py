@@ -7,11 +7,10 @@ import numpy as np
 from scipy.special import expit
 
 from bayesrapm.errors import SamplingWarning, warn
-from bayesrapm.exact.filter import run_filter
-from bayesrapm.exact.smoother import evidence_slopes
+from bayesrapm.exact.kalman import evidence_slopes, run_filter
 from bayesrapm.model.hyperpriors import Hyperprior
-from bayesrapm.model.motion import PERSISTENCE
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
+from bayesrapm.model.transition import PERSISTENCE
 
 # The prior sd of each side's log penalty about their mean. Without it, a short season can
 # explain one side away entirely.

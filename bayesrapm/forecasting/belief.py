@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayesrapm.analysis.marginals import StudentT
+from bayesrapm.analysis.projection import Projection, project, records_for
 from bayesrapm.forecasting.scoreboard import scoreboard_share
 from bayesrapm.model.index import CoefficientIndex, selecting
-from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.projection import Projection, project, records_for
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 
 @dataclass(frozen=True)

@@ -13,14 +13,18 @@ from bayesrapm.data.games import FACTS, REST, game_days, teams_by_side
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.forecasting.calendar import Calendar
-from bayesrapm.forecasting.pace import expected_pace, game_length
-from bayesrapm.forecasting.rosters import (
+from bayesrapm.forecasting.minutes import (
+    TONIGHT,
+    Recency,
+    fill_the_floor,
     has_a_team,
     listed_players,
     recent_players,
+    rotations,
     scopes_of_games,
+    usual_shares,
 )
-from bayesrapm.forecasting.shares import TONIGHT, Recency, fill_the_floor, rotations, usual_shares
+from bayesrapm.forecasting.pace import expected_pace, game_length
 from bayesrapm.model.index import locate
 
 

@@ -13,14 +13,14 @@ from bayesrapm.data.stints import Stints, require_games
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.forecasting.expected import Outlook
 from bayesrapm.forecasting.members import possible_visitors
-from bayesrapm.forecasting.rosters import applying, require_one_row_each, scopes_of_games
+from bayesrapm.forecasting.minutes import applying, require_one_row_each, scopes_of_games
 from bayesrapm.io.by_season import label_shift
 from bayesrapm.io.rosters import is_out, read_rosters
 from bayesrapm.io.schedules import in_order, read_schedule
 from bayesrapm.io.tables import Source, named_errors
 from bayesrapm.model.covariates import READY_MADE
 from bayesrapm.model.terms.library import Effect
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 type Absences = Players | Mapping[Player, bool | str]
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
+from bayesrapm.analysis.predict import game_noise, observed
 from bayesrapm.data.calendar import in_regular_season
 from bayesrapm.data.games import teams_by_side
 from bayesrapm.exact.game_noise import RECENT_GAMES
 from bayesrapm.model.covariates import surviving_share
 from bayesrapm.model.terms.standard import COVARIATES
-from bayesrapm.results.predict import game_noise, observed
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 
 def scoreboard_share(result: Result) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.dates import dates
+from bayesrapm.data.cells import dates
 from bayesrapm.data.games import game_keys
 from bayesrapm.data.league import League
 from bayesrapm.data.stints import Stints

@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayesrapm.data import cells
 from bayesrapm.data.calendar import PLAYOFF_DIGIT, REGULAR_DIGIT, league_game_kinds, nba_season
-from bayesrapm.data.dates import dates
+from bayesrapm.data.cells import dates
 from bayesrapm.data.games import FACTS, FLAGS, REST, TEAMS, game_keys
 from bayesrapm.data.scores import SCORES
 from bayesrapm.errors import InputError

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.dates import tip_off_days, tip_off_hours
+from bayesrapm.data.cells import tip_off_days, tip_off_hours
 from bayesrapm.data.games import LONGEST_PLAYOFFS, TEAMS
 from bayesrapm.data.scores import SCORES
 from bayesrapm.errors import InputError

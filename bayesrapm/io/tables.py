@@ -1,21 +1,25 @@
 """Files and frames, loaded as pandas tables whose index holds the row numbers that users see."""
 
+import codecs
+import glob
+import io
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol, runtime_checkable
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from bayesrapm.errors import InputError
+from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.files import PathLike
-from bayesrapm.io import workbooks
-from bayesrapm.io.delimited import read_delimited
-from bayesrapm.io.limits import require_rows_within_limit
+from bayesrapm.limits import require_rows_within_limit, require_text_within_limit
 
 
 @runtime_checkable
@@ -69,8 +73,8 @@ def _read_file(path: Path) -> pd.DataFrame:
         raise InputError("the file is empty.")
     if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{"]|[\[{]\s*$)', signature):
         raise InputError("this is JSON, not a table. Save it as CSV or Parquet.")
-    if signature in workbooks.SIGNATURES:
-        return workbooks.read_workbook(path)
+    if signature in SIGNATURES:
+        return read_workbook(path)
     return _read_parquet(path) if signature == b"PAR1" else read_delimited(path)
 
 
@@ -87,3 +91,201 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 
 def _to_pandas(table: pa.Table) -> pd.DataFrame:
     return table.to_pandas(date_as_object=False, ignore_metadata=True, split_blocks=True)
+
+
+# MERGED: Finding the table in a grid of text cells, from a CSV file or a sheet.
+HEADER_WITHIN = 20  # rows from the top
+UNREADABLE = (
+    "it cannot be split into columns. Look for a stray quotation mark, or for line ends of "
+    "mixed kinds."
+)
+
+
+def under_header(grid: pd.DataFrame) -> pd.DataFrame:
+    """Skip any title, which fills half of the columns at most, and name the columns."""
+    first_cell = grid.iloc[:, 0]
+    grid.isetitem(0, first_cell.mask(first_cell.str.isspace()))  # a line of spaces is blank too
+    grid = grid.dropna(how="all")
+    if grid.empty:
+        raise InputError("the file is empty.")
+    if grid.shape[1] == 1:
+        raise InputError(UNREADABLE)
+    filled = grid.head(HEADER_WITHIN).count(axis=1).to_numpy()
+    top = (filled > filled.max() / 2).argmax()
+    header, body = grid.iloc[top], grid.iloc[top + 1 :]
+    named = header.notna().to_numpy()
+    overflow = body.iloc[:, np.flatnonzero(named)[-1] + 1 :].notna().any(axis=1)
+    if overflow.any():
+        raise InputError(f"row {overflow.idxmax()} has more cells than the header.")
+    body = body.loc[:, named].set_axis(list(header[named]), axis=1)
+    # Files that were pasted together repeat their header.
+    suspects = body[body.iloc[:, 0] == body.columns[0]]
+    return body.drop(suspects.index[(suspects == list(body.columns)).all(axis=1)])
+
+
+# MERGED: CSV files, as tables of text. DuckDB works out the dialect.
+# MERGED:
+# MERGED: It is not asked for types: it would settle a date like 01/02/2024 without saying so.
+CHUNK_BYTES = 2**24
+# What Excel saves besides UTF-8: "Unicode Text", and plain "CSV" on Western Windows.
+OTHER_ENCODINGS = ["utf_16", "cp1252"]
+
+
+def read_delimited(path: Path) -> pd.DataFrame:
+    require_text_within_limit(path.stat().st_size)
+    try:
+        return _read_utf8(path)
+    except UnicodeDecodeError:
+        with tempfile.TemporaryDirectory() as folder:
+            copy = Path(folder, "utf8.csv")
+            copy.write_bytes(_decoded(path).encode())
+            return _read_utf8(copy)
+
+
+def _read_utf8(path: Path) -> pd.DataFrame:
+    lines = _lines_with_text(path)
+    grid = _read_grid(path)
+    # The counts differ when a cell holds a line break. Number rows as a spreadsheet would.
+    grid.index = lines if len(lines) == len(grid) else grid.index + 1
+    return under_header(grid)
+
+
+def _decoded(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(b"".join(_chunks(path)), threshold=1, cp_isolation=OTHER_ENCODINGS).best()
+    if match is None:
+        raise InputError("the text is not UTF-8, UTF-16 or Windows-1252. Save it as 'CSV UTF-8'.")
+    text = str(match)
+    # No file says that it is Windows-1252, and another code page's ć would come out as æ.
+    if not match.bom and (word := re.search(r"\w{0,20}[^\x00-\x7f]\w{0,20}", text)):
+        warn(
+            f"{path} is not UTF-8, and was read as Windows-1252. If {word[0]!r} or other names "
+            "look wrong, save it as 'CSV UTF-8'.",
+            DataWarning,
+        )
+    return text
+
+
+def _read_grid(path: Path) -> pd.DataFrame:
+    import duckdb
+
+    try:
+        with duckdb.connect(config={"autoinstall_known_extensions": False}) as connection:
+            read = partial(
+                connection.read_csv,
+                glob.escape(str(path.absolute())),
+                header=False,
+                all_varchar=True,
+                quotechar='"',
+                comment="",
+                null_padding=True,  # so that a title or a short row does not hide the delimiter
+                parallel=False,  # which padding needs if a cell holds a line break
+                hive_partitioning=False,
+            )
+            # A header on the first line outvotes the commas inside lineups. A title cannot.
+            grid = read(skiprows=0)
+            if len(grid.columns) == 1:
+                grid = read()
+            return grid.to_arrow_table().to_pandas()
+    except duckdb.Error as error:
+        raise InputError(_explain(str(error))) from None
+
+
+def _explain(complaint: str) -> str:
+    if line := re.search(r"Error on Line: (\d+)", complaint):
+        return f"row {line[1]} has more cells than the header, or a stray quotation mark."
+    return UNREADABLE
+
+
+def _lines_with_text(path: Path) -> np.ndarray:
+    """The numbers of the lines that DuckDB will return: it skips empty ones without a trace."""
+    breaks, size = [np.array([-1])], 0
+    require_utf8 = codecs.getincrementaldecoder("utf-8")().decode
+    for chunk in _chunks(path):
+        require_utf8(chunk)
+        breaks.append(size + np.flatnonzero(np.frombuffer(chunk, np.uint8) == ord("\n")))
+        size += len(chunk)
+        require_rows_within_limit(sum(map(len, breaks)) - 1)
+    require_utf8(b"", True)
+    lengths = np.diff(np.concatenate(breaks), append=size)
+    return np.flatnonzero(lengths > len("\r\n")) + 1
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    size = 0
+    try:
+        with pa.input_stream(str(path)) as stream:
+            while chunk := stream.read(CHUNK_BYTES):
+                size += len(chunk)
+                require_text_within_limit(size)
+                yield chunk
+    except OSError:
+        raise InputError("the compressed file is damaged or cut short.") from None
+
+
+# MERGED: Excel workbooks.
+# An .xlsx file is a zip archive, and an .xls file is a compound document.
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+SHEET_ROWS, SHEET_COLUMNS = 2**20 - 1, 2**14  # what a sheet holds under its header
+MAX_EXACT_INTEGER = 10**15
+
+
+def read_workbook(path: Path) -> pd.DataFrame:
+    """The first sheet that holds anything, as text, which is parsed as a CSV file's is."""
+    from python_calamine import CalamineError, load_workbook
+
+    try:
+        with path.open("rb") as file, load_workbook(file) as book:
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False)
+                for name in book.sheet_names
+            }
+    except CalamineError:
+        raise InputError(
+            "this is a zip archive, or a workbook that is damaged or has a password. Unpack it, "
+            "or save the table again as .xlsx or CSV."
+        ) from None
+    names = [name for name, sheet in sheets.items() if sheet.height]
+    if not names:
+        raise InputError("the file is empty.")
+    if names[1:]:
+        warn(
+            f"{path}: only the sheet {names[0]!r} was read, and not {', '.join(names[1:])}. "
+            "Save each table in a file of its own.",
+            DataWarning,
+        )
+    grid = pd.DataFrame(sheets[names[0]].to_python(skip_empty_area=False), dtype=object)
+    grid = grid.map(_cell_text).astype("str")
+    return under_header(grid.set_axis(grid.index + 1))
+
+
+def _cell_text(cell: object) -> str | None:
+    """A sheet keeps every number as a float."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) or None
+
+
+def workbook_bytes(table: pd.DataFrame) -> bytes:
+    if len(table) > SHEET_ROWS or len(table.columns) > SHEET_COLUMNS:
+        raise InputError(
+            f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns, and this table has "
+            f"{len(table):,} and {len(table.columns):,}. Write it as .csv or .parquet."
+        )
+    contents, settings = io.BytesIO(), {"options": {"in_memory": True}}
+    formats = {"date_format": "yyyy-mm-dd", "datetime_format": "yyyy-mm-dd"}
+    with pd.ExcelWriter(contents, "xlsxwriter", engine_kwargs=settings, **formats) as writer:
+        sheet = writer.book.add_worksheet("Sheet1")
+        # Left alone, the library turns some text into formulas and links.
+        sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell) if cell[2] else 0)
+        table.apply(_as_a_sheet_holds).to_excel(writer, index=False, freeze_panes=(1, 0))
+        sheet.autofit()
+    return contents.getvalue()
+
+
+def _as_a_sheet_holds(column: pd.Series) -> pd.Series:
+    """A sheet has no time zones, and would round a long id to 15 digits."""
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        return column.dt.tz_localize(None)
+    if pd.api.types.is_integer_dtype(column) and (column.abs() >= MAX_EXACT_INTEGER).any():
+        return column.astype("str")
+    return column

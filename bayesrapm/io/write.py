@@ -1,5 +1,7 @@
 """Writing tables and stints as text, Parquet or a workbook, according to the file's suffix."""
 
+import json
+import os
 import re
 from pathlib import Path
 
@@ -12,8 +14,7 @@ from bayesrapm.data.scores import SCORES
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError, require_type
 from bayesrapm.files import PathLike, replacing
-from bayesrapm.io.embedded import embed
-from bayesrapm.io.workbooks import workbook_bytes
+from bayesrapm.io.tables import Source, workbook_bytes
 
 # By suffix. A device such as /dev/stdout has none.
 SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
@@ -111,3 +112,23 @@ def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
 
 def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA_START, cell) else cell
+
+
+# MERGED: Small tables that travel in the metadata of a Parquet file of stints.
+def embed(table: pa.Table, **others: pd.DataFrame) -> pa.Table:
+    metadata = {
+        f"bayesrapm.{name}": other.reset_index().to_json(orient="records", date_format="iso")
+        for name, other in others.items()
+        if not other.empty
+    }
+    return table.replace_schema_metadata(metadata or None)
+
+
+def embedded(source: Source, name: str) -> pd.DataFrame | None:
+    if not isinstance(source, str | os.PathLike):
+        return None
+    try:
+        metadata = pq.read_schema(Path(source).absolute()).metadata or {}
+        return pd.DataFrame(json.loads(metadata[f"bayesrapm.{name}".encode()]))
+    except (KeyError, ValueError):  # not a Parquet file, or not one of ours
+        return None

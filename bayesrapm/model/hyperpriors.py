@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import logit
 
 from bayesrapm.errors import InputError
-from bayesrapm.model.motion import PERSISTENCE
 from bayesrapm.model.priors import PriorLike, parameters_of
 from bayesrapm.model.scales import Scale
+from bayesrapm.model.transition import PERSISTENCE
 
 
 @dataclass(frozen=True)

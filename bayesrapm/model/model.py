@@ -12,12 +12,12 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.model.covariates import READY_MADE, surviving_share
 from bayesrapm.model.forward import Forward
 from bayesrapm.model.index import CoefficientIndex, as_sparse, selecting
-from bayesrapm.model.motion import Values
+from bayesrapm.model.observation import BOTH_SIDES, Block, Observation, Rows, margin_entries
 from bayesrapm.model.roster import Records
-from bayesrapm.model.rows import BOTH_SIDES, Block, Observation, Rows, margin_entries
 from bayesrapm.model.scales import Scale
 from bayesrapm.model.terms.base import Term
 from bayesrapm.model.terms.standard import COVARIATES, HOME, Covariates, Ratings
+from bayesrapm.model.transition import Values
 
 
 @dataclass(frozen=True)

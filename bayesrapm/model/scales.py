@@ -8,8 +8,8 @@ from typing import cast
 import numpy as np
 
 from bayesrapm.errors import InputError, require_positive
-from bayesrapm.model.motion import Values
 from bayesrapm.model.priors import PriorLike
+from bayesrapm.model.transition import Values
 
 type BySide = float | Iterable[float]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.calendar import LONGEST_GAP
-from bayesrapm.data.selection import latest
+from bayesrapm.data.games import latest
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.linalg import blas
 
 from bayesrapm.model.index import as_sparse
-from bayesrapm.model.rows import Rows
+from bayesrapm.model.observation import Rows
 
 _FEW_DENSE = 2
 # In a league with more coefficients than this, few pairs of players ever meet.

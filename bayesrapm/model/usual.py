@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from bayesrapm.model.forward import Forward
-from bayesrapm.model.rows import Observation
+from bayesrapm.model.observation import Observation
 from bayesrapm.model.traits import PEAK_AGE
 
 # Each prior is a mean and an sd in points per 100, where a margin per 100 has this sd over one

@@ -11,7 +11,7 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 
 from bayesrapm.plots.labels import fonts, literal
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 BLUE, ORANGE, RED, GREY, FAINT = "#1f5fa8", "#d9661f", "#a31530", "#6b7480", "#e6e9ed"
 WIDTH = 6.4

@@ -6,11 +6,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from scipy.special import betaincinv
 
+from bayesrapm.analysis.marginals import tails
 from bayesrapm.errors import require_count, require_type
 from bayesrapm.evaluation.scores import HOME_ONLY, Backtest
 from bayesrapm.plots import canvas
 from bayesrapm.plots.labels import fonts, literal
-from bayesrapm.results.marginals import tails
 
 
 def calibration(scores: Backtest, *, bins: int = 10) -> Figure:

@@ -5,12 +5,12 @@ import xarray as xr
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from bayesrapm.analysis.predict import observed, predictive
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.evaluation.coverage import coverage_table
 from bayesrapm.plots import canvas
-from bayesrapm.results.predict import observed, predictive
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 DRAWN_LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 

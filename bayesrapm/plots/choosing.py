@@ -5,7 +5,7 @@ import pandas as pd
 from bayesrapm.data.players import Players, find
 from bayesrapm.errors import InputError, require_count
 from bayesrapm.plots.labels import literal, player_labels
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 
 def choose(

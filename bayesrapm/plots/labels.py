@@ -11,7 +11,7 @@ from matplotlib.font_manager import FontProperties, findfont, fontManager, get_f
 
 from bayesrapm.data.players import distinct_names
 from bayesrapm.model.roster import season_labels
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 if TYPE_CHECKING:
     from arviz_base.labels import MapLabeller

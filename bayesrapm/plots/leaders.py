@@ -9,13 +9,13 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
+from bayesrapm.analysis import ratings as summaries
+from bayesrapm.analysis.ranks import MIN_POSSESSIONS
+from bayesrapm.analysis.ranks import ranks as rank_summary
 from bayesrapm.data.players import Players
 from bayesrapm.plots import canvas
 from bayesrapm.plots.choosing import choose, titled
-from bayesrapm.results import summaries
-from bayesrapm.results.ranks import MIN_POSSESSIONS
-from bayesrapm.results.ranks import ranks as rank_summary
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 ROWS_DRAWN = 25
 # The last rank of each band. They widen because first and fifth differ more than 51st and 55th.

@@ -4,12 +4,12 @@ import matplotlib.dates as mdates
 import xarray as xr
 from matplotlib.figure import Figure
 
+from bayesrapm.analysis.history import history as daily_table
 from bayesrapm.data.players import Players
 from bayesrapm.plots import canvas
 from bayesrapm.plots.choosing import titled
 from bayesrapm.plots.labels import fonts, player_labels
-from bayesrapm.results.history import history as daily_table
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 
 def history(

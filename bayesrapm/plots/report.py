@@ -9,6 +9,9 @@ import jinja2
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.analysis.effects import MOMENT, describe, effects, provenance, term_names
+from bayesrapm.analysis.predict import UNITS
+from bayesrapm.analysis.ranks import MIN_POSSESSIONS, ranks
 from bayesrapm.data.cells import FORMULA_START
 from bayesrapm.evaluation.coverage import coverage_table
 from bayesrapm.files import PathLike, replacing
@@ -20,11 +23,7 @@ from bayesrapm.plots.page.differences import differences
 from bayesrapm.plots.page.paths import paths
 from bayesrapm.plots.page.pictures import pictures
 from bayesrapm.plots.page.teams import LINEUP_POSSESSIONS, Teams
-from bayesrapm.results.description import MOMENT, describe, provenance
-from bayesrapm.results.effects import effects, term_names
-from bayesrapm.results.predict import UNITS
-from bayesrapm.results.ranks import MIN_POSSESSIONS, ranks
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 CI_PROB = 0.9
 

@@ -10,13 +10,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bayesrapm.analysis.careers import aging_curve, over_time
+from bayesrapm.analysis.ratings import season_table
 from bayesrapm.data.players import Players
 from bayesrapm.plots import canvas
 from bayesrapm.plots.choosing import positions
 from bayesrapm.plots.labels import fonts, literal, player_labels
-from bayesrapm.results.careers import aging_curve, over_time
-from bayesrapm.results.read import Result
-from bayesrapm.results.summaries import season_table
+from bayesrapm.results.result import Result
 
 _MOST_TICKS = 4
 _BAND: dict[str, Any] = {"color": canvas.BLUE, "alpha": 0.18, "linewidth": 0}

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
 
+from bayesrapm.analysis.ratings import ratings
 from bayesrapm.data.players import Players
 from bayesrapm.errors import InputError
 from bayesrapm.plots import canvas
 from bayesrapm.plots.choosing import choose, titled
 from bayesrapm.plots.labels import fonts
-from bayesrapm.results.read import Result
-from bayesrapm.results.summaries import ratings
+from bayesrapm.results.result import Result
 
 OFFENSE_DEFENSE = ["offense", "defense"]
 # Where a name may go, in points from its dot: nearest first, and beside it before above or below.

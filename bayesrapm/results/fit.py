@@ -10,11 +10,11 @@ from scipy import sparse
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.exact import linalg
-from bayesrapm.exact.posterior import Posterior
+from bayesrapm.exact.gaussian import Posterior
 from bayesrapm.model.index import CoefficientIndex, selecting
 from bayesrapm.model.model import Model
-from bayesrapm.model.motion import Values
 from bayesrapm.model.roster import Records
+from bayesrapm.model.transition import Values
 
 NORMAL, OWN, ADOPTED = "normal", "own", "adopted"
 

@@ -6,7 +6,7 @@ import numpy as np
 import xarray as xr
 from scipy.linalg import lapack
 
-from bayesrapm.exact.posterior import Posterior
+from bayesrapm.exact.gaussian import Posterior
 
 PACKED = "packed_exact"
 SQUARE = "coefficient", "column"

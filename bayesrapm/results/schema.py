@@ -14,8 +14,8 @@ from bayesrapm import live
 from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.forward import Forward
 from bayesrapm.model.model import Model
+from bayesrapm.model.observation import Observation
 from bayesrapm.model.recent_play import RecentPlay
-from bayesrapm.model.rows import Observation
 from bayesrapm.model.targets import Measure, Target
 from bayesrapm.model.terms.base import Term
 from bayesrapm.model.terms.form import Form

@@ -20,7 +20,7 @@ from bayesrapm.model.terms.base import Term
 from bayesrapm.results.heaps import GuardedFile
 from bayesrapm.results.own_terms import SavedTerm, evaluated
 from bayesrapm.results.packing import packed
-from bayesrapm.results.read import Result, current
+from bayesrapm.results.result import Result, current
 from bayesrapm.sampling.likelihoods import Likelihood
 
 _DAMAGED = "is not a whole result file: it is truncated, damaged or of another kind"

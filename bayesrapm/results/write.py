@@ -12,7 +12,7 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm import live
-from bayesrapm.exact.posterior import LARGE, Posterior
+from bayesrapm.exact.gaussian import LARGE, Posterior
 from bayesrapm.model.model import Model
 from bayesrapm.model.naming import column_name
 from bayesrapm.model.roster import season_labels

@@ -14,9 +14,9 @@ import pytensor.tensor as pt
 from scipy.linalg import eigh, lapack
 
 from bayesrapm.exact.response import Regression, Response
-from bayesrapm.model.motion import Values
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.statistics import Statistics
+from bayesrapm.model.transition import Values
 from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.states import StateVector
 from bayesrapm.sampling.variables import times

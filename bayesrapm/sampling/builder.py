@@ -8,12 +8,12 @@ import pymc as pm
 import pytensor.tensor as pt
 from scipy.linalg import block_diag
 
-from bayesrapm.model.motion import PERSISTENCE, Motion, Values
 from bayesrapm.model.naming import rating_variable
 from bayesrapm.model.roster import season_labels
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.terms.base import Term
 from bayesrapm.model.terms.standard import EFFECTS, Stated
+from bayesrapm.model.transition import PERSISTENCE, Motion, Values
 from bayesrapm.sampling.bases import Bases, players_in_eigenbasis, players_in_leading_directions
 from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.observe import observe

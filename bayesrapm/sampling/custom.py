@@ -16,7 +16,7 @@ from pytensor.graph import ancestors, graph_replace
 from bayesrapm import live
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.sampling.builder import Builder
 from bayesrapm.sampling.graphs import Tensor
 from bayesrapm.sampling.variables import Choices

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from bayesrapm.errors import InputError
+from bayesrapm.model.observation import Observation, Rows
 from bayesrapm.model.priors import Prior, PriorLike, is_prior
-from bayesrapm.model.rows import Observation, Rows
 
 
 @dataclass(frozen=True)

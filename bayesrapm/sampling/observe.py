@@ -9,7 +9,7 @@ import pytensor.tensor as pt
 from pytensor.graph import Constant
 from scipy import sparse
 
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.likelihoods import Expectation
 from bayesrapm.sampling.predictor import sparse_product

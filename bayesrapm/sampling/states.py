@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
 
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.variables import player_table
 

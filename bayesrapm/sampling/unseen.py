@@ -11,10 +11,10 @@ import xarray as xr
 
 from bayesrapm.errors import SamplingWarning, warn
 from bayesrapm.model.index import locate
-from bayesrapm.model.motion import Values
 from bayesrapm.model.roster import Records
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.terms.standard import Ratings
+from bayesrapm.model.transition import Values
 from bayesrapm.sampling.graphs import data
 from bayesrapm.sampling.states import of_terms, rated_rows, states
 from bayesrapm.sampling.variables import Choices, player_table

@@ -10,7 +10,7 @@ import pymc as pm
 
 from bayesrapm.model.priors import Conjugate, PriorLike, Priors
 from bayesrapm.model.scales import Scale
-from bayesrapm.model.space import StateSpace
+from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.terms.standard import HOME, SCORING_LEVELS
 from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.likelihoods import Likelihood

@@ -6,7 +6,7 @@ import pytest
 
 import bayesrapm as br
 from bayesrapm.data.calendar import season_years
-from bayesrapm.data.dates import tip_off_days
+from bayesrapm.data.cells import tip_off_days
 from bayesrapm.data.league import League
 from bayesrapm.data.matching import match_games
 from bayesrapm.data.players import look_up

@@ -7,7 +7,7 @@ import pytest
 
 import bayesrapm as br
 from bayesrapm.exact import game_noise
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 WALK = br.RandomWalkRAPM(scales={"entry_sd": 2.3, "drift_sd": 0.8, "persistence": 0.9})
 

@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 import bayesrapm as br
-from bayesrapm.exact import penalty, posterior
+from bayesrapm.exact import gaussian as posterior
+from bayesrapm.exact import penalty
 from bayesrapm.model import statistics
 from bayesrapm.results import write
 from tests.textbook import by_id, net_rows, ridge

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayesrapm.exact.normals import normal_rows
+from bayesrapm.exact.gaussian import normal_rows
 
 
 @pytest.mark.parametrize("size", [1, 6, 7])

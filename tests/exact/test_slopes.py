@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 import bayesrapm as br
-from bayesrapm.exact.filter import run_filter
-from bayesrapm.exact.smoother import evidence_slopes
+from bayesrapm.exact.kalman import evidence_slopes, run_filter
 
 
 @pytest.mark.parametrize("count", [1, 3])

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm.forecasting.shares import fill_the_floor, rotations
+from bayesrapm.forecasting.minutes import fill_the_floor, rotations
 from tests.tables import who_played
 
 PLAYER = st.tuples(st.floats(0, 1), st.one_of(st.just(np.nan), st.just(1), st.floats(0.01, 1.2)))

@@ -6,13 +6,12 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
+from bayesrapm.analysis.predict import game_noise
 from bayesrapm.forecasting.known import known_games, outlook
-from bayesrapm.forecasting.seasons import MERIT, home_wins, wins_by_team
-from bayesrapm.forecasting.shares import SEASON
-from bayesrapm.forecasting.turnover import turnover_sd
+from bayesrapm.forecasting.minutes import SEASON
+from bayesrapm.forecasting.simulation import MERIT, home_wins, turnover_sd, wins_by_team
 from bayesrapm.model.index import summing
-from bayesrapm.results.predict import game_noise
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 from tests.tables import who_played
 
 # Simulated games can be tied, which leaves their winners unknown.

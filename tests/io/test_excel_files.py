@@ -9,7 +9,7 @@ import xlsxwriter
 from python_calamine import load_workbook
 
 import bayesrapm as br
-from bayesrapm.io import workbooks
+from bayesrapm.io import tables as workbooks
 from bayesrapm.io.tables import opened
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from bayesrapm import InputError, Stints, read_stints, write_stints, write_table
-from bayesrapm.data.dates import dates
+from bayesrapm.data.cells import dates
 
 
 def as_csv(table, **options):

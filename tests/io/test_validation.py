@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from bayesrapm import DataWarning, InputError, Stints, read_stints
-from bayesrapm.io import limits
+from bayesrapm import DataWarning, InputError, Stints, limits, read_stints
 
 
 def test_rows_without_possessions_are_counted_quietly(table):

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm.results.margins import expected_margins
-from bayesrapm.results.read import Result
+from bayesrapm.analysis.margins import expected_margins
+from bayesrapm.results.result import Result
 from tests import planted
 from tests.planted import SIDES, dummies, members, noise_of
 from tests.textbook import Solution, by_id, net_rows, side_rows

@@ -8,8 +8,8 @@ from matplotlib.colors import same_color
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm.results.predict import observed, predictive
-from bayesrapm.results.read import Result
+from bayesrapm.analysis.predict import observed, predictive
+from bayesrapm.results.result import Result
 
 
 def row_names(axes):

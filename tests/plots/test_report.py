@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 import bayesrapm as br
 from bayesrapm import live
 from bayesrapm.plots.page import differences
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 from tests.plots.reader import written
 
 FORMAT_1 = Path(__file__).parents[1] / "results" / "format_1"

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import bayesrapm as br
 from bayesrapm.plots.page.teams import Teams
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 from tests.plots.reader import written
 
 STRENGTH, ESTIMATE = ["Strength", "Low", "High"], ["mean", "lower", "upper"]

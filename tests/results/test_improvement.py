@@ -9,10 +9,9 @@ from numpy.testing import assert_allclose
 
 import bayesrapm as br
 from bayesrapm import live
-from bayesrapm.exact.filter import run_filter
-from bayesrapm.exact.smoother import season_posteriors
-from bayesrapm.results.across_seasons import _as_fitted
-from bayesrapm.results.read import Result
+from bayesrapm.analysis.careers import _as_fitted
+from bayesrapm.exact.kalman import run_filter, season_posteriors
+from bayesrapm.results.result import Result
 from tests.textbook import game_logs
 
 RELEASED = ["format_1/random_walk.nc", "format_1/walk_sides.nc", "format_2/walk_logs.nc"]

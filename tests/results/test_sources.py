@@ -1,5 +1,5 @@
 import bayesrapm as br
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 
 def test_a_saved_result_knows_its_files_and_what_was_left_out(seasons, tmp_path):

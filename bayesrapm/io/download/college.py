@@ -3,16 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.dates import dates
+from bayesrapm.data.cells import dates
 from bayesrapm.data.games import TEAMS
 from bayesrapm.data.players import merge_players
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.io.college import college_ids
 from bayesrapm.io.columns import require
-from bayesrapm.io.download.cache import Cache
 from bayesrapm.io.download.leagues import LeagueSeason
 from bayesrapm.io.download.published import FINAL_SCORES, Published, slot_columns
+from bayesrapm.io.download.transfer import Cache
 from bayesrapm.io.players import parse_players
 
 SLOTS = slot_columns(*SIDES)

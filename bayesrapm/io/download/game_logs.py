@@ -4,9 +4,9 @@ import pandas as pd
 
 from bayesrapm.data.games import TEAMS
 from bayesrapm.io.columns import require
-from bayesrapm.io.download.cache import Cache
 from bayesrapm.io.download.leagues import LeagueSeason
 from bayesrapm.io.download.professional import file_address
+from bayesrapm.io.download.transfer import Cache
 
 COUNTS = {
     "fg3a": "three_pointers_attempted",

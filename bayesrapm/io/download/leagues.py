@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from bayesrapm.data.calendar import nba_season
-from bayesrapm.data.selection import OneOrMore, listed
+from bayesrapm.data.games import OneOrMore, listed
 from bayesrapm.errors import InputError, require_choice
 
 # The year in which the source's first season starts.

@@ -5,9 +5,9 @@ import pandas as pd
 from bayesrapm.data.players import merge_players
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.io.columns import require
-from bayesrapm.io.download.cache import Cache
 from bayesrapm.io.download.leagues import FIRST_SEASON, LeagueSeason
 from bayesrapm.io.download.professional import file_address
+from bayesrapm.io.download.transfer import Cache
 from bayesrapm.io.players import parse_players
 
 LONGEST_CAREER = 24  # years from the draft

@@ -5,13 +5,12 @@ import pandas as pd
 
 from bayesrapm.data import cells
 from bayesrapm.data.calendar import PLAYOFF_DIGIT, REGULAR_DIGIT
-from bayesrapm.data.dates import dates
+from bayesrapm.data.cells import dates
 from bayesrapm.data.games import TEAMS
 from bayesrapm.io.columns import require
-from bayesrapm.io.download.cache import Cache
 from bayesrapm.io.download.leagues import LeagueSeason
 from bayesrapm.io.download.published import FINAL_SCORES, Published, slot_columns
-from bayesrapm.io.download.transfer import NotPublishedError
+from bayesrapm.io.download.transfer import Cache, NotPublishedError
 from bayesrapm.io.games import TEAM_IDS
 
 SLOTS = slot_columns("off_player", "def_player")

@@ -6,14 +6,14 @@ import pandas as pd
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
-from bayesrapm.io.biographies import without_impossible
-from bayesrapm.io.build import build_stints
 from bayesrapm.io.download import college, people, professional
-from bayesrapm.io.download.cache import Cache
 from bayesrapm.io.download.game_logs import fetch_box_scores, game_logs
 from bayesrapm.io.download.leagues import LeagueSeason
 from bayesrapm.io.download.published import FINAL_SCORES, Published
+from bayesrapm.io.download.transfer import Cache
 from bayesrapm.io.download.whole_games import describe_missing, games_to_play, whole_games
+from bayesrapm.io.players import without_impossible
+from bayesrapm.io.read import build_stints
 from bayesrapm.io.schedules import parse_schedule, with_listed_scores
 
 INCOMPLETE_GAME = "an incomplete game"

@@ -14,11 +14,11 @@ from scipy import sparse
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_choice, require_positive
 from bayesrapm.model.index import CoefficientIndex, Columns, locate
-from bayesrapm.model.motion import Motion, Route
 from bayesrapm.model.priors import Prior, PriorLike, is_prior
 from bayesrapm.model.roster import Records
 from bayesrapm.model.scales import Scale
 from bayesrapm.model.statistics import Statistics
+from bayesrapm.model.transition import Motion, Route
 
 OVER_TIME = ("constant", "drift", "fresh")
 # A fresh term with no proper prior. A forecast holds it at its last value.

@@ -11,12 +11,12 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.forward import Forward
 from bayesrapm.model.index import NO_LABELS, Columns, locate, pick
-from bayesrapm.model.motion import Motion
+from bayesrapm.model.observation import BOTH_SIDES
 from bayesrapm.model.roster import Records
-from bayesrapm.model.rows import BOTH_SIDES
 from bayesrapm.model.scales import scale_key
 from bayesrapm.model.seasons import season_index
 from bayesrapm.model.terms.base import REFIT, Calibration, Term
+from bayesrapm.model.transition import Motion
 from bayesrapm.model.usual import Usual
 
 HOME, COVARIATES, SCORING_LEVELS = "home_advantage", "covariate_effect", "scoring_level"

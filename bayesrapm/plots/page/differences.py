@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.read import Result
+from bayesrapm.analysis.marginals import StudentT
+from bayesrapm.results.result import Result
 
 # Leaving out an s this small changes a difference's sd by 1%.
 NEGLIGIBLE = 0.02

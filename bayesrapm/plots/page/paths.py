@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from bayesrapm.analysis.history import daily_ratings, dated_games
 from bayesrapm.data.fading import day_numbers
 from bayesrapm.errors import InputError
-from bayesrapm.results.history import daily_ratings, dated_games
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 # How many mornings to show, by the most coefficients that a season may have. Each takes time as the
 # cube of that number: a twentieth of a second for the NBA, and many seconds for a college season.

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from bayesrapm.plots import checks, leaders, seasons, sides
 from bayesrapm.plots.choosing import choose, titled
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 # In inches. Drawn about as wide as a phone, a plot's text keeps its size there.
 PHONE_WIDTH = 4.0

@@ -2,11 +2,11 @@
 
 import pandas as pd
 
+from bayesrapm.analysis.careers import projection
+from bayesrapm.analysis.ratings import season_table
 from bayesrapm.data.players import distinct_names
 from bayesrapm.model.index import locate
-from bayesrapm.results.careers import projection
-from bayesrapm.results.read import Result
-from bayesrapm.results.summaries import season_table
+from bayesrapm.results.result import Result
 
 RATING = ["mean", "lower", "upper", "p_positive", "offense", "defense"]
 # Whoever has played in none of this many of the latest seasons is taken to have retired.

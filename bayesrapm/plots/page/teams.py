@@ -18,10 +18,10 @@ from bayesrapm.forecasting.lineups import (
     played_together,
     season_belief,
 )
-from bayesrapm.forecasting.rosters import latest_roster
+from bayesrapm.forecasting.minutes import latest_roster
 from bayesrapm.model.index import selecting
 from bayesrapm.plots.page.players import person
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 BEST_LINEUPS = 10
 LINEUP_POSSESSIONS = 25

@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.analysis.marginals import StudentT
+from bayesrapm.data.appearances import Appearances
 from bayesrapm.data.fading import day_numbers
+from bayesrapm.data.games import teams_by_side
 from bayesrapm.data.players import Players, find
-from bayesrapm.errors import InputError
+from bayesrapm.errors import InputError, progress
 from bayesrapm.exact.daily import (
     Morning,
     earlier_seasons,
@@ -21,13 +24,11 @@ from bayesrapm.exact.daily import (
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.model.index import CoefficientIndex, locate
 from bayesrapm.model.model import Model
-from bayesrapm.model.roster import Records
-from bayesrapm.model.space import Period, StateSpace
+from bayesrapm.model.roster import Records, roster
+from bayesrapm.model.state_space import Period, StateSpace
 from bayesrapm.model.statistics import Statistics
-from bayesrapm.progress import progress
-from bayesrapm.results import hindsight
-from bayesrapm.results.marginals import StudentT
-from bayesrapm.results.read import Result
+from bayesrapm.model.terms.library import Group
+from bayesrapm.results.result import Result
 
 
 def history(
@@ -118,7 +119,7 @@ def daily_ratings(
     with one_thread_pool():
         period = result.period(number)
         model, records = result.model, period.records
-        foresees = hindsight.groups_by_team, hindsight.expects_by_playing_time
+        foresees = groups_by_team, expects_by_playing_time
         replay = _without_hindsight if any(each(model, records) for each in foresees) else _replayed
         each_day = progress(
             replay(result, number, period, ids, days), "Replaying", total=len(days), unit=" days"
@@ -143,24 +144,24 @@ def _without_hindsight(
 ) -> _Mornings:
     """The season starts again whenever a change of roster alters what its earlier days mean."""
     model, scales = result.model, result.structure["scales"]
-    in_prior = hindsight.expects_by_playing_time(model, own.records)
+    in_prior = expects_by_playing_time(model, own.records)
     if in_prior:
         restarts = days
     else:
-        restarts = hindsight.days_after_moves(own)
+        restarts = days_after_moves(own)
         state, prior, _ = _starting_point(
             result, number, own, ids, day_numbers(own.stints.games["date"])[0]
         )
     for run in np.split(days, np.searchsorted(days, restarts)):
         if not len(run):
             continue
-        period = replace(own, records=hindsight.records_on(run[-1], model, own))
+        period = replace(own, records=records_on(run[-1], model, own))
         if in_prior:
             space = StateSpace.of(model, [period], dict.fromkeys(model.sides, ids))
             state, prior = space.steps[-1].index, first_morning(space, scales, None)
         first = replace(prior, covariance=prior.covariance.copy())
         for day, morning in zip(run, mornings(model, period, first, run), strict=True):
-            yield state, hindsight.records_on(day, model, own), morning
+            yield state, records_on(day, model, own), morning
 
 
 def _starting_point(
@@ -205,3 +206,51 @@ def _ratings(
         mean = morning.mean[own].sum(0) + loadings @ morning.mean[places]
         ratings[name] = StudentT(mean, morning.noise_variance * variance, max(morning.df, 30))
     return ratings
+
+
+# MERGED: A season's roster as it stood on each morning.
+# MERGED:
+# MERGED: A fit knows a player's last team and playing time for the whole season. A day's ratings mu
+def groups_by_team(model: Model, records: Records) -> bool:
+    return any(isinstance(t, Group) and t.column not in records.players for t in model.terms)
+
+
+def expects_by_playing_time(model: Model, records: Records) -> bool:
+    """Whether the season's own playing time is in its prior. Later seasons read the one before."""
+    traits = [model.forward.traits, model.forward.entry_spread]
+    first = model.joint and records.year == model.forward.first_year
+    return first and any("playing_time" in each.names for each in traits)
+
+
+def days_after_moves(period: Period) -> np.ndarray:
+    """The mornings on which some player is first known to have changed teams within the season."""
+    played = Appearances.of(period.stints)
+    team = pd.Series(pd.factorize(teams_by_side(played.games))[0][2 * played.game + played.side])
+    return np.unique(played.day[team.groupby(played.player).diff().fillna(0) != 0]) + 1
+
+
+def records_on(day: int, model: Model, period: Period) -> Records:
+    """Those who have yet to play have no playing time, and last season's team."""
+    records, stints = period.records, period.stints
+    whole = records.latest_roster
+    earlier = {year: records.rosters[year] for year in records.rosters if year < records.year}
+    begun = day_numbers(stints.games["date"]) < day
+    known = [*earlier.values(), *([roster(stints.take_games(begun))] if begun.any() else [])]
+    teams = pd.concat([whole[:0], *known]).groupby(level=0)["last_team"].last()
+    own = whole.assign(last_team=teams.reindex(whole.index).fillna(""), possessions=1.0, share=0.0)
+    if known:
+        latest = known[-1][["possessions", "share"]].reindex(whole.index, fill_value=0)
+        own = own.assign(possessions=latest["possessions"])
+    if begun.any():
+        own = own.assign(share=_as_first_scaled(latest["share"], known[-1], model))
+    return replace(records, rosters=earlier | {records.year: own}, day=day)
+
+
+def _as_first_scaled(share: pd.Series, played: pd.DataFrame, model: Model) -> pd.Series:
+    """The model standardises by the whole season's mean and sd. This gives the morning's own."""
+    traits = [*model.forward.traits.each, *model.forward.entry_spread.each]
+    trait = next((each for each in traits if each.name == "playing_time"), None)
+    if trait is None:
+        return share
+    centre = np.average(played["share"], weights=played["possessions"])
+    return trait.centre + trait.scale * (share - centre) / (played["share"].std(ddof=0) or 1)

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.analysis.marginals import tails
 from bayesrapm.data.players import names
 from bayesrapm.errors import InputError
-from bayesrapm.results.marginals import tails
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 MIN_POSSESSIONS = 500
 TOP = (25, 50)

@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from bayesrapm.analysis.projection import project, records_for
 from bayesrapm.data.calendar import LONGEST_GAP, season_years
 from bayesrapm.data.games import with_rest_after
 from bayesrapm.data.players import with_id_type
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.model.index import summing
-from bayesrapm.results.projection import project, records_for
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 
 def expected_margins(result: Result, stints: Stints, by: str) -> tuple[np.ndarray, np.ndarray]:

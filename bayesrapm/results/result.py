@@ -12,15 +12,15 @@ from bayesrapm.data.appearances import Appearances
 from bayesrapm.data.league import League
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
-from bayesrapm.exact.posterior import Posterior
+from bayesrapm.exact.gaussian import Posterior
 from bayesrapm.lazy import LazyMapping
 from bayesrapm.model.index import CoefficientIndex, locate
 from bayesrapm.model.model import Model
 from bayesrapm.model.naming import address
+from bayesrapm.model.observation import Rows
 from bayesrapm.model.recent_play import RecentPlay
 from bayesrapm.model.roster import Records, Rosters, roster
-from bayesrapm.model.rows import Rows
-from bayesrapm.model.space import Period
+from bayesrapm.model.state_space import Period
 from bayesrapm.results.draws import flat_draws
 from bayesrapm.results.fit import Season
 from bayesrapm.results.format_1 import migrate

@@ -17,13 +17,13 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.limits import require_coefficients
 from bayesrapm.model.index import NO_LABELS, CoefficientIndex, locate, selecting
 from bayesrapm.model.model import Model
-from bayesrapm.model.motion import PERSISTENCE, Motion, Values
+from bayesrapm.model.observation import Rows
 from bayesrapm.model.roster import Records
-from bayesrapm.model.rows import Rows
 from bayesrapm.model.seasons import last_season, validation_cuts
 from bayesrapm.model.statistics import Statistics
 from bayesrapm.model.terms.base import Calibration, Term
 from bayesrapm.model.terms.standard import CONTEXT, EFFECTS
+from bayesrapm.model.transition import PERSISTENCE, Motion, Values
 
 # The league's average rating is held at zero as firmly as by this many possessions: to about 0.1.
 AVERAGE_POSSESSIONS = 2.5e6

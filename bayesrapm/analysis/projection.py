@@ -14,7 +14,7 @@ from bayesrapm.model.roster import Records
 from bayesrapm.model.terms.base import REFIT, Term
 from bayesrapm.model.terms.standard import EFFECTS
 from bayesrapm.results.fit import Season
-from bayesrapm.results.read import Result
+from bayesrapm.results.result import Result
 
 
 @dataclass(frozen=True)

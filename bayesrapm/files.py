@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from bayesrapm.interrupts import interruptible
-
 type PathLike = str | os.PathLike[str]
 
 # In seconds. A lock outlasts its process only if that died on another machine.
@@ -32,9 +30,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
             raise OSError(errno.EACCES, "it is read-only. Allow writing, or choose another name")
         is_stream = target.exists() and not target.is_file()
         finish = _pour if is_stream else _move
-        with interruptible() as stop_if_interrupted, _scratch(target, is_stream) as scratch:
+        with _scratch(target, is_stream) as scratch:
             yield scratch
-            stop_if_interrupted()
             finish(scratch, target)
     except OSError as error:
         raise OSError(error.errno, f"Cannot write {path}: {_cause(error)}.") from error

@@ -3,7 +3,9 @@
 import gc
 import io
 import os
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -20,7 +22,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         from bayesrapm.cli import commands, questions
 
     try:
-        with warnings.catch_warnings():
+        with _interruptible(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(
                 f"warning: {message}", file=sys.stderr
             )
@@ -40,6 +42,33 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Let Ctrl-C or a request to terminate unwind the block, so that no scratch file is left.
+
+    Python drops an exception that is raised in a finalizer, and some libraries do in their
+    callbacks. So the signal is remembered, and takes its usual effect when the block ends.
+    """
+    usual = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
+    received: list[int] = []
+
+    def receive(number: int, _frame: object) -> None:
+        received.append(number)
+        raise KeyboardInterrupt
+
+    # Only the main thread may set handlers, and a signal that the shell ignores stays ignored.
+    in_main = threading.current_thread() is threading.main_thread()
+    borrowed = [number for number in usual if in_main and signal.getsignal(number) == usual[number]]
+    replaced = {number: signal.signal(number, receive) for number in borrowed}
+    try:
+        yield
+    finally:
+        for number, handler in replaced.items():
+            signal.signal(number, handler)
+        if received:
+            signal.raise_signal(received[-1])
 
 
 @contextmanager

@@ -15,7 +15,6 @@ import xxhash
 from bayesrapm import live
 from bayesrapm.errors import InputError, require_type
 from bayesrapm.files import PathLike, exclusively, replacing
-from bayesrapm.interrupts import interruptible
 from bayesrapm.model.terms.base import Term
 from bayesrapm.results.heaps import GuardedFile
 from bayesrapm.results.own_terms import SavedTerm, evaluated
@@ -142,8 +141,7 @@ def _attributes(path: PathLike) -> dict[str, Any]:
 def _read(path: PathLike) -> xr.DataTree:
     """The file's groups, or none if it is not marked as a result."""
     try:
-        # Ctrl-C can land in a read that HDF5 asked for, and must not pass for damage.
-        with interruptible(), GuardedFile(path) as source:
+        with GuardedFile(path) as source:
             # Looked at first, as h5netcdf prints a traceback of its own if the root is damaged.
             if "structure" not in _attributes(path):
                 return xr.DataTree()
@@ -151,6 +149,9 @@ def _read(path: PathLike) -> xr.DataTree:
     except (MemoryError, PermissionError):
         raise
     except Exception as error:  # HDF5 and its readers have no one way of saying so
+        # Ctrl-C can land in a read that HDF5 asked for, and must not pass for damage.
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise KeyboardInterrupt from None
         raise InputError(f"{path} {_DAMAGED} ({error}).") from None
 
 

@@ -1,11 +1,9 @@
 import errno
 import os
-import signal
 import stat
 import subprocess
 import sys
 import threading
-from contextlib import suppress
 
 import pandas as pd
 import pytest
@@ -14,7 +12,7 @@ import bayesrapm as br
 from bayesrapm import files
 from bayesrapm.files import replacing
 
-pytestmark = pytest.mark.skipif(os.name != "posix", reason="modes, pipes and signals are POSIX's")
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="modes and pipes are POSIX's")
 FRAME = pd.DataFrame({"a": [1]})
 
 
@@ -79,26 +77,10 @@ def test_a_full_disk_is_named(old, monkeypatch):
     assert is_untouched(old)
 
 
-@pytest.mark.parametrize("then", [None, RuntimeError])
-def test_ctrl_c_counts_even_if_a_library_swallows_it(old, then):
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+def test_ctrl_c_leaves_the_old_file_and_nothing_else(old):
     with pytest.raises(KeyboardInterrupt), replacing(old) as scratch:
         scratch.write_text("half")
-        with suppress(KeyboardInterrupt):
-            signal.raise_signal(signal.SIGINT)
-        if then:
-            raise then
-    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
-    assert is_untouched(old)
-
-
-def test_termination_leaves_nothing_behind(old):
-    program = (
-        "import signal, sys; from bayesrapm.files import replacing\n"
-        "with replacing(sys.argv[1]) as scratch:\n"
-        "    scratch.write_text('half'); signal.raise_signal(signal.SIGTERM)"
-    )
-    assert subprocess.run([sys.executable, "-c", program, old]).returncode == -signal.SIGTERM
+        raise KeyboardInterrupt
     assert is_untouched(old)
 
 

@@ -3,10 +3,8 @@
 import itertools
 import re
 import resource
-import signal
 import subprocess
 import sys
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -125,16 +123,15 @@ def test_ctrl_c_during_a_load_is_not_taken_for_damage(idata, tmp_path, monkeypat
 
     def interrupted(file, buffer):
         if next(reads) == read:
-            with suppress(KeyboardInterrupt):
-                signal.raise_signal(signal.SIGINT)
-            raise SystemError("as HDF5 may report it")
+            try:
+                raise KeyboardInterrupt
+            except KeyboardInterrupt as interrupt:
+                raise SystemError("as HDF5 may report it") from interrupt
         return readinto(file, buffer)
 
     monkeypatch.setattr(GuardedFile, "readinto", interrupted)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         br.load(tmp_path / "fit.nc")
-    signal.signal(signal.SIGINT, before)
 
 
 def test_a_full_disk_on_the_command_line_is_one_line_of_error(stints, tmp_path):
@@ -150,19 +147,13 @@ def test_a_full_disk_on_the_command_line_is_one_line_of_error(stints, tmp_path):
     assert "Traceback" not in run.stderr and len(list(tmp_path.iterdir())) == 1
 
 
-def test_ctrl_c_stops_a_save_even_if_a_library_swallows_it(idata, tmp_path, monkeypatch):
-    render = xr.DataTree.to_netcdf
+def test_ctrl_c_during_a_save_leaves_nothing_behind(idata, tmp_path, monkeypatch):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
 
-    def swallowing(*arguments, **options):
-        with suppress(KeyboardInterrupt):
-            signal.raise_signal(signal.SIGINT)
-        return render(*arguments, **options)
-
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", swallowing)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    monkeypatch.setattr(xr.DataTree, "to_netcdf", interrupted)
     with pytest.raises(KeyboardInterrupt):
         br.save(idata, tmp_path / "fit.nc")
-    signal.signal(signal.SIGINT, before)
     assert not list(tmp_path.iterdir())
 
 

@@ -13,7 +13,7 @@ from joblib import Parallel, delayed
 from bayesrapm.analysis.marginals import tails
 from bayesrapm.data.appearances import Appearances
 from bayesrapm.data.games import in_seasons, latest
-from bayesrapm.data.league import TeamNames
+from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.data.tallies import outcome_columns
 from bayesrapm.errors import InputError, progress, require_choice, require_positive, require_type
@@ -21,8 +21,8 @@ from bayesrapm.estimators.base import RAPM
 from bayesrapm.evaluation.outside import OutsideForecasts, OutsideRatings, outside_entrant
 from bayesrapm.evaluation.scores import HOME_ONLY, Backtest, score
 from bayesrapm.evaluation.trial import Entrant, Fitter, Trial
-from bayesrapm.forecasting.expected import Outlook
-from bayesrapm.forecasting.known import known_rosters
+from bayesrapm.forecasting.minutes import Outlook
+from bayesrapm.forecasting.resolve import Resolver
 from bayesrapm.io.tables import ArrowFrame, Source
 from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.targets import POINTS, Measure
@@ -251,7 +251,7 @@ def _before_the_game(
     by_game = targets.extra.groupby(targets.game)
     fixed = by_game.first().loc[:, (by_game.nunique() <= 1).all()].set_axis(targets.games.index)
     games = targets.games.join(fixed.drop(columns=targets.games.columns, errors="ignore"))
-    rosters = known_rosters(source, games, stints, teams)
+    rosters = Resolver(League(stints, teams), source).rosters(games)
     mornings = stints.games["date"].to_numpy()[known]
     return Outlook(Appearances.of(stints), games, rosters, stints, mornings=mornings).stints()
 

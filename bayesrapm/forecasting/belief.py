@@ -10,9 +10,25 @@ from scipy import sparse
 
 from bayesrapm.analysis.marginals import StudentT
 from bayesrapm.analysis.projection import Projection, project, records_for
-from bayesrapm.forecasting.scoreboard import scoreboard_share
+from bayesrapm.exact.game_noise import RECENT_GAMES
+from bayesrapm.model.covariates import surviving_share
 from bayesrapm.model.index import CoefficientIndex, selecting
+from bayesrapm.model.terms.standard import COVARIATES
 from bayesrapm.results.result import Result
+
+
+def scoreboard_share(result: Result) -> float:
+    """What a point of rating adds to the final margin, per 100 possessions.
+
+    A model with the running lead rates players at an even score, and teams give back part of any
+    lead. For other models it is 1.
+    """
+    (lead,) = result.indexes[-1].find(COVARIATES, pd.Index(["running_lead"]))
+    if lead < 0 or not result.model.observation.measure.target.is_points:
+        return 1.0
+    stints = result.stints
+    recent = stints.game >= len(stints.games) - RECENT_GAMES
+    return float(surviving_share(stints, result.latest.mean[lead])[recent].mean())
 
 
 @dataclass(frozen=True)

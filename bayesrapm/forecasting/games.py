@@ -10,26 +10,30 @@ from bayesrapm.analysis.margins import years_of
 from bayesrapm.analysis.predict import predictive
 from bayesrapm.analysis.projection import nearest_season, project, records_for
 from bayesrapm.data.games import game_days, teams_by_side
-from bayesrapm.data.league import TeamNames
+from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.matching import twice_in_a_day
 from bayesrapm.data.players import names
 from bayesrapm.data.scores import SCORES
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.forecasting.known import (
+from bayesrapm.forecasting.minutes import Outlook
+from bayesrapm.forecasting.pace import game_length
+from bayesrapm.forecasting.resolve import (
     Absences,
-    known_games,
-    outlook,
+    Resolver,
     require_points,
     require_scheduled_columns,
 )
-from bayesrapm.forecasting.pace import game_length
 from bayesrapm.io.tables import Source
 from bayesrapm.model.index import CoefficientIndex
 from bayesrapm.model.targets import POINTS
 from bayesrapm.model.terms.standard import SCORING_LEVELS
 from bayesrapm.results.result import Result
+
+# A fit has one scoring level a season, but scoring rises as a season goes on. So totals are moved
+# by what the fit missed in this many of the latest games.
+LATEST_GAMES = 200
 
 
 def forecast(
@@ -85,9 +89,10 @@ def forecast(
     result = Result(idata)
     require_points(result, "forecast")
     game_minutes = game_length(result.stints, game_minutes)
-    games = _games_to_come(result, schedule, rosters, teams)
+    resolver = Resolver(League(result.stints, teams), rosters)
+    games = _games_to_come(resolver, schedule)
     require_scheduled_columns(result, games)
-    stints = outlook(result, games, rosters, out, game_minutes, teams).stints()
+    stints = Outlook.of(result, resolver, games, out, game_minutes).stints()
     margin = predictive(result, stints, "game", trusted=True)
     table = stints.games[["date", "home_team", "away_team"]].assign(
         **margin.interval(ci_prob), p_home_win=1 - margin.cdf(0), possessions=stints.game_weight
@@ -95,7 +100,7 @@ def forecast(
     if len(result.model.sides) == 1:
         return table
     with one_thread_pool():
-        total = expected_totals(result, stints)
+        total = _expected_totals(result, stints)
     points = {"home_points": (total + margin.mean) / 2, "away_points": (total - margin.mean) / 2}
     return table.assign(**points, total=total)
 
@@ -135,26 +140,27 @@ def expected_minutes(
     """
     result = Result(idata)
     game_minutes = game_length(result.stints, game_minutes)
-    games = _games_to_come(result, schedule, rosters, teams)
-    shares = outlook(result, games, rosters, out, game_minutes, teams).checked().shares()
+    resolver = Resolver(League(result.stints, teams), rosters)
+    games = _games_to_come(resolver, schedule)
+    outlook = Outlook.of(result, resolver, games, out, game_minutes)
+    shares = outlook.require_enough_players().shares()
     side, ids = shares["side"].to_numpy(), pd.Index(shares["player_id"])
     table = {"team": teams_by_side(games)[side], "name": names(result.players, ids)}
     minutes = game_minutes * shares["share"].to_numpy()
     return pd.DataFrame(table | {"minutes": minutes}, [games.index[side // 2], ids])
 
 
-def _games_to_come(
-    result: Result, schedule: Source, rosters: Source | None, teams: TeamNames
-) -> pd.DataFrame:
-    games = known_games(schedule, rosters, result.stints, teams)
+def _games_to_come(resolver: Resolver, schedule: Source) -> pd.DataFrame:
+    """The schedule's games that are not postponed, without any scores."""
+    games, played = resolver.games(schedule), resolver.league.played.games
     if "postponed" in games:
         games = games[~games["postponed"]]
     if games.empty:
         raise InputError("Every game of the schedule is marked as postponed.")
-    if len(twice := twice_in_a_day(games)) and not len(twice_in_a_day(result.stints.games)):
+    if len(twice := twice_in_a_day(games)) and not len(twice_in_a_day(played)):
         day, team = twice.iloc[0]
         warn(f"The schedule has {team} play twice on {day:%Y-%m-%d}.", DataWarning)
-    if (fitted := game_days(games) <= game_days(result.stints.games).max()).any():
+    if (fitted := game_days(games) <= game_days(played).max()).any():
         warn(
             f"{fitted.sum():,} of these games, such as {games.index[fitted][0]}, are no later than "
             "the fit's last, so it may know their outcomes. Score forecasts with backtest.",
@@ -163,22 +169,17 @@ def _games_to_come(
     return games.drop(columns=["postponed", *SCORES], errors="ignore")
 
 
-# MERGED: The points that both sides score between them, from a fit of offense and defense.
-# A fit has one scoring level a season, but scoring rises as a season goes on. So totals are moved
-# by what the fit missed in this many of the latest games.
-LATEST_GAMES = 200
-
-
-def expected_totals(result: Result, stints: Stints) -> np.ndarray:
+def _expected_totals(result: Result, stints: Stints) -> np.ndarray:
+    """The points that both sides score between them in each game."""
     games = len(result.stints.games)
     latest = result.stints.take_games(np.arange(games) >= games - LATEST_GAMES)
     assert latest.points is not None
-    missed = (latest.points.sum() - _from_ratings(result, latest).sum()) / latest.weight.sum()
-    return _from_ratings(result, stints) + missed * stints.game_weight
+    missed = (latest.points.sum() - _model_totals(result, latest).sum()) / latest.weight.sum()
+    return _model_totals(result, stints) + missed * stints.game_weight
 
 
-def _from_ratings(result: Result, stints: Stints) -> np.ndarray:
-    """A term of neither offense nor defense cancels in the sum."""
+def _model_totals(result: Result, stints: Stints) -> np.ndarray:
+    """Each game's total by the model. Terms of neither offense nor defense cancel in the sum."""
     model = replace(
         result.model,
         terms=[term for term in result.model.terms if term.side],

@@ -17,7 +17,7 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_positive
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.belief import RatingBelief
-from bayesrapm.forecasting.known import require_points
+from bayesrapm.forecasting.resolve import require_points
 from bayesrapm.model.index import as_sparse, selecting, summing
 from bayesrapm.model.roster import Records, roster
 from bayesrapm.model.terms.base import Term
@@ -26,6 +26,9 @@ from bayesrapm.results.own_terms import TRAINING_ROW, SavedTerm
 from bayesrapm.results.result import Result
 
 MOST_LINEUPS = 500_000
+# An author's term is evaluated by putting each lineup into this many of its team's stints, or into
+# fewer if that makes too many rows.
+_TRIALS, _FEWEST_TRIALS, _MOST_ROWS = 400, 4, 200_000
 
 
 def lineups(
@@ -79,12 +82,14 @@ def lineups(
     number = result.number(season)
     stints = result.season_stints(number)
     whole, ids = stints.lineups.shape[2], stints.player_ids
-    size, team = whole if size is None else size, League(stints).team(team)
+    team = League(stints).team(team)
+    size = whole if size is None else size
     if size not in range(1, whole + 1):
         raise InputError(f"size must be a whole number from 1 to {whole}; got {size!r}.")
-    seen = played_together(stints, pd.Index([team]), int(size))
+    size = int(size)
+    seen = played_together(stints, pd.Index([team]), size)
     if not min_possessions:
-        seen = seen.reindex(seen.index.union(_possible(stints, team, int(size))))
+        seen = seen.reindex(seen.index.union(_possible_lineups(stints, team, size)))
     seen = seen.fillna({"possessions": 0}).query("possessions >= @min_possessions")
     if seen.empty:
         raise InputError(
@@ -96,7 +101,7 @@ def lineups(
     members = members_of(seen.index)
     written = np.array(names(result.players, ids), object)[members]
     columns = {"name": [", ".join(each) for each in written]} | rated.summary(ci_prob)
-    slots = [f"player_{slot + 1}" for slot in range(int(size))]
+    slots = [f"player_{slot + 1}" for slot in range(size)]
     index = pd.MultiIndex.from_arrays([ids[each] for each in members.T], names=slots)
     table = pd.DataFrame(columns, seen.index).assign(**seen)
     table = table.set_axis(index if size > 1 else ids[members[:, 0]])
@@ -105,14 +110,12 @@ def lineups(
 
 def season_belief(result: Result, number: int) -> RatingBelief:
     """A season's ratings above its average player, with the other effects that lineups have."""
-    year, others = (
-        result.years[number],
-        {
-            name: labels
-            for name, labels in result.indexes[number].labels.items()
-            if isinstance(term := result.model[name], Pairs | SavedTerm) or is_team_effect(term)
-        },
-    )
+    year = result.years[number]
+    others = {
+        name: labels
+        for name, labels in result.indexes[number].labels.items()
+        if isinstance(term := result.model[name], Pairs | SavedTerm) or is_team_effect(term)
+    }
     possessions = result.rosters[year]["possessions"]
     return RatingBelief.of(result, year, possessions.index, others).above(possessions)
 
@@ -122,7 +125,10 @@ def is_team_effect(term: Term) -> bool:
 
 
 def played_together(stints: Stints, teams: pd.Index, size: int) -> pd.DataFrame:
-    """What was observed, by team and by the positions of `size` players on court together."""
+    """The observed possessions, net_rating and on_off of every `size` players on court together.
+
+    The index has the team, and then each player's position in `stints.player_ids`.
+    """
     team = teams.get_indexer(teams_by_side(stints.games)).reshape(-1, 2)[stints.game]
     stint, side = np.nonzero(team >= 0)
     team, lineup = team[stint, side], np.sort(stints.lineups[stint, side])
@@ -174,17 +180,13 @@ def lineup_ratings(
     return belief.sums(sum(own, as_sparse(found.clip(0), 1.0 * (found >= 0), len(index))))
 
 
-def _possible(stints: Stints, team: str, size: int) -> pd.MultiIndex:
+def _possible_lineups(stints: Stints, team: str, size: int) -> pd.MultiIndex:
+    """Every combination of the players who ended the season with the team."""
     players = np.flatnonzero(roster(stints)["last_team"] == team)
     if (count := math.comb(len(players), size)) > MOST_LINEUPS:
         raise InputError(f"{team} has {count:,} possible lineups. Raise min_possessions.")
     members = np.array(list(itertools.combinations(players, size)), int).reshape(-1, size)
     return pd.MultiIndex.from_arrays([np.full(count, team), *members.T])
-
-
-# MERGED: What an author's term adds to a lineup, found by putting the lineup into real stints.
-# Each lineup is tried in this many of its team's stints, or in fewer if that makes too many rows.
-_SETTINGS, _FEWEST_SETTINGS, _MOST_ROWS = 400, 4, 200_000
 
 
 def lineup_columns(
@@ -194,9 +196,9 @@ def lineup_columns(
 
     Part of a lineup is filled up with opponents, and is measured from a lineup of them alone.
     """
-    count = int(np.clip(_MOST_ROWS // len(members), _FEWEST_SETTINGS, _SETTINGS))
+    count = int(np.clip(_MOST_ROWS // len(members), _FEWEST_TRIALS, _TRIALS))
     codes, distinct = pd.factorize(teams)
-    sampled = np.array([_settings(stints, team, count) for team in distinct])[codes]
+    sampled = np.array([_sample_sides(stints, team, count) for team in distinct])[codes]
     row, side = np.divmod(sampled.ravel(), 2)
     opponents, size = stints.lineups[row, 1 - side], stints.lineups.shape[2]
     own = members.repeat(count, axis=0)
@@ -219,10 +221,10 @@ def lineup_columns(
     parts = []
     for trial, weight in zip(trials, weights, strict=True):
         pair = np.sort(np.stack([trial, opponents], axis=1))
-        placed = _in_settings(stints, row, np.where(side[:, None, None] == 0, pair, pair[:, ::-1]))
-        for turned, each in ((1, placed), (-1, _turned_about(placed))):
+        placed = _with_lineups(stints, row, np.where(side[:, None, None] == 0, pair, pair[:, ::-1]))
+        for direction, each in ((1, placed), (-1, _swap_sides(placed))):
             columns = term.evaluate(each, Records(stints.players, {}, 0))
-            averaging = summing(lineup, weight * turned * sign)
+            averaging = summing(lineup, weight * direction * sign)
             parts.append((columns.labels, averaging @ columns.matrix[as_sampled]))
     labels = pd.Index(np.concatenate([each for each, _ in parts])).unique()
     return labels, sum(
@@ -230,32 +232,34 @@ def lineup_columns(
     )
 
 
-def _settings(stints: Stints, team: str, count: int) -> np.ndarray:
+def _sample_sides(stints: Stints, team: str, count: int) -> np.ndarray:
     """Sides of stints, numbered 2s or 2s + 1, at even steps through the team's possessions."""
     sides = np.flatnonzero((teams_by_side(stints.games) == team).reshape(-1, 2)[stints.game])
     played = np.cumsum(stints.weight[sides // 2])
     return sides[np.searchsorted(played, (np.arange(count) + 0.5) / count * played[-1])]
 
 
-def _in_settings(stints: Stints, row: np.ndarray, lineups: np.ndarray) -> Stints:
-    """These rows in time order, with other lineups."""
+def _with_lineups(stints: Stints, row: np.ndarray, lineups: np.ndarray) -> Stints:
+    """These rows of the stints in time order, without points and with other lineups."""
     order = np.argsort(row, kind="stable")
-    settings = stints.take_rows(row[order]).blind()
-    extra = settings.extra.drop(columns=TRAINING_ROW)
-    return replace(settings, player_ids=stints.player_ids, lineups=lineups[order], extra=extra)
+    taken = stints.take_rows(row[order]).blind()
+    extra = taken.extra.drop(columns=TRAINING_ROW)
+    return replace(taken, player_ids=stints.player_ids, lineups=lineups[order], extra=extra)
 
 
-def _turned_about(stints: Stints) -> Stints:
+def _swap_sides(stints: Stints) -> Stints:
+    """Exchange home and away, in the lineups and in every pair of home_ and away_ columns."""
+
     def other_side(name: object) -> object:
         side, bar, rest = str(name).partition("_")
         return {"home": "away", "away": "home"}.get(side, side) + bar + rest
 
-    def turned(table: pd.DataFrame) -> pd.DataFrame:
+    def swap(table: pd.DataFrame) -> pd.DataFrame:
         return table.rename(columns={n: other_side(n) for n in table if other_side(n) in table})
 
     return replace(
         stints,
         lineups=stints.lineups[:, ::-1],
-        games=turned(stints.games),
-        extra=turned(stints.extra),
+        games=swap(stints.games),
+        extra=swap(stints.extra),
     )

@@ -1,15 +1,16 @@
-"""The possessions and minutes that a game is expected to have."""
+"""Each team's calendar of games, and the possessions and length expected of its next ones."""
 
 import math
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from bayesrapm.data.calendar import OFF_SEASON
-from bayesrapm.data.fading import FadedSums, day_numbers
+from bayesrapm.data.fading import DAYS, FadedSums, day_numbers
+from bayesrapm.data.games import game_days, team_columns
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import require_positive
-from bayesrapm.forecasting.calendar import Calendar
 
 LEAGUE_PACE_HALF_LIFE = 20  # days
 # Seasons open faster than they end. So a season's first games are padded with the last season's
@@ -22,8 +23,34 @@ FIRST_PACE = 100.0
 _LONG_GAME = 92
 
 
+class Calendar:
+    """Both sides of some games, sorted by `team`, a position in `teams`, and then by `day`.
+
+    `side` is 2g for the home team of game g, and 2g + 1 for the away team.
+    """
+
+    def __init__(self, games: pd.DataFrame) -> None:
+        team, self.teams = pd.factorize(pd.concat(team_columns(games), ignore_index=True))
+        team = team.reshape(2, -1).T.ravel()
+        day = game_days(games).repeat(2)
+        order = np.argsort(team * DAYS + day, kind="stable")
+        self.side = order[team[order] >= 0]
+        self.team = team[self.side]
+        self.day = day[self.side]
+
+    def position(self, team: np.ndarray, day: np.ndarray | int) -> np.ndarray:
+        """The position just after each team's last game before each day."""
+        return np.searchsorted(self.team * DAYS + self.day, team * DAYS + day)
+
+    def morning_after(self, day: np.ndarray) -> np.ndarray:
+        """The day after the league's last game before each day, or the day itself if none."""
+        days = np.unique(self.day)
+        last = np.searchsorted(days, day) - 1
+        return np.where(last >= 0, days[last] + 1, day)
+
+
 def game_length(played: Stints, given: float | None) -> float:
-    """In minutes: as given, or 48 as in the NBA, or 40 as in the WNBA and college."""
+    """A game's minutes: as given, or 48 as in the NBA, or 40 as in the WNBA and college."""
     if given is None:
         return 48.0 if np.quantile(played.game_weight, 0.9) > _LONG_GAME else 40.0
     require_positive("game_minutes", given)
@@ -38,23 +65,24 @@ def expected_pace(
     `team` has a position in the calendar's teams for each side.
     """
     pace, days = played.game_weight, day_numbers(played.games["date"])
-    league = FadedSums(0 * days, days, _counted(pace), LEAGUE_PACE_HALF_LIFE)
+    league = FadedSums(np.zeros_like(days), days, _with_ones(pace), LEAGUE_PACE_HALF_LIFE)
     padding = _opening_padding(pace, days)
 
     def league_pace(day: np.ndarray) -> np.ndarray:
-        recent = league.before(0 * day, calendar.morning_after(day))
+        recent = league.before(np.zeros_like(day), calendar.morning_after(day))
         total, games = (recent + padding[np.searchsorted(days, day)]).T
         return np.divide(total, games, out=np.full(len(day), FIRST_PACE), where=games > 0)
 
     # A team's style fades by the game and not by the day, so that it outlasts the summer.
     excess = np.where(days > days.min(), pace - league_pace(days), 0)[calendar.side // 2]
-    teams = FadedSums(calendar.team, np.arange(len(excess)), _counted(excess), TEAM_PACE_HALF_LIFE)
-    total, games = teams.before(team, calendar.before(team, day.repeat(2))).T
+    clock = np.arange(len(excess))
+    teams = FadedSums(calendar.team, clock, _with_ones(excess), TEAM_PACE_HALF_LIFE)
+    total, games = teams.before(team, calendar.position(team, day.repeat(2))).T
     return league_pace(day) + (total / (games + TEAM_PACE_PADDING)).reshape(-1, 2).sum(1)
 
 
 def _opening_padding(pace: np.ndarray, days: np.ndarray) -> np.ndarray:
-    """The possessions and the games to add, once each number of games has been played."""
+    """Row n has the possessions and games that pad the league's sums after its first n games."""
     padding = np.zeros((len(days) + 1, 2))
     starts = np.flatnonzero(np.diff(days, prepend=-np.inf) >= OFF_SEASON)
     for earlier, start in pairwise(starts):
@@ -65,5 +93,5 @@ def _opening_padding(pace: np.ndarray, days: np.ndarray) -> np.ndarray:
     return padding
 
 
-def _counted(values: np.ndarray) -> np.ndarray:
+def _with_ones(values: np.ndarray) -> np.ndarray:
     return np.column_stack([values, np.ones(len(values))])

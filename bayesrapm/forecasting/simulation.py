@@ -1,4 +1,4 @@
-"""Simulating the games of a season, all from the same strengths."""
+"""Simulating the rest of a season, with the doubt in ratings and in who will end up playing."""
 
 from dataclasses import replace
 
@@ -12,12 +12,12 @@ from bayesrapm.analysis.predict import game_noise
 from bayesrapm.analysis.projection import nearest_season, project, project_ratings, records_for
 from bayesrapm.analysis.ratings import season_table
 from bayesrapm.data.games import teams_by_side
+from bayesrapm.data.league import League
 from bayesrapm.exact.gaussian import normal_rows
 from bayesrapm.exact.linalg import row_variances
-from bayesrapm.forecasting.expected import Outlook
-from bayesrapm.forecasting.known import known_rosters
-from bayesrapm.forecasting.minutes import SEASON
-from bayesrapm.forecasting.scoreboard import scoreboard_share
+from bayesrapm.forecasting.belief import scoreboard_share
+from bayesrapm.forecasting.minutes import SEASON, Outlook
+from bayesrapm.forecasting.resolve import Resolver
 from bayesrapm.model.index import summing
 from bayesrapm.results.result import Result
 
@@ -25,6 +25,12 @@ from bayesrapm.results.result import Result
 # closely than past minutes suggest, since over a season weak players are benched or replaced.
 MERIT = 0.4
 _GAMES_AT_ONCE = 64  # so that their margins stay in the cache
+# Turnover, the change that injuries and moves make to a team, is measured over this many seasons.
+PAST_SEASONS = 4
+# What is assumed without past seasons, in points per 100, and how many teams' records it is worth.
+USUAL_TURNOVER_SD, USUAL_TEAMS = 1.0, 5
+# Whoever first played for a team within this much of a season counts as on its opening roster.
+OPENING_ROSTER = 0.15
 
 
 def home_wins(
@@ -75,7 +81,7 @@ def home_wins(
 
 
 def wins_by_team(games: pd.DataFrame, home_won: np.ndarray) -> pd.DataFrame:
-    """By (team, draw), from whether the home side won by (game, draw)."""
+    """Wins by (team, draw), from whether the home side won by (game, draw)."""
     teams, signs = _home_less_away(games)
     return pd.DataFrame(signs @ home_won + (signs < 0).sum(1)[:, None], teams)
 
@@ -84,17 +90,8 @@ def _home_less_away(games: pd.DataFrame) -> tuple[pd.Index, sparse.csr_array]:
     """The teams, and by (team, game): 1 at home, -1 away, and otherwise 0."""
     team, teams = pd.factorize(teams_by_side(games), sort=True)
     signs = np.tile(np.array([1, -1], np.int16), len(games))
-    return pd.Index(teams, name="team"), sparse.csr_array(
-        (signs, (team, np.arange(len(team)) // 2))
-    )
-
-
-# MERGED: The doubt that injuries and roster changes add to a team's strength, from past seasons.
-PAST_SEASONS = 4
-# Whoever first played for a team within this much of a season counts as on its opening roster.
-OPENING = 0.15
-# What is assumed without past seasons, in points per 100, and how many teams' records it is worth.
-USUAL_TURNOVER_SD, USUAL_TEAMS = 1.0, 5
+    game = np.arange(len(team)) // 2
+    return pd.Index(teams, name="team"), sparse.csr_array((signs, (team, game)))
 
 
 def turnover_sd(result: Result, elapsed: float, has_rosters: bool) -> float:
@@ -104,7 +101,8 @@ def turnover_sd(result: Result, elapsed: float, has_rosters: bool) -> float:
     set against those that followed, both at that season's ratings.
     """
     actual = _rest_of_seasons(result, elapsed)
-    changes = _changes(result, actual, has_rosters and not elapsed) if len(actual) else np.empty(0)
+    from_opening = has_rosters and not elapsed
+    changes = _strength_changes(result, actual, from_opening) if len(actual) else np.empty(0)
     squares = scoreboard_share(result) ** 2 * changes @ changes + USUAL_TEAMS * USUAL_TURNOVER_SD**2
     return float(np.sqrt(squares / (len(changes) + USUAL_TEAMS)))
 
@@ -132,23 +130,27 @@ def _rest_of_seasons(result: Result, elapsed: float) -> pd.DataFrame:
     )
 
 
-def _changes(result: Result, actual: pd.DataFrame, from_opening: bool) -> np.ndarray:
-    """For each team and year, its strength as it played less that expected, against the league."""
-    played, firsts = result.stints, actual.drop_duplicates(["year", "team"]).drop_duplicates("game")
+def _strength_changes(result: Result, actual: pd.DataFrame, from_opening: bool) -> np.ndarray:
+    """For each team and year, its strength as it played less that expected, against the league.
+
+    The expected players are the opening roster if `from_opening`, and otherwise the recent ones.
+    """
+    played = result.stints
+    firsts = actual.drop_duplicates(["year", "team"]).drop_duplicates("game")
     games, year = played.games.iloc[firsts["game"]], firsts["year"].to_numpy()
-    rosters = None
+    opening = None
     if from_opening:
-        opening = actual[actual["along"] < OPENING].drop_duplicates(["year", "player_id"])
+        opening = actual[actual["along"] < OPENING_ROSTER].drop_duplicates(["year", "player_id"])
         seasons = played.games["season"].array[opening["game"]]
-        rosters = opening[["team", "player_id"]].dropna().assign(season=seasons)
+        opening = opening[["team", "player_id"]].dropna().assign(season=seasons)
     mornings = games["date"].groupby(year).transform("min").to_numpy()
-    known = known_rosters(rosters, games, played)
-    outlook = Outlook(result.appearances, games, known, played, (), mornings, recency=SEASON)
+    rosters = Resolver(League(played), opening).rosters(games)
+    outlook = Outlook(result.appearances, games, rosters, played, mornings=mornings, recency=SEASON)
     expected = outlook.shares()
     side = expected["side"].to_numpy()
     expected = expected.assign(year=year[side // 2], team=teams_by_side(games)[side])
 
-    ratings = {each: _ratings(result, each) for each in np.unique(year)}
+    ratings = {each: _season_ratings(result, each) for each in np.unique(year)}
 
     def strength(table: pd.DataFrame) -> pd.Series:
         rating = table.groupby("year")["player_id"].transform(
@@ -162,8 +164,8 @@ def _changes(result: Result, actual: pd.DataFrame, from_opening: bool) -> np.nda
     return (change - change.groupby("year").transform("mean")).to_numpy()
 
 
-def _ratings(result: Result, year: int) -> pd.Series:
-    """That season's, or for a player who missed it the season before's."""
+def _season_ratings(result: Result, year: int) -> pd.Series:
+    """Each player's rating in that season, or if they missed it, in the season before."""
     numbers = range(nearest_season(result, year) + 1)[-2:]
     ratings = pd.concat(season_table(result, number, 0.9)["mean"] for number in numbers)
     return ratings[~ratings.index.duplicated("last")]

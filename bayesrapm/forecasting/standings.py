@@ -13,28 +13,31 @@ from bayesrapm.data.games import TEAMS, start_year, teams_by_side, teams_of
 from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.matching import match_games, twice_in_a_day
 from bayesrapm.data.scores import SCORES
-from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.forecasting.known import (
+from bayesrapm.forecasting.minutes import Outlook
+from bayesrapm.forecasting.pace import game_length
+from bayesrapm.forecasting.resolve import (
     Absences,
-    known_games,
-    outlook,
+    Resolver,
+    games_by_team,
     require_points,
     require_scheduled_columns,
 )
-from bayesrapm.forecasting.members import (
-    games_by_team,
-    members,
-    plays_regularly,
-    wins_against_strangers,
-)
-from bayesrapm.forecasting.pace import game_length
 from bayesrapm.forecasting.simulation import home_wins, turnover_sd, wins_by_team
 from bayesrapm.io.rosters import read_groups
 from bayesrapm.io.tables import Source, named_errors
 from bayesrapm.limits import require_values
 from bayesrapm.results.result import Result
+
+# A team with under this share of the usual number of games is visiting from another league.
+_MEMBER = 0.5
+# The members' wins and losses against visitors that are assumed before any is seen.
+_USUAL_WINS, _USUAL_LOSSES = 4.5, 0.5
+# A finished season's schedule that runs further past the fit than this is one to forecast.
+_LONGEST_DELAY = pd.Timedelta(days=7)
+# The share of games in which a team may play twice in a day. A college season has one or two.
+_DOUBLE_HEADERS = 1 / 2000
 
 
 def standings(
@@ -90,140 +93,177 @@ def standings(
     >>> print(table["mean"].sum().round(), table["p_place_1"].sum().round())
     60.0 1.0
     """
-    result, rng = Result(idata), np.random.default_rng(random_seed)
+    result = Result(idata)
+    rng = np.random.default_rng(random_seed)
     require_points(result, "standings")
     game_minutes = game_length(result.stints, game_minutes)
     if not isinstance(draws, int | np.integer) or draws < 2:
         raise InputError(f"draws must be a whole number of at least 2; got {draws!r}.")
     played = result.stints
-    listed = known_games(schedule, rosters, played, teams, visitors=True)
-    done, left = season_so_far(listed, played)
+    resolver = Resolver(League(played, teams), rosters)
+    done, left = _split_season(resolver.games(schedule, visitors=True), resolver.league)
     require_values(len(done) + len(left), draws, "games. Ask for fewer draws", bytes_each=3)
-    regulars = members(pd.concat([done, left]), played.games)
-    strangers = games_by_team(left).index.difference([*regulars, *teams_of(played.games)])
-    unrated = left[list(TEAMS)].isin(strangers).any(axis=1)
+    members = _league_members(pd.concat([done, left]), played.games)
+    unseen = games_by_team(left).index.difference([*members, *teams_of(played.games)])
+    unrated = left[list(TEAMS)].isin(unseen).any(axis=1)
     games = pd.concat([done, left[unrated], left[~unrated]])
 
     margin = done["margin"].to_numpy()
     won = np.repeat(margin[:, None] > 0, draws, axis=1)
     won[np.isnan(margin)] = rng.random((np.isnan(margin).sum(), draws)) < 0.5
     if unrated.any():
-        against = wins_against_strangers(left[unrated], strangers, done, regulars, draws, rng)
+        against = _wins_against_visitors(left[unrated], unseen, done, members, draws, rng)
         won = np.vstack([won, against])
     if len(rated := left[~unrated].drop(columns="overdue")):
         require_scheduled_columns(result, rated)
         # An overdue game is forecast from all that is known now.
         mornings = rated["date"].clip(lower=played.games["date"].max() + pd.Timedelta(days=1))
-        ahead = outlook(result, rated, rosters, out, game_minutes, teams)
-        ahead = replace(ahead, mornings=mornings.to_numpy())
+        outlook = Outlook.of(result, resolver, rated, out, game_minutes)
+        outlook = replace(outlook, mornings=mornings.to_numpy())
         with one_thread_pool():
-            doubt = turnover_sd(result, len(done) / len(games), rosters is not None)
-            won = np.vstack([won, home_wins(result, ahead, doubt, draws, rng)])
+            turnover = turnover_sd(result, len(done) / len(games), rosters is not None)
+            won = np.vstack([won, home_wins(result, outlook, turnover, draws, rng)])
     wins = wins_by_team(games, won)
-    group = _groups(groups, wins.index, regulars, League(played, teams))
+    group = _resolve_groups(groups, wins.index, members, resolver.league)
     wins = wins.loc[group.index]
 
     table = _records(done, left).reindex(wins.index)
-    table = table.assign(**summarise_draws(wins.T.to_numpy(), ci_prob))
-    table = table.drop(columns="p_positive").join(
-        _places(wins.div(table["games"], axis=0), group, rng)
-    )
-    table = table.sort_values("mean", ascending=False, kind="stable")
+    table = table.assign(**summarise_draws(wins.T.to_numpy(), ci_prob)).drop(columns="p_positive")
+    places = _place_chances(wins.div(table["games"], axis=0), group, rng)
+    table = table.join(places).sort_values("mean", ascending=False, kind="stable")
     if groups is None:
         return table
     return group.to_frame().join(table, how="right").sort_values("group", kind="stable")
 
 
+def _plays_regularly(counts: pd.Series) -> pd.Series:
+    """Whether each team has enough games to be a member. The median is weighted by games."""
+    return counts >= _MEMBER * np.median(counts.repeat(counts))
+
+
+def _league_members(games: pd.DataFrame, played: pd.DataFrame) -> pd.Index:
+    """The teams of these games that belong to the league, going by this season or the last."""
+    now = games_by_team(games)
+    seasons = [now]
+    if "year" in played and len(earlier := played[played["year"] < games["year"].max()]):
+        seasons.append(games_by_team(earlier[earlier["year"] == earlier["year"].max()]))
+    regulars = [each.index[_plays_regularly(each)] for each in seasons]
+    return now.index.intersection(np.concatenate(regulars))
+
+
+def _wins_against_visitors(
+    games: pd.DataFrame,
+    unseen: pd.Index,
+    done: pd.DataFrame,
+    members: pd.Index,
+    draws: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Home wins by (game, draw). Unseen teams do as well as visitors have done so far."""
+    warn(
+        "Teams that the fit has not seen are taken for visitors from another league: "
+        f"{len(unseen):,}, such as {', '.join(unseen[:5])}. If one is a team of the league, "
+        "map its name with teams={yours: ours} or --team.",
+        DataWarning,
+    )
+    margins = _member_sign(done[list(TEAMS)].isin(members)) * done["margin"]
+    chance = rng.beta(_USUAL_WINS + sum(margins > 0), _USUAL_LOSSES + sum(margins < 0), draws)
+    sign = _member_sign(~games[list(TEAMS)].isin(unseen))
+    return rng.random((len(games), draws)) < 0.5 + np.outer(sign, chance - 0.5)
+
+
+def _member_sign(belongs: pd.DataFrame) -> np.ndarray:
+    """By game: 1 if only the home team belongs, -1 if only the away team does, or else 0."""
+    return belongs.to_numpy(int) @ [1, -1]
+
+
 def _records(done: pd.DataFrame, left: pd.DataFrame) -> pd.DataFrame:
-    sides = pd.Series(teams_by_side(done), dtype="str")
+    """By team: its games in all, and those won, lost and of unknown winner so far."""
+    teams = pd.Series(teams_by_side(done), dtype="str")
     signed = np.outer(done["margin"], [1, -1]).ravel()
     record = {
         "games": games_by_team(pd.concat([done, left])),
-        "won": sides[signed > 0].value_counts(),
-        "lost": sides[signed < 0].value_counts(),
+        "won": teams[signed > 0].value_counts(),
+        "lost": teams[signed < 0].value_counts(),
         "unknown": games_by_team(pd.concat([done[done["margin"].isna()], left[left["overdue"]]])),
     }
     return pd.DataFrame(record).fillna(0).astype(int)
 
 
-def _groups(
-    groups: Mapping[str, str] | Source | None, teams: pd.Index, regulars: pd.Index, league: League
+def _resolve_groups(
+    groups: Mapping[str, str] | Source | None, teams: pd.Index, members: pd.Index, league: League
 ) -> pd.Series:
-    """By member, in the order of `teams`. A team with a group is a member, whatever its games."""
+    """Each member's group, in the order of `teams`. Any team that is given one is a member."""
     if groups is None:
-        return pd.Series("", teams[teams.isin(regulars)], name="group")
+        return pd.Series("", teams[teams.isin(members)], name="group")
     given = read_groups(groups)
     with named_errors(groups, "groups"):
         given = given.groupby(league.teams(given.index, teams))
         if (twice := given.nunique() > 1).any():
             raise InputError(f"it puts {twice.idxmax()} in two groups, under two spellings.")
-        if len(missing := regulars.difference(given.first().index)):
+        if len(missing := members.difference(given.first().index)):
             raise InputError(f"it has no group for {', '.join(missing)}, and must cover all.")
     return given.first().reindex(teams).dropna()
 
 
-def _places(records: pd.DataFrame, group: pd.Series, rng: np.random.Generator) -> pd.DataFrame:
+def _place_chances(
+    records: pd.DataFrame, group: pd.Series, rng: np.random.Generator
+) -> pd.DataFrame:
     """The chance of each place within a group, from shares of games won by (team, draw)."""
     code = group.factorize(sort=True)[0]
     untied = records.to_numpy(float).T + 1e-9 * rng.random(records.shape[::-1])
     # Sorted by group and then by record, so every draw has the same place at each position.
-    team, in_order = np.argsort(2 * code - untied), np.sort(code)
+    team = np.argsort(2 * code - untied)
+    in_order = np.sort(code)
     place = np.arange(len(code)) - np.searchsorted(in_order, in_order)
     size = place.max() + 1
-    counts = np.bincount((team * size + place).ravel(), minlength=len(code) * size).reshape(
-        -1, size
-    )
-    names = [f"p_place_{number + 1}" for number in range(counts.shape[1])]
-    return pd.DataFrame(counts / len(team), records.index, names)
+    counts = np.bincount((team * size + place).ravel(), minlength=len(code) * size)
+    names = [f"p_place_{number + 1}" for number in range(size)]
+    return pd.DataFrame(counts.reshape(-1, size) / len(team), records.index, names)
 
 
-# MERGED: A regular season's games, each counted once: those that have been played, and those left.
-# A finished season's schedule that runs further past the fit than this is one to forecast.
-_LONGEST_DELAY = pd.Timedelta(days=7)
-# A college season of 6,000 games has one or two.
-_DOUBLE_HEADERS = 1 / 2000
+def _split_season(schedule: pd.DataFrame, league: League) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Split a regular season into the games that are done and those left, counting each once.
 
-
-def season_so_far(schedule: pd.DataFrame, played: Stints) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The games that are done, with their `margin` or NaN; and the games that are left.
-
-    Those are `overdue` if their day has passed with no result.
+    Those done have a `margin`, which is NaN if their winner is unknown. Those left are `overdue`
+    if their day has passed with no result.
     """
-    regular, last_day = in_regular_season(schedule), played.games["date"].max()
-    year = _only_season(schedule[regular], played.games)
+    played = league.played.games
+    regular = in_regular_season(schedule)
+    year = _require_one_season(schedule[regular], league)
     schedule = schedule.assign(regular=regular, postponed=schedule.get("postponed", False))
-    schedule, once_a_day = schedule[schedule["year"] == year], twice_in_a_day(played.games).empty
+    schedule = schedule[schedule["year"] == year]
+    once_a_day = twice_in_a_day(played).empty
     if once_a_day:  # then one meeting under two ids is one game
         schedule = schedule.drop_duplicates(["date", *TEAMS])
-    results = League(League(played).with_scores(_scores_to_count(schedule, last_day))).results
+    results = League(league.with_scores(_scores_to_count(schedule, played["date"].max()))).results
     results = results.assign(year=results.get("year", 0))
     place = match_games(schedule, results)
-    counts = in_regular_season(results) & (results["year"] == year).to_numpy()
-    counts[place[(place >= 0) & ~schedule["regular"]]] = False
-    done, left = results[counts], schedule[(place < 0) & schedule["regular"]]
+    counted = in_regular_season(results) & (results["year"] == year).to_numpy()
+    counted[place[(place >= 0) & ~schedule["regular"]]] = False
+    done, left = results[counted], schedule[(place < 0) & schedule["regular"]]
     left = left.assign(overdue=left["date"] < results["date"].max())
-    left = left[~_replayed(done, left)]
-    season = pd.concat([done, left])
+    left = left[~_was_rescheduled(done, left)]
 
+    shifted = schedule["date"][place >= 0] - results["date"].to_numpy()[place[place >= 0]]
+    in_another_zone = once_a_day and (shifted.dt.days.abs() == 1).any()
     if once_a_day:
-        shifted = schedule["date"][place >= 0] - results["date"].to_numpy()[place[place >= 0]]
-        in_another_zone = (shifted.dt.days.abs() == 1).any()
-        _check_days(pd.concat([done, left[~left["overdue"] & ~left["postponed"]]]), in_another_zone)
-        if in_another_zone:
-            _warn_of_lost_rematches(season)
-    _check_lengths(season, results[results["year"] < year])
+        dated = pd.concat([done, left[~left["overdue"] & ~left["postponed"]]])
+        _require_one_game_a_day(dated, in_another_zone)
+    _warn_of_odd_lengths(pd.concat([done, left]), results[results["year"] < year], in_another_zone)
     _warn_of_unknown_winners(done, left)
     return done, left.drop(columns=["regular", "postponed", *SCORES], errors="ignore")
 
 
-def _only_season(schedule: pd.DataFrame, played: pd.DataFrame) -> int:
+def _require_one_season(schedule: pd.DataFrame, league: League) -> int:
+    """The year of the schedule's one season, which must be the fit's latest or a later one."""
     years = schedule["year"].unique()
     if len(years) != 1:
         labels = schedule["season"].unique() if "season" in schedule else years.astype(str)
         starts = ", ".join(str(start_year(label) or label) for label in labels)
         found = f"those starting in {starts}" if len(years) else "no regular-season game"
         raise InputError(f"standings needs the schedule of one regular season; got {found}.")
-    if years[0] < (played["year"].iloc[-1] if "year" in played else 0):
+    if years[0] < league.latest_year:
         raise InputError(
             "The fit runs past the season of this schedule. Fit only the earlier games, or give "
             "the schedule of its latest season or a later one."
@@ -232,6 +272,7 @@ def _only_season(schedule: pd.DataFrame, played: pd.DataFrame) -> int:
 
 
 def _scores_to_count(schedule: pd.DataFrame, last_day: pd.Timestamp) -> pd.DataFrame:
+    """The schedule, less the scores after `last_day` if it is that of a finished season."""
     later = schedule["date"] > last_day
     scored = (schedule.reindex(columns=SCORES).sum(axis=1) > 0) | schedule["postponed"]
     ends = schedule["date"][schedule["regular"]].max()
@@ -246,14 +287,14 @@ def _scores_to_count(schedule: pd.DataFrame, last_day: pd.Timestamp) -> pd.DataF
     return schedule.assign(**schedule[SCORES].mask(later, axis=0))
 
 
-def _replayed(done: pd.DataFrame, left: pd.DataFrame) -> np.ndarray:
-    """The rows that a postponed game has left behind, beside the row of its new date.
+def _was_rescheduled(done: pd.DataFrame, left: pd.DataFrame) -> np.ndarray:
+    """Whether each game left is the old row of a postponed game, which has another row too.
 
     Where all teams have as many games, such a row gives two teams too many. Elsewhere it is one
     that is marked as postponed.
     """
     counts = games_by_team(pd.concat([done, left]))
-    counts = counts[plays_regularly(counts)]
+    counts = counts[_plays_regularly(counts)]
     spare = counts - counts.mode().min()
     even = (spare == 0).mean() >= 0.5 and (spare >= 0).all()
     suspects = left.reset_index(drop=True)
@@ -266,7 +307,7 @@ def _replayed(done: pd.DataFrame, left: pd.DataFrame) -> np.ndarray:
     return replayed
 
 
-def _check_days(games: pd.DataFrame, in_another_zone: bool) -> None:
+def _require_one_game_a_day(games: pd.DataFrame, in_another_zone: bool) -> None:
     """Dates of another time zone can put a back-to-back on one day, but not a rematch."""
     twice = twice_in_a_day(games)
     pairs = np.sort(teams_by_side(games).reshape(-1, 2).astype(str))
@@ -279,26 +320,23 @@ def _check_days(games: pd.DataFrame, in_another_zone: bool) -> None:
         )
 
 
-def _warn_of_lost_rematches(games: pd.DataFrame) -> None:
-    """In another time zone two meetings can share a date, and then they look like one."""
+def _warn_of_odd_lengths(games: pd.DataFrame, earlier: pd.DataFrame, in_another_zone: bool) -> None:
+    """Warn if a few teams have fewer games than the rest, or any has far more than last season."""
     counts = games_by_team(games)
     short = counts.index[counts < counts.max()]
-    if 0 < len(short) < len(counts) / 2:
+    # In another time zone two meetings can share a date, and then they look like one.
+    if in_another_zone and 0 < len(short) < len(counts) / 2:
         warn(
             f"{', '.join(short)} would play fewer games than the other teams' {counts.max()}. The "
             "schedule's dates are not local, so two meetings may share one. Give local dates, or "
             "times of tip-off.",
             DataWarning,
         )
-
-
-def _check_lengths(games: pd.DataFrame, earlier: pd.DataFrame) -> None:
     earlier = earlier[in_regular_season(earlier) & (earlier["year"] == earlier["year"].max())]
-    now = games_by_team(games)
-    if len(earlier) and now.max() >= 1.5 * (before := games_by_team(earlier).max()):
+    if len(earlier) and counts.max() >= 1.5 * (before := games_by_team(earlier).max()):
         warn(
-            f"{now.idxmax()} would play {now.max()} games, and no team had over {before} in the "
-            "season before. Check that the schedule has each game once.",
+            f"{counts.idxmax()} would play {counts.max()} games, and no team had over {before} in "
+            "the season before. Check that the schedule has each game once.",
             DataWarning,
         )
 

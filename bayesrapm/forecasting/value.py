@@ -1,6 +1,6 @@
-"""What players are worth in wins, above those whom any team could sign."""
+"""What players are worth in wins above replacement, and what a trade does to teams' wins."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,18 +10,19 @@ from scipy import sparse
 
 from bayesrapm.analysis.careers import by_horizon, over_time, require_horizon
 from bayesrapm.analysis.marginals import StudentT
-from bayesrapm.data.calendar import season_labels
-from bayesrapm.data.games import TEAMS
+from bayesrapm.analysis.predict import game_noise, observed
+from bayesrapm.data.calendar import in_regular_season, season_labels
+from bayesrapm.data.games import TEAMS, teams_by_side
 from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.players import Player, Players, names
 from bayesrapm.data.stints import require_games
 from bayesrapm.errors import InputError, require_positive, require_type
+from bayesrapm.exact.game_noise import RECENT_GAMES
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.belief import RatingBelief
-from bayesrapm.forecasting.known import known_rosters, require_points
-from bayesrapm.forecasting.minutes import SEASON, current_teams
+from bayesrapm.forecasting.minutes import SEASON, latest_roster
 from bayesrapm.forecasting.pace import game_length
-from bayesrapm.forecasting.scoreboard import season_possessions, usual_pace, wins_per_point
+from bayesrapm.forecasting.resolve import Resolver, require_points
 from bayesrapm.io.tables import Source
 from bayesrapm.results.result import Result
 
@@ -70,13 +71,12 @@ def value(
     result = Result(idata)
     require_points(result, "value")
     require_games(result.stints, "Value in wins")
-    league, latest = League(result.stints), result.season_rosters[result.years[-1]]
-    ids = (
-        latest.index.append(result.yet_to_play.index)
-        if players is None
-        else league.players(players).unique()
-    )
-    ids, per_point = ids.rename("player_id"), wins_per_point(result)
+    latest = result.season_rosters[result.years[-1]]
+    if players is None:
+        ids = latest.index.append(result.yet_to_play.index).rename("player_id")
+    else:
+        ids = League(result.stints).players(players).unique().rename("player_id")
+    per_point = wins_per_point(result)
 
     def season(ahead: int) -> pd.DataFrame:
         rating = above_replacement(result, ids, ahead).each(ids)
@@ -86,8 +86,8 @@ def value(
         worth = per_point * possessions / 100
         variance = (worth**2 * rating.variance).clip(1e-300)
         wins = StudentT(worth * rating.mean, variance, rating.df).summary(ci_prob)
-        known = {"possessions": possessions, "above_replacement": rating.mean}
-        return pd.DataFrame({"name": names(result.players, ids)} | known | wins, ids)
+        columns = {"possessions": possessions, "above_replacement": rating.mean}
+        return pd.DataFrame({"name": names(result.players, ids)} | columns | wins, ids)
 
     with one_thread_pool():
         return by_horizon(season, ahead, least=0)
@@ -113,7 +113,7 @@ def above_replacement(result: Result, ids: pd.Index, ahead: int) -> RatingBelief
 
 
 def season_shares(result: Result, ids: pd.Index) -> np.ndarray:
-    """The part of a whole season that each player usually plays, given the games that he misses.
+    """The part of a whole season that each player usually plays, allowing for missed games.
 
     It is an average over the seasons played, each of which counts half as much as the next.
     """
@@ -124,7 +124,37 @@ def season_shares(result: Result, ids: pd.Index) -> np.ndarray:
     return usual.fillna(SEASON.unseen_share).clip(upper=1).to_numpy()
 
 
-# MERGED: What a trade or a signing does to each team's wins.
+def wins_per_point(result: Result, edge: np.ndarray | float = 0) -> np.ndarray:
+    """What a point of margin adds to the chance of a win, for a team with this edge on the league.
+
+    Its margins vary with the noise and with its opponents' strength. The league's margins have two
+    teams' strengths in them, so the variance is halfway between the noise's and theirs.
+    """
+    margins = observed(result.stints, "game")[-RECENT_GAMES:]
+    variance = (game_noise(result)[0] * usual_pace(result) + np.mean(margins**2)) / 2
+    return np.exp(-np.square(edge) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
+
+
+def usual_pace(result: Result) -> float:
+    return float(result.stints.game_weight[-RECENT_GAMES:].mean())
+
+
+def season_possessions(result: Result) -> float:
+    """The possessions that a team plays in a whole regular season.
+
+    The latest season may be unfinished, so the longer of the last two counts.
+    """
+    games = result.stints.games
+    year = games["year"].to_numpy().repeat(2) if "year" in games else 0
+    sides = pd.DataFrame({"team": teams_by_side(games), "year": year})
+    if (regular := in_regular_season(games)).any():
+        sides = sides[regular.repeat(2)]
+    played = sides.groupby(["year", "team"]).size()
+    # Weighted by games, so that a visitor from another league hardly counts.
+    usual = (played**2).groupby("year").sum() / played.groupby("year").sum()
+    return float(usual.iloc[-2:].max()) * usual_pace(result)
+
+
 def trade(
     idata: xr.DataTree,
     moves: Mapping[Player, str | None],
@@ -183,7 +213,8 @@ def trade(
     require_horizon(ahead, least=0)
     game_minutes = game_length(result.stints, game_minutes)
     possessions = season_possessions(result)
-    players = _players(League(result.stints, teams), moves, rosters, minutes or {}, ahead)
+    resolver = Resolver(League(result.stints, teams), rosters)
+    players = _resolve_moves(resolver, moves, minutes or {}, ahead)
     given = (players["minutes"] / game_minutes).clip(upper=1)
     with one_thread_pool():
         belief = above_replacement(result, players.index, ahead)
@@ -191,14 +222,14 @@ def trade(
         rating=belief.mean[: len(players)],
         share=given.fillna(pd.Series(season_shares(result, players.index), players.index)),
     )
-    before, after = (
-        best_first(players, when, result.stints.lineups.shape[2]) for when in ("before", "after")
-    )
+    size = result.stints.lineups.shape[2]
+    before, after = (_play_best_first(players, when, size) for when in ("before", "after"))
     moved = players[players["before"] != players["after"]]
     changed = before.index.intersection(moved[["before", "after"]].to_numpy().ravel())
     shifts = sparse.csr_array((after.loc[changed] - before.loc[changed]).to_numpy())
     change = belief.sums(shifts @ sparse.eye_array(len(players), len(belief.index), format="csr"))
 
+    # A point is worth most to an average team, so it is valued halfway through the change.
     strength = before @ players["rating"]
     halfway = (strength - strength.mean())[changed].to_numpy() + change.mean / 2
     worth = possessions / 100 * wins_per_point(result, halfway * usual_pace(result) / 100)
@@ -207,8 +238,8 @@ def trade(
     return table.sort_values("mean", ascending=False, kind="stable")
 
 
-def best_first(players: pd.DataFrame, when: str, size: int) -> pd.DataFrame:
-    """Shares by (team, player), with teams as they are `when`. Replacements play the rest."""
+def _play_best_first(players: pd.DataFrame, when: str, size: int) -> pd.DataFrame:
+    """Shares by (team, player), for the teams in column `when`. Replacements play the rest."""
     order = players.assign(free=players["minutes"].isna(), cost=-players["rating"])
     order = order.sort_values(["free", "cost"])
     wanted = order["share"].where((order["rating"] > 0) | ~order["free"], 0)
@@ -218,45 +249,47 @@ def best_first(players: pd.DataFrame, when: str, size: int) -> pd.DataFrame:
     return pd.DataFrame(members * share[players.index].to_numpy(), teams, players.index)
 
 
-def _players(
-    league: League,
+def _resolve_moves(
+    resolver: Resolver,
     moves: Mapping[Player, str | None],
-    source: Source | None,
     minutes: Mapping[Player, float],
     ahead: int,
 ) -> pd.DataFrame:
     """By player_id: any minutes given, and the team before and after, which is "" for none."""
     require_type("moves", moves, Mapping, "a dict of each player's new team")
     require_type("minutes", minutes, Mapping, "a dict of each player's minutes")
-    played = league.played
-    season = played.games[-1:].filter(TEAMS).set_axis(["trade"])
-    if played.seasons:
-        season["season"] = season_labels(
-            season, np.array([league.latest_year + ahead]), played.games
-        )
-    rosters = known_rosters(source, season, played, league.aliases)
-    # A season's row outranks one that always applies.
-    rosters = (
-        rosters.sort_values("scope")
-        .drop_duplicates("player_id", keep="last")
-        .set_index("player_id")
-    )
-    last = current_teams(played)
-    before = rosters["team"].combine_first(
-        last[~last.isin(rosters["team"][rosters["minutes"] != 0])]
-    )
+    league = resolver.league
+    rosters = _resolve_rosters(resolver, league.latest_year + ahead)
+    last = pd.concat([latest_roster(league.played)["last_team"], league.yet_to_play])
+    listed_teams = rosters["team"][rosters["minutes"] != 0]
+    before = rosters["team"].combine_first(last[~last.isin(listed_teams)])
     teams = [league.team(team) if team else "" for team in moves.values()]
-    after = pd.Series(teams, league.players(list(moves)), "str")
-    if after.index.has_duplicates:
-        raise InputError(f"moves has player {after.index[after.index.duplicated()][0]} twice.")
+    after = pd.Series(teams, _distinct_ids("moves", moves, league), "str")
     for player, given in minutes.items():
         require_positive(f"The minutes of {player}", given, or_zero=True)
-    given = pd.Series(minutes.values(), league.players(list(minutes)), float)
-    if given.index.has_duplicates:
-        raise InputError(f"minutes has player {given.index[given.index.duplicated()][0]} twice.")
+    given = pd.Series(minutes.values(), _distinct_ids("minutes", minutes, league), float)
     players = pd.DataFrame({"before": before, "after": after.combine_first(before)}).fillna("")
     if players["before"].equals(players["after"]):
         raise InputError(
             "These moves change no team. Give each player's new team, not his present one."
         )
     return players.assign(minutes=given.combine_first(rosters["minutes"]))
+
+
+def _resolve_rosters(resolver: Resolver, year: int) -> pd.DataFrame:
+    """The user's rosters for a whole season, by player_id."""
+    played = resolver.league.played
+    # Rosters are resolved for games, so an undated one stands for the season.
+    game = played.games[-1:].filter(TEAMS).set_axis(["trade"])
+    if played.seasons:
+        game["season"] = season_labels(game, np.array([year]), played.games)
+    # A season's row outranks one that always applies.
+    rosters = resolver.rosters(game).sort_values("scope")
+    return rosters.drop_duplicates("player_id", keep="last").set_index("player_id")
+
+
+def _distinct_ids(argument: str, players: Iterable[Player], league: League) -> pd.Index:
+    ids = league.players(list(players))
+    if ids.has_duplicates:
+        raise InputError(f"{argument} has player {ids[ids.duplicated()][0]} twice.")
+    return ids

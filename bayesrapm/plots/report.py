@@ -15,7 +15,7 @@ from bayesrapm.analysis.ranks import MIN_POSSESSIONS, ranks
 from bayesrapm.data.cells import FORMULA_START
 from bayesrapm.evaluation.coverage import coverage_table
 from bayesrapm.files import PathLike, replacing
-from bayesrapm.forecasting.scoreboard import scoreboard_share
+from bayesrapm.forecasting.belief import scoreboard_share
 from bayesrapm.plots.choosing import period
 from bayesrapm.plots.leaders import BANDS
 from bayesrapm.plots.page import players

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm.forecasting.minutes import fill_the_floor, rotations
+from bayesrapm.forecasting.minutes import cut_into_stints, fill_the_floor
 from tests.tables import who_played
 
 PLAYER = st.tuples(st.floats(0, 1), st.one_of(st.just(np.nan), st.just(1), st.floats(0.01, 1.2)))
@@ -22,7 +22,7 @@ def test_stints_give_everyone_his_share_and_nobody_two_places(size, sides):
     usual, fixed = np.concatenate(sides).T
     side = np.arange(4).repeat([len(each) for each in sides])
     share = fill_the_floor(usual, fixed, side, size)
-    game, part, rows = rotations(share, side, size)
+    game, part, rows = cut_into_stints(share, side, size)
     assert_allclose(np.bincount(side, share), size)
     assert_allclose(np.bincount(rows.ravel(), part.repeat(2 * size), len(share)), share, atol=1e-7)
     assert (np.diff(rows) > 0).all()

@@ -7,8 +7,9 @@ from numpy.testing import assert_allclose
 
 import bayesrapm as br
 from bayesrapm.analysis.predict import game_noise
-from bayesrapm.forecasting.known import known_games, outlook
-from bayesrapm.forecasting.minutes import SEASON
+from bayesrapm.data.league import League
+from bayesrapm.forecasting.minutes import SEASON, Outlook
+from bayesrapm.forecasting.resolve import Resolver
 from bayesrapm.forecasting.simulation import MERIT, home_wins, turnover_sd, wins_by_team
 from bayesrapm.model.index import summing
 from bayesrapm.results.result import Result
@@ -57,13 +58,9 @@ def test_wins_spread_as_they_do_under_draws_of_every_rating(halves, schedule):
     played = halves[0].select(season="2002-03")
     idata = br.RidgeRAPM(0.01).fit(played, draws=5000, random_seed=1)
     result, rng = Result(idata), np.random.default_rng(0)
-    ahead = outlook(
-        result,
-        known_games(schedule, None, played),
-        who_played(halves[1]).query("player_id in @played.player_ids")[
-            ["game_id", "team", "player_id"]
-        ],
-    )
+    rosters = who_played(halves[1]).query("player_id in @played.player_ids")
+    resolver = Resolver(League(played), rosters[["game_id", "team", "player_id"]])
+    ahead = Outlook.of(result, resolver, resolver.games(schedule))
     ratings = br.ratings(idata)["mean"]
     stints = replace(ahead, recency=SEASON).stints(lambda ids: MERIT * ratings[ids].to_numpy())
     posterior = idata["posterior"].to_dataset().stack(sample=["chain", "draw"])

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayesrapm.data.league import League
 from bayesrapm.errors import InputError
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.belief import RatingBelief
-from bayesrapm.forecasting.known import known_games, outlook
 from bayesrapm.forecasting.lineups import (
     is_team_effect,
     lineup_ratings,
@@ -18,7 +18,8 @@ from bayesrapm.forecasting.lineups import (
     played_together,
     season_belief,
 )
-from bayesrapm.forecasting.minutes import latest_roster
+from bayesrapm.forecasting.minutes import Outlook, latest_roster
+from bayesrapm.forecasting.resolve import Resolver
 from bayesrapm.model.index import selecting
 from bayesrapm.plots.page.players import person
 from bayesrapm.results.result import Result
@@ -69,8 +70,10 @@ def _expected_shares(result: Result, club: pd.Series) -> pd.Series | None:
     schedule = pd.DataFrame({"home_team": teams, "away_team": np.roll(teams, 1), "date": tomorrow})
     gone = result.stints.player_ids.difference(club.index)
     try:
-        games = known_games(schedule.reset_index(names="game_id"), None, result.stints)
-        shares = replace(outlook(result, games), out=gone).checked().shares()
+        resolver = Resolver(League(result.stints))
+        games = resolver.games(schedule.reset_index(names="game_id"))
+        outlook = replace(Outlook.of(result, resolver, games), out=gone)
+        shares = outlook.require_enough_players().shares()
     except InputError:
         return None
     return shares.groupby("player_id")["share"].first()

@@ -13,10 +13,11 @@ from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
+import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from pytensor.compile import Mode, SharedVariable
-from pytensor.graph import Constant, RewriteDatabaseQuery, clone_replace
+from pytensor.graph import Constant, RewriteDatabaseQuery, clone_replace, graph_replace
 from pytensor.graph.traversal import toposort
 
 type Tensor = pt.TensorVariable
@@ -44,6 +45,15 @@ def data_as_inputs() -> Iterator[None]:
         yield
     finally:
         _AS_INPUTS.reset(token)
+
+
+def custom_dist(parameters: Sequence[Tensor | np.ndarray], **options: Any) -> Tensor:
+    """`pm.CustomDist.dist`, made on stand-ins that are then replaced by the `parameters`.
+
+    PyMC keeps what it is given for the life of the process, and parameters lead to all the data.
+    """
+    stand_ins = {each.type(): each for each in map(pt.as_tensor, parameters)}
+    return graph_replace(pm.CustomDist.dist(*stand_ins, **options), stand_ins)
 
 
 @dataclass(frozen=True)

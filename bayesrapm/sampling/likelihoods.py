@@ -127,6 +127,8 @@ def _student_t(rows: Expectation, nu: Any) -> Any:
     import pymc as pm
     import pytensor.tensor as pt
 
+    from bayesrapm.sampling.graphs import custom_dist
+
     def draws(mean: Any, sigma: Any, weight: Any, nu: Any, size: Any) -> Any:
         return pm.StudentT.dist(nu=nu, mu=mean, sigma=sigma * weight**-0.5, size=size)
 
@@ -136,7 +138,7 @@ def _student_t(rows: Expectation, nu: Any) -> Any:
         distance = weight * (value - mean) ** 2 * pt.exp(spread)
         return shared + pt.log(weight) / 2 - power * pt.log1p(distance)
 
-    return pm.CustomDist.dist(rows.mean, rows.sigma, rows.weight, nu, dist=draws, logp=density)
+    return custom_dist([rows.mean, rows.sigma, rows.weight, nu], dist=draws, logp=density)
 
 
 def _poisson(rows: Expectation) -> Any:

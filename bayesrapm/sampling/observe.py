@@ -1,5 +1,6 @@
 """The likelihood of the stints, from their statistics or stint by stint. The two agree."""
 
+import zlib
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,10 +11,9 @@ from pytensor.graph import Constant
 from scipy import sparse
 
 from bayesrapm.model.state_space import StateSpace
-from bayesrapm.sampling.graphs import Tensor, data
+from bayesrapm.sampling.graphs import Tensor, custom_dist, data
 from bayesrapm.sampling.likelihoods import Expectation
-from bayesrapm.sampling.predictor import sparse_product
-from bayesrapm.sampling.quadratic import quadratic_form
+from bayesrapm.sampling.ops import quadratic_form, sparse_product
 from bayesrapm.sampling.variables import Choices, variable
 
 
@@ -90,19 +90,26 @@ def _observe_statistics(
         data(sum(getattr(period.statistics, name) for period in space.periods))
         for name in ("count", "squares", "log_weight")
     )
+    # PyMC keeps these functions for the life of the process, so they must not hold the rows.
+    checksum = _checksum(rows.observed)
 
-    def density(value: Tensor, mean: Tensor, sigma: Tensor, explained: Tensor) -> Tensor:
-        if isinstance(value, Constant) and np.array_equal(value.data, rows.observed):
+    def density(
+        value: Tensor, mean: Tensor, weight: Tensor, decay: Tensor, sigma: Tensor, explained: Tensor
+    ) -> Tensor:
+        if isinstance(value, Constant) and _checksum(value.data) == checksum:
             residual = squares - explained
         else:  # other data has been put in its place
-            residual = (rows.weight * rows.decay * (value - mean) ** 2).sum()
+            residual = (weight * decay * (value - mean) ** 2).sum()
         constant = (log_weight - count * np.log(2 * np.pi)) / 2
         return constant - count * pt.log(sigma) - residual / (2 * sigma**2)
 
-    def draws(mean: Tensor, sigma: Tensor, explained: Tensor, size: Tensor) -> Tensor:
-        return pm.Normal.dist(mean, sigma * rows.weight**-0.5)
+    def draws(mean: Tensor, weight: Tensor, decay: Tensor, sigma: Tensor, *_: Tensor) -> Tensor:
+        return pm.Normal.dist(mean, sigma * weight**-0.5)
 
-    pm.CustomDist(
-        "stints", rows.mean, sigma, explained,
-        dist=draws, logp=density, signature="(n),(),()->(n)", observed=rows.observed,
-    )  # fmt: skip
+    parameters = rows.mean, rows.weight, rows.decay, sigma, explained
+    stints = custom_dist(parameters, dist=draws, logp=density, signature="(n),(n),(n),(),()->(n)")
+    pm.modelcontext(None).register_rv(stints, "stints", observed=rows.observed)
+
+
+def _checksum(values: np.ndarray) -> int:
+    return zlib.crc32(values.astype(float).tobytes())

@@ -13,7 +13,7 @@ from scipy import sparse, special
 import bayesrapm as br
 from bayesrapm.sampling import density, elementary
 from bayesrapm.sampling.graphs import Graph, data_as_inputs
-from bayesrapm.sampling.predictor import sparse_product
+from bayesrapm.sampling.ops import sparse_product
 from tests.planted import detailed
 from tests.sampling.test_likelihoods import turnovers
 from tests.sampling.test_models import random_point

@@ -12,7 +12,7 @@ from scipy import stats
 from scipy.linalg import block_diag
 
 import bayesrapm as br
-from bayesrapm.sampling.quadratic import quadratic_form
+from bayesrapm.sampling.ops import quadratic_form
 from tests.planted import noise_of
 from tests.textbook import by_id, edited, net_rows, ridge
 

@@ -1,31 +1,30 @@
 """A result as one HTML page that needs no other file and no network."""
 
+import base64
+import io
 import json
-import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 import jinja2
 import pandas as pd
 import xarray as xr
+from matplotlib.figure import Figure
 
-from bayesrapm.analysis.effects import MOMENT, describe, effects, provenance, term_names
+from bayesrapm.analysis.effects import MOMENT, describe, provenance
 from bayesrapm.analysis.predict import UNITS
 from bayesrapm.analysis.ranks import MIN_POSSESSIONS, ranks
-from bayesrapm.data.cells import FORMULA_START
 from bayesrapm.evaluation.coverage import coverage_table
 from bayesrapm.files import PathLike, replacing
 from bayesrapm.forecasting.belief import scoreboard_share
-from bayesrapm.plots.choosing import period
-from bayesrapm.plots.leaders import BANDS
-from bayesrapm.plots.page import players
-from bayesrapm.plots.page.differences import differences
-from bayesrapm.plots.page.paths import paths
-from bayesrapm.plots.page.pictures import pictures
-from bayesrapm.plots.page.teams import LINEUP_POSSESSIONS, Teams
+from bayesrapm.plots import checks, over_time, players, report_data
+from bayesrapm.plots.report_data import CI_PROB
 from bayesrapm.results.result import Result
 
-CI_PROB = 0.9
+# In inches. Drawn about as wide as a phone, a plot's text keeps its size there.
+PHONE_WIDTH = 4.0
+LEADERS = 15
 
 
 def report(idata: xr.DataTree, path: PathLike) -> None:
@@ -50,19 +49,19 @@ def report(idata: xr.DataTree, path: PathLike) -> None:
     """
     result = Result(idata)
     anyone_ranked = result.rosters[result.years[-1]]["possessions"].max() >= MIN_POSSESSIONS
-    ranked = ranks(idata, top=BANDS, ci_prob=CI_PROB) if anyone_ranked else None
-    teams = Teams.of(result, CI_PROB)
+    ranked = ranks(idata, top=players.BANDS, ci_prob=CI_PROB) if anyone_ranked else None
+    teams = report_data.summarize_teams(result)
     page = _template().render(
-        data=_data(result, ranked, teams),
+        data=report_data.page_data(result, ranked, teams),
         teams=teams,
         scoreboard=scoreboard_share(result),
-        lineup_possessions=LINEUP_POSSESSIONS,
+        lineup_possessions=report_data.LINEUP_POSSESSIONS,
         model=result.model,
-        period=period(result),
+        period=players.season_label(result),
         level=f"{CI_PROB:.0%}",
         min_possessions=MIN_POSSESSIONS if anyone_ranked else None,
-        recent_seasons=players.RECENT_SEASONS,
-        pictures=list(pictures(result, ranked)),
+        recent_seasons=report_data.RECENT_SEASONS,
+        pictures=list(_draw_pictures(result, ranked)),
         sources=provenance(result) | {"Page written": format(datetime.now(UTC), MOMENT)},
         summary=describe(idata),
         settings=_settings(idata),
@@ -72,36 +71,6 @@ def report(idata: xr.DataTree, path: PathLike) -> None:
     )
     with replacing(path) as scratch:
         scratch.write_text(page, encoding="utf-8", errors="replace")
-
-
-def _data(result: Result, ranked: pd.DataFrame | None, teams: Teams) -> dict[str, Any]:
-    """What the page's scripts read."""
-    latest = players.latest_season(result, ranked, CI_PROB).join(teams.members)
-    # Two decimals suit points. A rarer count needs more, to tell its players apart.
-    digits = max(2, 2 - math.floor(math.log10((latest["upper"] - latest["lower"]).median())))
-    tables = {
-        "people": players.people(result),
-        "latest": latest,
-        "earlier": players.past_seasons(result, CI_PROB),
-        "strengths": teams.strengths,
-        "lineups": teams.lineups,
-        "projected": players.projected(result, CI_PROB),
-    }
-    terms = {name: effects(result.idata, name, ci_prob=CI_PROB) for name in term_names(result)}
-    return {name: _columns(table, digits) for name, table in tables.items()} | {
-        "effects": [[name, _columns(each.reset_index(), digits)] for name, each in terms.items()],
-        "seasons": dict(zip(result.years, result.labels, strict=True)),
-        "differences": differences(result, CI_PROB),
-        "paths": paths(result, CI_PROB, digits),
-        "digits": digits,
-        "formula": FORMULA_START,
-    }
-
-
-def _columns(table: pd.DataFrame, digits: int) -> dict[str, list[Any]]:
-    """A table as JSON holds it most briefly: by column, and rounded as it is shown."""
-    rounded = table.round(dict.fromkeys(table, digits) | {"p_positive": 3, "playing_time": 3})
-    return rounded.astype(object).where(table.notna(), None).to_dict("list")
 
 
 def _coverage(result: Result) -> pd.DataFrame:
@@ -117,7 +86,7 @@ def _settings(idata: xr.DataTree) -> dict[str, str]:
 
 
 def _template() -> jinja2.Template:
-    loader = jinja2.PackageLoader("bayesrapm.plots.page")
+    loader = jinja2.PackageLoader("bayesrapm.plots")
     environment = jinja2.Environment(
         loader=loader,
         autoescape=True,
@@ -129,3 +98,48 @@ def _template() -> jinja2.Template:
     # Scripts and styles are not templates: a brace in them must stay a brace.
     environment.globals["verbatim"] = lambda name: loader.get_source(environment, name)[0]
     return environment.get_template("report.html")
+
+
+@dataclass(frozen=True)
+class Picture:
+    figure: Figure
+    caption: str
+
+    @property
+    def source(self) -> str:
+        image = io.BytesIO()
+        self.figure.savefig(image, format="svg", metadata={"Date": None})
+        return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
+
+
+def _draw_pictures(result: Result, ranked: pd.DataFrame | None) -> Iterator[Picture]:
+    """Draw the plots that apply. `ranked` is None if nobody has played enough to be ranked."""
+    idata = result.idata
+    yield Picture(
+        players.ratings(idata, top=LEADERS, width=PHONE_WIDTH),
+        "Each dot is a rating, and its line is the interval.",
+    )
+    if ranked is not None:
+        shown = players.choose_rows(ranked, LEADERS, None)
+        title = players.title_with_season("Ranks", result, None)
+        yield Picture(
+            players.draw_rank_bands(shown, len(ranked), title, PHONE_WIDTH),
+            "Where the leaders may truly rank. The darker the colour, the higher the rank.",
+        )
+    if result.model.observation.offense_defense:
+        yield Picture(
+            players.offense_defense(idata, top=5, width=PHONE_WIDTH),
+            "Each dot is a player, and top right is best. The orange ones are the five highest "
+            "rated, and the best and worst on each side.",
+        )
+    if result.model.over_time and "age" in result.model.forward.traits.names:
+        yield Picture(
+            over_time.aging(idata, width=PHONE_WIDTH),
+            "Players tend to improve at the ages where the line is above zero.",
+        )
+    if "validation" in idata:
+        yield Picture(
+            checks.penalty_path(idata, width=PHONE_WIDTH),
+            "How badly each penalty predicted later games from earlier ones. The orange point is "
+            "the penalty that this fit uses.",
+        )

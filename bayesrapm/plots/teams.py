@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from bayesrapm.errors import InputError, require_count
 from bayesrapm.plots import canvas
-from bayesrapm.plots.labels import fonts, literal
+from bayesrapm.plots.canvas import escape
 
 
 def standings(table: pd.DataFrame) -> Figure:
@@ -32,15 +32,14 @@ def standings(table: pd.DataFrame) -> Figure:
     """
     _require_table(table, "standings", "won")
     groups = table.groupby(table.get("group", pd.Series("", table.index)), sort=False)
-    figure = canvas.blank(
-        "Wins at the end of the season", canvas.height_for(len(table) + 2 * len(groups))
-    )
+    height = canvas.height_for(len(table) + 2 * len(groups))
+    figure = canvas.new_figure("Wins at the end of the season", height)
     places: Any = figure.add_gridspec(len(groups), height_ratios=groups.size())
     for number, (group, rows) in enumerate(groups):
-        axes = canvas.panel(figure, places[number], sharex=next(iter(figure.axes), None))
-        canvas.intervals(axes, rows)
-        canvas.name_rows(axes, [literal(team) for team in rows.index])
-        axes.set_title(literal(group), loc="left", fontsize=10, fontfamily=fonts())
+        axes = canvas.add_panel(figure, places[number], sharex=next(iter(figure.axes), None))
+        canvas.draw_intervals(axes, rows)
+        canvas.name_rows(axes, [escape(team) for team in rows.index])
+        canvas.name_panel(axes, escape(group))
     axes.set_xlabel("Wins, with their interval")
     return figure
 
@@ -70,12 +69,13 @@ def lineups(table: pd.DataFrame, *, top: int = 15) -> Figure:
     """
     _require_table(table, "lineups", "on_off")
     require_count("top", top)
-    shown, lines = table.head(top), 1 + (table.index.nlevels > 3)
-    figure = canvas.blank("Best lineups", canvas.height_for(lines * len(shown)), 8)
-    axes = canvas.panel(figure, xlabel="Scoreboard points per 100 possessions, with interval")
-    axes.axvline(0, color=canvas.GREY, linewidth=1)
-    canvas.intervals(axes, shown)
-    canvas.name_rows(axes, [_on_two_lines(literal(name)) for name in shown["name"]])
+    shown = table.head(top)
+    lines = 2 if table.index.nlevels > 3 else 1
+    figure = canvas.new_figure("Best lineups", canvas.height_for(lines * len(shown)), 8)
+    axes = canvas.add_panel(figure, xlabel="Scoreboard points per 100 possessions, with interval")
+    axes.axvline(0, **canvas.GUIDE_LINE)
+    canvas.draw_intervals(axes, shown)
+    canvas.name_rows(axes, [_on_two_lines(escape(name)) for name in shown["name"]])
     played = axes.secondary_yaxis("right", ylabel="Possessions together", frame_on=False)
     played.set_yticks(range(len(shown)), shown["possessions"].map("{:,.0f}".format))
     played.tick_params(length=0, labelsize=9)

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 
 import bayesrapm as br
 from bayesrapm import live
-from bayesrapm.plots.page import differences
+from bayesrapm.plots import report_data
 from bayesrapm.results.result import Result
 from tests.plots.reader import written
 
@@ -78,14 +78,14 @@ def test_the_page_says_where_its_numbers_came_from(season, visit, tmp_path):
     assert "Penalty" in reader.text("#glossary") and "orange point" in reader.text("#plots")
 
 
-@pytest.mark.parametrize("most_pairs", [differences.MOST_PAIRS, 10])
+@pytest.mark.parametrize("most_pairs", [report_data.MOST_PAIRS, 10])
 def test_every_differences_sd_is_within_the_error_that_the_page_states(
     season, most_pairs, monkeypatch
 ):
     model = br.RidgeRAPM(0.02, offense_defense=True, player_covariates=["age"])
     idata = model.fit(season, draws=0)
-    monkeypatch.setattr(differences, "MOST_PAIRS", most_pairs)
-    kept = differences.differences(Result(idata), 0.9)
+    monkeypatch.setattr(report_data, "MOST_PAIRS", most_pairs)
+    kept = report_data.differences(Result(idata))
     shared = dict(zip(np.cumsum(kept["gaps"]), np.divide(kept["shared"], 1000), strict=True))
     assert len(shared) <= most_pairs and (kept["error"] < 0.011) == (most_pairs > 10)
     for j, i in combinations(range(0, len(season.player_ids), 3), 2):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm.plots.page.teams import Teams
+from bayesrapm.plots.report_data import summarize_teams
 from bayesrapm.results.result import Result
 from tests.plots.reader import written
 
@@ -90,5 +90,5 @@ def test_without_minutes_to_forecast_players_count_by_possessions(visit, season,
 
 
 def test_a_pooled_fits_rosters_have_only_the_last_seasons_players(stints, season):
-    teams = Teams.of(Result(br.RidgeRAPM(0.1).fit(stints, draws=0)), 0.9)
+    teams = summarize_teams(Result(br.RidgeRAPM(0.1).fit(stints, draws=0)))
     assert teams.members.index.equals(season.player_ids)

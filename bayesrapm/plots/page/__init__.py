@@ -1,1 +1,0 @@
-"""The parts of the report: what it knows of players, pairs and teams, and its templates."""

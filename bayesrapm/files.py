@@ -14,6 +14,7 @@ type PathLike = str | os.PathLike[str]
 
 # In seconds. A lock outlasts its process only if that died on another machine.
 LONGEST_WAIT = 1800
+READ_ONLY = "it is read-only. Allow writing, or choose another name"
 
 
 @contextmanager
@@ -27,7 +28,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         if target.is_dir():
             raise OSError(errno.EISDIR, "it is a folder")
         if is_read_only(target):
-            raise OSError(errno.EACCES, "it is read-only. Allow writing, or choose another name")
+            raise OSError(errno.EACCES, READ_ONLY)
         is_stream = target.exists() and not target.is_file()
         finish = _pour if is_stream else _move
         with _scratch(target, is_stream) as scratch:

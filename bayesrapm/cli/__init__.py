@@ -15,18 +15,18 @@ from bayesrapm.errors import InputError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    _print_any_name()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected output is UTF-8, as our files are. A terminal shows ? for a letter it lacks.
+        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
     arguments = parser().parse_args(argv)
     # Only now, so that --help loads no numerical library.
     with _uncollected() if argv is None else nullcontext():
-        from bayesrapm.cli import commands, questions
+        from bayesrapm.cli import commands
 
     try:
         with _interruptible(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print(
-                f"warning: {message}", file=sys.stderr
-            )
-            (vars(commands) | vars(questions))[arguments.command](arguments)
+            warnings.showwarning = _print_warning
+            getattr(commands, arguments.command)(arguments)
             sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has all it wants. Python must not flush to it again on exit.
@@ -34,9 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except InputError as error:
         return _fail(str(error))
     except OSError as error:
-        return _fail(
-            ": ".join(str(part) for part in (error.filename, error.strerror or error) if part)
-        )
+        parts = (error.filename, error.strerror or error)
+        return _fail(": ".join(str(part) for part in parts if part))
     except MemoryError as error:
         return _fail(f"Out of memory. {error}")
     except KeyboardInterrupt:
@@ -80,10 +79,8 @@ def _uncollected() -> Iterator[None]:
     gc.enable()
 
 
-def _print_any_name() -> None:
-    """Redirected output is UTF-8, as our files are. A terminal shows ? for a letter it lacks."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding=None if sys.stdout.isatty() else "utf-8", errors="replace")
+def _print_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
 
 
 def _fail(message: str) -> int:

@@ -6,10 +6,8 @@ from bayesrapm.cli import commands, main
 def test_pace_filter_and_weight_reach_the_stints(season, tmp_path, monkeypatch):
     timed = season.frame.filter(regex="^(?!.*possessions)").assign(seconds=30 * season.weight)
     timed.to_csv(tmp_path / "a.csv")
-    fitted, rate = [], commands.fitted_result
-    monkeypatch.setattr(
-        commands, "fitted_result", lambda m, s, a: fitted.append(s) or rate(m, s, a)
-    )
+    fitted, rate = [], commands._fit_model
+    monkeypatch.setattr(commands, "_fit_model", lambda m, s, a: fitted.append(s) or rate(m, s, a))
     options = ["--pace", "96", "--filter", "abs(lead) < 9", "--weight", "period"]
     assert main(["fit", str(tmp_path / "a.csv"), "--penalty", "0.1", *options]) == 0
     close = abs(season.lead) < 9

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from bayesrapm.io.download import transfer
-from bayesrapm.io.download.game_logs import COUNTS
+from bayesrapm.io.download.sources import COUNTS
 
 TEAMS = {10: "Ants", 20: "Bees", 30: "Cats"}
 # The kind of game, its number, the day of the season, and the home and away teams.

@@ -1,4 +1,4 @@
-"""Tables of numbers by season and player, such as box scores or someone else's ratings."""
+"""Reading tables of numbers by season and player, such as box scores or someone else's ratings."""
 
 from dataclasses import dataclass
 
@@ -11,47 +11,79 @@ from bayesrapm.data.games import start_year
 from bayesrapm.data.league import League
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
-from bayesrapm.io.columns import RENAMING_ADVICE, Vocabulary, rename, require
-from bayesrapm.io.tables import Source, opened
+from bayesrapm.io.columns import (
+    PLAYER_MINUTES,
+    RENAMING_ADVICE,
+    Vocabulary,
+    rename_columns,
+    require_columns,
+)
+from bayesrapm.io.tables import Source, open_table
 
-type PlayersByYear = dict[int, set[str]]
 VOCABULARY: Vocabulary = {
     "season": "season_id",
-    "player_id": "person_id id player player_name name full_name",
+    "player_id": PLAYER_MINUTES["player_id"],
     "team": "tm team_abbreviation team_name",
     "pts": "points",
-    "minutes": "min mins mp",
+    "minutes": PLAYER_MINUTES["minutes"],
 }
 # What stands for the team in the row that adds up a traded player's others.
 _ALL_TEAMS = r"(?i)tot(al)?|\dtm"
 _KEYS = ["season", "player_id"]
 _LIKE_A_NUMBER = "(?i)[-−+]?[0-9.,][0-9., \u00a0\u202f]*(e[-+]?[0-9]+)?"
 
+LABEL_SHIFTS = (-1, 0, 1)
+FEW_STRAYS = 0.05
+# A reading loses if it has this many times its rival's share of strays, and this many more.
+LOSING_RATIO, LOSING_MARGIN = 3, 5
+EVERYONE = 0.98  # of those who played
+MANY_PLAYERS = 100
+
 
 def read_by_season(source: Source, role: str, column: str | None = None) -> pd.DataFrame:
-    """One `column`, or else every column of numbers, indexed by season and player_id as text.
+    """Read one `column`, or every column of numbers, indexed by season and player_id as text.
 
     A player with a row for all teams together has only that row.
     """
-    with opened(source, role) as table:
-        table = rename(table, {k: v for k, v in VOCABULARY.items() if column not in v.split()})
-        require(table, _KEYS, RENAMING_ADVICE)
+    with open_table(source, role) as table:
+        table = rename_columns(
+            table, {k: v for k, v in VOCABULARY.items() if column not in v.split()}
+        )
+        require_columns(table, _KEYS, RENAMING_ADVICE)
         table = table.assign(**table[_KEYS].apply(cells.texts)).dropna(subset=_KEYS)
         if "team" in table:
             total = cells.texts(table["team"]).str.fullmatch(_ALL_TEAMS)
             table = table[total | ~total.groupby([table[key] for key in _KEYS]).transform("any")]
         others = table.columns.drop([*_KEYS, "team"], errors="ignore")
-        numeric = [name for name in others if mostly_numbers(table[name])]
+        numeric = [name for name in others if is_mostly_numbers(table[name])]
         if not numeric or column not in (None, *numeric):
             wanted = "column of numbers" if column is None else f"numeric column {column!r}"
             raise InputError(f"there is no {wanted} among {', '.join(map(str, table.columns))}.")
-        values = {name: _numbers(table[name]) for name in ([column] if column else numeric)}
+        values = {name: _read_totals(table[name]) for name in ([column] if column else numeric)}
         rows = table.filter([*_KEYS, "team"]).assign(**values).drop_duplicates()
         return rows.set_index(_KEYS)[list(values)]
 
 
+def is_mostly_numbers(column: pd.Series) -> bool:
+    """One stray word must be reported, and not turn a column of numbers into one to ignore."""
+    return bool(column.dropna().astype(str).str.strip().str.fullmatch(_LIKE_A_NUMBER).mean() > 0.5)
+
+
+def _read_totals(column: pd.Series) -> np.ndarray:
+    """Season totals pass 1,000, which much of the world writes as 1.000."""
+    if pd.api.types.is_string_dtype(column):
+        text = column.str.strip()
+        grouped, small = (text.str.fullmatch(r) for r in (r"[1-9]\d?\.\d{3}", r"\d{1,3}"))
+        if (grouped | small | text.isna()).all() and small.mean() > 0.1:
+            reason = (
+                "stands among whole numbers, so its point may group thousands. Write it with none"
+            )
+            cells.refuse(column, grouped.to_numpy(bool), reason)
+    return cells.numbers(column)
+
+
 def aligned(table: pd.DataFrame, stints: Stints, what: str) -> pd.DataFrame:
-    """A table from `read_by_season`, with the stints' ids for players and labels for seasons.
+    """Give a table from `read_by_season` the stints' ids for players and labels for seasons.
 
     2023 may end a season or start one, so the players who are listed under it decide. Seasons
     that the stints lack are kept. `what` names the table in messages, as "The box scores".
@@ -62,9 +94,18 @@ def aligned(table: pd.DataFrame, stints: Stints, what: str) -> pd.DataFrame:
     theirs = {label: year for label in seasons.unique() if (year := start_year(label)) is not None}
     ours = {year: label for label in stints.seasons if (year := start_year(label)) is not None}
     if not theirs or not ours or len(ours) < len(stints.seasons):
-        return _if_any_label_is_shared(table, stints, what)
+        # Seasons that have no year of their own can only be matched by name.
+        if not seasons.isin(stints.seasons).any():
+            raise InputError(
+                f"{what} and the stints have no season in common: "
+                f"{', '.join(sorted(seasons.unique())[-2:])} against "
+                f"{', '.join(stints.seasons[-2:]) or 'no season column'}. "
+                "Label seasons alike in both."
+            )
+        return table
 
-    example, own = max(theirs, key=theirs.__getitem__), stints.seasons[-1]
+    example = max(theirs, key=theirs.__getitem__)
+    own = stints.seasons[-1]
     shift = label_shift(seasons, ids, stints)
     if shift is None:
         raise InputError(
@@ -88,64 +129,33 @@ def aligned(table: pd.DataFrame, stints: Stints, what: str) -> pd.DataFrame:
 
 
 def label_shift(seasons: pd.Index, ids: pd.Index, stints: Stints) -> int | None:
-    """How many years these rows' labels run ahead of the stints', or None if that is in doubt."""
+    """Find how many years these rows' labels run ahead of the stints', or None if it is in doubt.
+
+    This is judged by who played. Either list may be partial: a table of leaders, or a season that
+    has just begun. So two lists agree if the shorter lies within the longer, and those who do not
+    are strays. About one player in six is a stray between neighbouring seasons, and hardly any
+    within one.
+    """
     years = {label: start_year(label) for label in [*seasons.unique(), *stints.seasons]}
     example = max(seasons.unique(), key=lambda label: years[label] or 0)
     # A lone year may be either end of a season that the other table spells out.
     readings = {0, spans_years(stints.seasons[-1]) - spans_years(example)}
     listed = ids.to_series().groupby(seasons.map(years.get).to_numpy()).agg(set).to_dict()
-    ours = {year: label for label in stints.seasons if (year := years[label]) is not None}
-    return season_shift(listed, _who_played(stints, ours), readings)
+    played = {
+        year: _who_played(stints, s) for s in stints.seasons if (year := years[s]) is not None
+    }
+    overlaps = {}
+    for shift in LABEL_SHIFTS:
+        pairs = [(listed[y + shift], own) for y, own in played.items() if y + shift in listed]
+        if shorter := sum(min(len(theirs), len(own)) for theirs, own in pairs):
+            shared = sum(len(theirs & own) for theirs, own in pairs)
+            overlaps[shift] = Overlap(shared, shorter, played=sum(len(own) for _, own in pairs))
+    return _choose_shift(overlaps, readings)
 
 
-def _if_any_label_is_shared(table: pd.DataFrame, stints: Stints, what: str) -> pd.DataFrame:
-    """Seasons that have no year of their own can only be matched by name."""
-    theirs = sorted(table.index.unique("season"))
-    if not set(theirs) & set(stints.seasons):
-        raise InputError(
-            f"{what} and the stints have no season in common: {', '.join(theirs[-2:])} against "
-            f"{', '.join(stints.seasons[-2:]) or 'no season column'}. Label seasons alike in both."
-        )
-    return table
-
-
-def _who_played(stints: Stints, labels: dict[int, str]) -> PlayersByYear:
-    ids, played = stints.player_ids.astype("str"), {}
-    for year, label in labels.items():
-        rows = (stints.games["season"] == label).to_numpy()[stints.game]
-        played[year] = set(ids[pd.unique(stints.lineups[rows].ravel())].tolist())
-    return played
-
-
-def mostly_numbers(column: pd.Series) -> bool:
-    """One stray word must be reported, and not turn a column of numbers into one to ignore."""
-    return bool(column.dropna().astype(str).str.strip().str.fullmatch(_LIKE_A_NUMBER).mean() > 0.5)
-
-
-def _numbers(column: pd.Series) -> np.ndarray:
-    """Season totals pass 1,000, which much of the world writes as 1.000."""
-    if pd.api.types.is_string_dtype(column):
-        text = column.str.strip()
-        grouped, small = (text.str.fullmatch(r) for r in (r"[1-9]\d?\.\d{3}", r"\d{1,3}"))
-        if (grouped | small | text.isna()).all() and small.mean() > 0.1:
-            reason = (
-                "stands among whole numbers, so its point may group thousands. Write it with none"
-            )
-            cells.refuse(column, grouped.to_numpy(bool), reason)
-    return cells.numbers(column)
-
-
-# MERGED: How many years a table's season labels run ahead of the stints', judged by who played.
-# MERGED:
-# MERGED: Either side may be partial: a table of leaders, or a season that has just begun. So a seas
-# MERGED: two lists of players agree if the shorter lies within the longer, and those who do not are
-# MERGED: About one player in six is a stray between neighbouring seasons, and hardly any within one
-
-LABEL_SHIFTS = (-1, 0, 1)
-FEW_STRAYS = 0.05
-# A reading loses if it has this many times its rival's share of strays, and this many more.
-LOSING_RATIO, LOSING_MARGIN = 3, 5
-EVERYONE, MANY_PLAYERS = 0.98, 100
+def _who_played(stints: Stints, season: str) -> set[str]:
+    rows = (stints.games["season"] == season).to_numpy()[stints.game]
+    return set(stints.player_ids[pd.unique(stints.lineups[rows].ravel())].astype("str").tolist())
 
 
 @dataclass(frozen=True)
@@ -165,13 +175,8 @@ class Overlap:
         return self.stray_share <= FEW_STRAYS and rival.stray_share >= allowed
 
 
-def season_shift(listed: PlayersByYear, played: PlayersByYear, readings: set[int]) -> int | None:
-    """The shift, or None if it is in doubt. `readings` are those that the labels alone allow."""
-    overlaps = {
-        shift: overlap
-        for shift in LABEL_SHIFTS
-        if (overlap := _overlap(listed, played, shift)).shorter
-    }
+def _choose_shift(overlaps: dict[int, Overlap], readings: set[int]) -> int | None:
+    """Return the one shift that is not ruled out. `readings` are those that the labels allow."""
 
     def rules_out(shift: int, reading: int) -> bool:
         overlap = overlaps[shift]
@@ -188,12 +193,3 @@ def season_shift(listed: PlayersByYear, played: PlayersByYear, readings: set[int
     standing = [r for r in readings if not any(rules_out(s, r) for s in overlaps if s != r)]
     standing = standing or [s for s in overlaps if all(rules_out(s, r) for r in readings)]
     return standing[0] if len(standing) == 1 else None
-
-
-def _overlap(listed: PlayersByYear, played: PlayersByYear, shift: int) -> Overlap:
-    pairs = [(listed[year + shift], ids) for year, ids in played.items() if year + shift in listed]
-    return Overlap(
-        shared=sum(len(theirs & ours) for theirs, ours in pairs),
-        shorter=sum(min(len(theirs), len(ours)) for theirs, ours in pairs),
-        played=sum(len(ours) for _, ours in pairs),
-    )

@@ -1,4 +1,8 @@
-"""Tables with one team's offense in each row, per possession or per stint."""
+"""Tables whose rows each belong to one team: to its offense, or to it against an opponent.
+
+A row's side says whether that team is at home. With it, the home team can be put first, and the
+two offenses' rows can be merged into stints that hold both.
+"""
 
 from dataclasses import replace
 
@@ -6,27 +10,156 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
+from bayesrapm.data.games import TEAMS
 from bayesrapm.data.lead import lead_from_margins
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.data.tallies import TALLIES
 from bayesrapm.errors import InputError
-from bayesrapm.io.games import with_nba_season_labels
-from bayesrapm.io.scoring import FEWEST_POSSESSIONS, margins_for_lead
-from bayesrapm.io.screening import NO_PLAYERS, NO_POSSESSIONS, Faults, Screen
+from bayesrapm.io import checks
+from bayesrapm.io.checks import FEWEST_POSSESSIONS, NO_PLAYERS, NO_POSSESSIONS, Faults, Screen
+from bayesrapm.io.columns import TableLayout, require_columns
+from bayesrapm.io.games import (
+    AWAY,
+    HOME,
+    NEITHER,
+    NEUTRAL,
+    TEAM_IDS,
+    read_game_fact,
+    read_sides,
+    relabel_nba_seasons,
+)
 
+# A team's own row is read like an offense's, to find its side.
+AS_OFFENSE = {"team": "offense_team", "opponent": "defense_team", "location": "offense_is_home"}
 OFFENSE_ADVICE = (
     "Home and away lineups are not offense and defense: call them home_1..5 and away_1..5, and "
     "say who has the ball with offense_team or offense_is_home."
 )
+# In play order, most rows hand the ball to the same five opponents. With a pair of rows per
+# stint, half do. In a shuffled table, or one sorted by team, hardly any do.
+MIN_HANDOVERS = 0.25
 
 
-def stints_from_offenses(
+def put_home_first(
+    rows: Stints, table: pd.DataFrame, layout: TableLayout
+) -> tuple[Stints, np.ndarray]:
+    """Exchange the two teams in the away team's rows, and return each row's side as well."""
+    lineups_in_place = layout.prefixes == SIDES
+    if lineups_in_place and not layout.by_offense:
+        return rows, np.full(len(rows), HOME)
+    if not layout.by_offense:
+        table = table.filter(AS_OFFENSE).rename(columns=AS_OFFENSE)
+    if lineups_in_place and "offense_is_home" not in table:
+        require_columns(table, ["offense_team"])
+        if rows.games.filter(["home_team", "home_team_id"]).empty:
+            advice = " Give it there or in a schedule, or add offense_is_home."
+            require_columns(table, ["home_team"], advice)
+    rows, side = _find_sides(rows, table)
+    order = np.arange(2 * len(rows)) ^ (side == AWAY).repeat(2)
+
+    def exchange(values: np.ndarray) -> np.ndarray:
+        return values.reshape(len(order), -1).take(order, axis=0).reshape(values.shape)
+
+    return replace(
+        rows,
+        lineups=rows.lineups if lineups_in_place else exchange(rows.lineups),
+        possessions=exchange(rows.possessions),
+        points=None if rows.points is None else exchange(rows.points),
+    ), side
+
+
+def _find_sides(rows: Stints, table: pd.DataFrame) -> tuple[Stints, np.ndarray]:
+    """Find each row's side, and add what that shows of the games' teams and sites."""
+    games = rows.games
+    side = _stated_sides(rows, table)
+    has_home = rows.has_home and side is not None
+    if side is None:
+        side = _arbitrary_sides(rows, table)
+    elif (neutral := side == NEUTRAL).any():
+        side = np.where(neutral, _arbitrary_sides(rows, table), side)
+        games = games.assign(neutral=np.isin(np.arange(len(games)), rows.game[neutral]))
+
+    def team_in(column: str, own: np.ndarray) -> pd.Series:
+        return read_game_fact(table[column][own], rows.game[own], games.index)
+
+    for index, name in enumerate(TEAMS):
+        is_known = name in games or TEAM_IDS[index] in games
+        if rows.has_games and "offense_team" in table and not is_known:
+            team = team_in("offense_team", side == index)
+            if "defense_team" in table and team.isna().any():  # the table is one team's own
+                team = team.fillna(team_in("defense_team", side == 1 - index))
+            games = games.assign(**{name: team})
+    return replace(rows, games=games, has_home=has_home), side
+
+
+def _stated_sides(rows: Stints, table: pd.DataFrame) -> np.ndarray | None:
+    """Read sides from a flag or from the teams. Return None if nothing says who was at home."""
+    games = rows.games
+    if "offense_is_home" in table:
+        return read_sides(table["offense_is_home"])
+    if "offense_team" not in table or not {"home_team", "home_team_id"} & set(games.columns):
+        return None
+    team, teams = cells.labels(table["offense_team"])
+
+    def is_team(side: str) -> np.ndarray:
+        names = games.columns.intersection([f"{side}_team", f"{side}_team_id"])
+        matches = [teams.get_indexer(games[name])[rows.game] == team for name in names]
+        return np.any(matches, axis=0) & (team >= 0)
+
+    home, away = map(is_team, SIDES)
+    if not {"away_team", "away_team_id"} & set(games.columns):
+        # Whoever else has the ball is away, in a game whose home team we can recognise.
+        away = np.isin(rows.game, rows.game[home]) & (team >= 0)
+    return np.select([home, away], [HOME, AWAY], NEITHER)
+
+
+def _arbitrary_sides(rows: Stints, table: pd.DataFrame) -> np.ndarray:
+    """Where nobody is at home, choose sides that keep each team on one for a whole game."""
+    if not rows.has_games:
+        return (rows.lineups[:, 0, -1] > rows.lineups[:, 1, -1]).astype(int)
+    if "offense_team" in table:  # the team with the lower id comes first
+        team, teams = cells.identifiers(table["offense_team"])
+        lowest = np.full(rows.game.max() + 2, len(teams), dtype=team.dtype)
+        np.minimum.at(lowest, rows.game[team >= 0], team[team >= 0])
+        return np.where(team < 0, NEITHER, team != lowest[rows.game])
+    side = np.full(len(rows), NEITHER)
+    whole = ~np.logical_or(*checks.find_broken_lineups(rows.lineups)) & (rows.game >= 0)
+    if whole.any():
+        side[whole] = _sides_from_players(rows.lineups[whole], rows.game[whole], rows.games.index)
+    return side
+
+
+def _sides_from_players(lineups: np.ndarray, game: np.ndarray, game_ids: pd.Index) -> np.ndarray:
+    """Find sides when no team is named, by splitting each game's players into two camps.
+
+    Each player of a game has two nodes, "with" and "against". A row links the offense's "with"
+    and the defense's "against" nodes, and likewise the reverse. That leaves two components a game.
+    """
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    appearance = game.astype(np.int64)[:, None, None] * (lineups.max() + 1) + lineups
+    player = pd.factorize(appearance.ravel(), sort=True)[0].reshape(lineups.shape)
+    nodes = (2 * player + np.arange(2)[:, None]).reshape(len(game), -1)
+    nodes = np.concatenate([nodes, nodes ^ 1])
+    links = np.repeat(nodes[:, 0], nodes.shape[1]), nodes.ravel()
+    graph = coo_array((np.ones(nodes.size, dtype=bool), links), shape=(nodes.max() + 1,) * 2)
+    offense, defense = connected_components(graph, directed=False)[1][nodes[:, 0]].reshape(2, -1)
+    if (mixed := offense == defense).any():
+        raise InputError(
+            f"in game {game_ids[game[mixed.argmax()]]} a player is on both teams, so the sides "
+            "cannot be told apart. Add an offense_team or offense_is_home column."
+        )
+    return (offense > defense).astype(int)
+
+
+def merge_offenses(
     raw: Stints, side: np.ndarray, clock: np.ndarray | None, screen: Screen, faults: Faults
 ) -> Stints:
-    """Merge rows that have the home team first, and the counts of the offense on its `side`."""
+    """Check and merge rows that have the home team first, and counts only on their own `side`."""
     if raw.points is not None and raw.has_games:
-        margin = margins_for_lead(raw) * (side >= 0)
-        raw = replace(raw, lead=lead_from_margins(margin, raw.game, play_order(raw, clock)))
+        margin = checks.scoreboard_margins(raw) * (side >= 0)
+        raw = replace(raw, lead=lead_from_margins(margin, raw.game, _play_order(raw, clock)))
     # A free throw outside any possession still counts towards the score of its stint.
     scoreless = True if raw.points is None else ~(raw.points[:, 0] + raw.points[:, 1] > 0)
     gaps = {
@@ -34,11 +167,20 @@ def stints_from_offenses(
         NO_PLAYERS: (raw.lineups[:, 0, -1] < 0) | (raw.lineups[:, 1, -1] < 0),
     }
     neither = {"an offense that is neither the home nor the away team": side < 0}
-    rows, kept = screen(raw, gaps, faults | neither)
+    rows, kept = screen.keep_usable(raw, gaps, faults | neither)
     # Only now, when a row of totals no longer passes for a game.
-    rows = replace(rows, games=with_nba_season_labels(rows.games))
+    rows = replace(rows, games=relabel_nba_seasons(rows.games))
     _require_both_offenses(rows)
-    return _without_idle(pair(rows, side[kept], None if clock is None else clock[kept]))
+    stints = _merge_runs(rows, side[kept], None if clock is None else clock[kept])
+
+    idle = stints.weight == 0
+    if idle.all():
+        raise InputError("no row has any possessions.")
+    if not idle.any():
+        return stints
+    count = stints.left_out.get(NO_POSSESSIONS, 0) + int(idle.sum())
+    stints = replace(stints, left_out={**stints.left_out, NO_POSSESSIONS: count})
+    return stints.take_rows(np.flatnonzero(~idle))
 
 
 def _require_both_offenses(rows: Stints) -> None:
@@ -55,26 +197,23 @@ def _require_both_offenses(rows: Stints) -> None:
         )
 
 
-def _without_idle(stints: Stints) -> Stints:
-    idle = stints.weight == 0
-    if idle.all():
-        raise InputError("no row has any possessions.")
-    if not idle.any():
-        return stints
-    count = stints.left_out.get(NO_POSSESSIONS, 0) + int(idle.sum())
-    stints = replace(stints, left_out={**stints.left_out, NO_POSSESSIONS: count})
-    return stints.take_rows(np.flatnonzero(~idle))
+def _merge_runs(rows: Stints, side: np.ndarray, clock: np.ndarray | None) -> Stints:
+    """Make a stint of each run of the same players, or of each matchup if the order is unknown."""
+    shared = [rows.game, *_periods(rows)]
+    if rows.importance is not None:
+        shared.append(pd.factorize(rows.importance)[0].astype(np.int32))
+    matchups = np.column_stack([*shared, rows.lineups.reshape(len(rows), -1)])
+    # As one opaque value each, whole rows can be compared and sorted.
+    matchup = matchups.view(f"V{matchups[0].nbytes}").ravel()
 
-
-# MERGED: Merging rows that each hold one team's offense into stints that hold both.
-# In play order, most rows hand the ball to the same five opponents. With a pair of rows per
-# stint, half do. In a shuffled table, or one sorted by team, hardly any do.
-MIN_HANDOVERS = 0.25
-
-
-def pair(rows: Stints, side: np.ndarray, clock: np.ndarray | None) -> Stints:
-    """A stint for each run of the same players, or for each matchup if the order is unknown."""
-    order, begins, ordered = _runs(rows, side, clock)
+    order = _play_order(rows, clock)
+    begins = _begins_run(matchup[order])
+    handovers = np.sum(~begins[1:] & (np.diff(side[order]) != 0))
+    in_play_order = clock is not None or handovers >= MIN_HANDOVERS * len(rows)
+    if not in_play_order:
+        _, first_row, group = np.unique(matchup, return_index=True, return_inverse=True)
+        order = first_row[group].argsort(kind="stable")
+        begins = _begins_run(matchup[order])
     stint = np.empty_like(order)
     stint[order] = np.cumsum(begins) - 1
     stints = rows.take_rows(order[begins])
@@ -87,47 +226,29 @@ def pair(rows: Stints, side: np.ndarray, clock: np.ndarray | None) -> Stints:
         possessions=total(rows.possessions),
         points=None if rows.points is None else total(rows.points),
         extra=_merge_extra(rows, stints.extra, stint, side),
-        lead=stints.lead if ordered else None,
+        lead=stints.lead if in_play_order else None,
     )
 
 
-def play_order(rows: Stints, clock: np.ndarray | None) -> np.ndarray:
-    """The rows by game, and within it by the clock or else as they came."""
+def _begins_run(values: np.ndarray) -> np.ndarray:
+    return np.append(True, values[1:] != values[:-1])
+
+
+def _play_order(rows: Stints, clock: np.ndarray | None) -> np.ndarray:
+    """Order the rows by game, and within it by the clock or else as they came."""
     if clock is None:
         return rows.game.argsort(kind="stable")
     return np.lexsort([clock, *_periods(rows), rows.game])
 
 
 def _periods(rows: Stints) -> list[np.ndarray]:
+    """Return the periods as a key to sort by, or no keys if the table has none."""
     if "period" not in rows.extra:
         return []
     period = rows.extra["period"]
     if period.hasnans:
         period = period.groupby(rows.game).ffill().bfill()
     return [pd.factorize(period, sort=True)[0].astype(np.int32)]
-
-
-def _runs(
-    rows: Stints, side: np.ndarray, clock: np.ndarray | None
-) -> tuple[np.ndarray, np.ndarray, bool]:
-    """An order with each stint's rows together, where each begins, and whether it is time's."""
-    shared = [rows.game, *_periods(rows)]
-    if rows.importance is not None:
-        shared.append(pd.factorize(rows.importance)[0].astype(np.int32))
-    matchups = np.column_stack([*shared, rows.lineups.reshape(len(rows), -1)])
-    # As one opaque value each, whole rows can be compared and sorted.
-    matchup = matchups.view(f"V{matchups[0].nbytes}").ravel()
-
-    def runs(order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        ordered = matchup[order]
-        return order, np.append(True, ordered[1:] != ordered[:-1])
-
-    order, begins = runs(play_order(rows, clock))
-    handovers = np.sum(~begins[1:] & (np.diff(side[order]) != 0))
-    if clock is not None or handovers >= MIN_HANDOVERS * len(rows):
-        return order, begins, True
-    _, first_row, group = np.unique(matchup, return_index=True, return_inverse=True)
-    return *runs(first_row[group].argsort(kind="stable")), False
 
 
 def _merge_extra(

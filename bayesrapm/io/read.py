@@ -1,11 +1,11 @@
-"""Reading stints from files."""
+"""Reading stints: from tables in any layout to valid stints in time order."""
 
 import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,24 +14,18 @@ from bayesrapm.data import cells
 from bayesrapm.data.combine import concat, in_time_order
 from bayesrapm.data.games import REST
 from bayesrapm.data.lead import in_play_order, lead_from_margins, looks_filtered
-from bayesrapm.data.players import merge_players
 from bayesrapm.data.scores import SCORES, final_scores
 from bayesrapm.data.stints import SIDES, Stints
-from bayesrapm.errors import DataWarning, InputError, require_positive, require_type, warn
-from bayesrapm.io import college, repeats, scoring
-from bayesrapm.io.columns import MissingColumnError, has_column
-from bayesrapm.io.counts import has_one_count
-from bayesrapm.io.games import complete
-from bayesrapm.io.identities import padded_rows, warn_of_namesakes
-from bayesrapm.io.layouts import TableLayout
-from bayesrapm.io.players import read_players
-from bayesrapm.io.possessions import stints_from_offenses
-from bayesrapm.io.repeats import refuse_repeated_games
-from bayesrapm.io.rows import PLAY_BY_PLAY_ADVICE, TableRows, in_our_names, read_rows
-from bayesrapm.io.schedules import mapped_in, parse_schedule, with_listed_scores
-from bayesrapm.io.screening import MAX_BAD_SHARE, NO_IMPORTANCE, NO_POSSESSIONS, Screen, list_rows
-from bayesrapm.io.tables import Source, opened, source_name
-from bayesrapm.io.write import embedded
+from bayesrapm.errors import InputError, require_positive, require_type
+from bayesrapm.io import checks, duplicates
+from bayesrapm.io.checks import MAX_BAD_SHARE, NO_IMPORTANCE, NO_POSSESSIONS, Faults, Screen
+from bayesrapm.io.columns import GAME, MissingColumnError, has_column
+from bayesrapm.io.games import complete_games
+from bayesrapm.io.players import add_players
+from bayesrapm.io.possessions import merge_offenses
+from bayesrapm.io.rows import PLAY_BY_PLAY_ADVICE, TableRows, apply_layout, has_one_count, read_rows
+from bayesrapm.io.schedules import add_listed_scores, parse_schedule
+from bayesrapm.io.tables import Source, open_table, read_embedded, source_name
 
 
 def read_stints(
@@ -88,9 +82,8 @@ def read_stints(
     (20, ['2000-01'])
     """
     single = isinstance(path_or_paths, str | os.PathLike) or hasattr(path_or_paths, "columns")
-    sources = (
-        [cast(Source, path_or_paths)] if single else list(cast(Iterable[Source], path_or_paths))
-    )
+    given: Any = [path_or_paths] if single else path_or_paths
+    sources = list(given)
     if not sources:
         raise InputError("There are no files to read: the list of paths is empty.")
     columns = {} if columns is None else columns
@@ -98,137 +91,122 @@ def read_stints(
     if pace is not None:
         require_positive("pace", pace)
     require_positive("max_left_out", max_left_out, or_zero=True)
-    games, of_schedule = None, {}
+
+    games = None
+    of_schedule = {}  # the part of the mapping that names the schedule's columns
     if schedule is not None:
-        with opened(schedule, "schedule") as table:
-            of_schedule = mapped_in(table, columns)
+        with open_table(schedule, "schedule") as table:
+            of_schedule = {k: v for k, v in columns.items() if k in GAME and has_column(table, v)}
             games = parse_schedule(table, of_schedule)
+
     names = [source_name(source, "stint") for source in sources]
     parts = []
     for source, name in zip(sources, names, strict=True):
         if name.lower().endswith((".json", ".json.gz", ".jsonl")):
             raise InputError(f"{name}: this is JSON, not a table of stints. {PLAY_BY_PLAY_ADVICE}")
-        with opened(source, "stint") as table:
+        with open_table(source, "stint") as table:
             own = {k: v for k, v in columns.items() if k not in of_schedule or has_column(table, v)}
             part = build_stints(table, name, own, games, strict, pace, max_left_out)
         if isinstance(source, str | os.PathLike):
             part = replace(part, sources=(Path(source).name,))
-        if players is None and (people := embedded(source, "players")) is not None:
-            part = _with_players(part, people)
-        if (lacking := embedded(source, "scores")) is not None:
-            part = with_listed_scores(part, parse_schedule(lacking, {}), later=True)
+            if players is None and (people := read_embedded(source, "players")) is not None:
+                part = add_players(part, people)
+            if (lacking := read_embedded(source, "scores")) is not None:
+                part = add_listed_scores(part, parse_schedule(lacking, {}), later=True)
         parts.append(part)
+
     stints = concat(parts, names=names)
-    refuse_repeated_games(stints)
-    warn_of_namesakes(stints, scheduled=games is not None and "home_team" in games)
-    stints = stints if games is None else with_listed_scores(stints, games)
-    if players is None:
-        return stints
-    return replace(_with_players(stints, players), embedded_players=False)
+    duplicates.refuse_repeated_games(stints)
+    duplicates.warn_of_namesakes(stints, scheduled=games is not None and "home_team" in games)
+    if games is not None:
+        stints = add_listed_scores(stints, games)
+    if players is not None:
+        stints = replace(add_players(stints, players), embedded_players=False)
+    return stints
 
 
-def _with_players(stints: Stints, players: Source) -> Stints:
-    if college.has_college_ids(stints):  # whose names came with them, opponents' included
-        with opened(players, "players") as table:
-            roster = college.with_roster_ids(table)
-        known = [stints.players, read_players(roster, stints)]
-        return replace(stints, players=merge_players(known, stints.player_ids))
-    return replace(stints, players=read_players(players, stints))
-
-
-# MERGED: From one table, in any layout, to valid stints in time order.
 def build_stints(
     table: pd.DataFrame,
     name: str,
     columns: Mapping[str, str],
     schedule: pd.DataFrame | None,
-    strict: bool,
+    strict: bool = False,
     pace: float | None = None,
     max_left_out: float = MAX_BAD_SHARE,
 ) -> Stints:
-    table = _without_total(table)
+    """Turn one table into stints. Warnings call it by `name`."""
+    last_label = " ".join(map(str, table.iloc[-1:, :1].to_numpy().ravel()))
+    if re.fullmatch(r"(?i)\s*(grand )?(totals?|sum):?\s*", last_label):  # as in a spreadsheet
+        table = table[:-1]
     if table.empty:
         raise InputError("it is empty: there are no rows.")
-    table, layout = in_our_names(table, columns)
+    table, layout = apply_layout(table, columns)
     try:
         rows = read_rows(table, layout, schedule, pace)
     except MissingColumnError as error:
         raise InputError(f"{error} The nearest layout is {layout}.") from None
+
     screen = Screen(name, table.index, strict, max_left_out)
-    again, left_out = _counted_before(rows, layout, screen)
-    if again.any():
-        table = table[~again]
+    by_team = layout.prefixes != SIDES and not layout.by_offense
+    repeats = _find_repeats(rows, by_team, screen)
+    if (repeated := np.any(list(repeats.values()), axis=0)).any():
+        table = table[~repeated]
         rows = read_rows(table, layout, schedule, pace)
         screen = replace(screen, row_numbers=table.index)
 
-    raw = scoring.with_possible_rate(replace(rows.unchecked, left_out=left_out), screen.mended)
+    raw = replace(rows.unchecked, left_out=checks.count_rows(repeats))
+    raw = checks.check_scoring_rate(raw, screen)
     faults = rows.faults | {
-        "0 or -1 in place of a player": padded_rows(raw),
-        "more points than the possessions allow": scoring.too_many_points(raw),
-        "too many possessions": scoring.too_many_possessions(raw),
+        "0 or -1 in place of a player": duplicates.find_padded_rows(raw),
+        "more points than the possessions allow": checks.too_many_points(raw),
+        "too many possessions": checks.too_many_possessions(raw),
     }
-    lead_given = "lead" in table and layout.sides == SIDES and not layout.by_offense
+    if by_team:
+        faults["a team that is neither home nor away"] = rows.side < 0
+    lead_given = "lead" in table and not by_team and not layout.by_offense
     if layout.by_offense:
-        stints = stints_from_offenses(raw, rows.side, rows.clock, screen, faults)
+        stints = merge_offenses(raw, rows.side, rows.clock, screen, faults)
     else:
-        raw = replace(raw, lead=cells.numbers(table["lead"]) if lead_given else _lead(raw))
-        if layout.sides != SIDES:
-            faults["a team that is neither home nor away"] = rows.side < 0
-        stints, _ = screen(raw, {NO_POSSESSIONS: raw.weight == 0}, faults)
-    stints = _in_games(stints)
-    repeats.refuse_mirrored(stints)
-    stints = scoring.with_one_teams_possessions(stints, has_one_count(table, layout), screen.mended)
-    _warn_of_overlong_games(stints, name)
-    return stints if _lead_holds(stints, lead_given) else replace(stints, lead=None)
+        raw = replace(raw, lead=cells.numbers(table["lead"]) if lead_given else _count_lead(raw))
+        stints, _ = screen.keep_usable(raw, {NO_POSSESSIONS: raw.weight == 0}, faults)
+
+    stints = _order_games(stints)
+    duplicates.refuse_mirrored_games(stints)
+    stints = checks.check_pace(stints, has_one_count(table, layout), screen)
+    checks.warn_of_overlong_games(stints, name)
+    return stints if _can_trust_lead(stints, lead_given) else replace(stints, lead=None)
 
 
-def _without_total(table: pd.DataFrame) -> pd.DataFrame:
-    """A spreadsheet's last row may add up the others."""
-    label = " ".join(map(str, table.iloc[-1:, :1].to_numpy().ravel()))
-    return table[:-1] if re.fullmatch(r"(?i)\s*(grand )?(totals?|sum):?\s*", label) else table
-
-
-def _counted_before(
-    rows: TableRows, layout: TableLayout, screen: Screen
-) -> tuple[np.ndarray, dict[str, int]]:
-    """The rows that say again what others have said, and how many there are by cause."""
-    found = {}
-    if layout.sides != SIDES and not layout.by_offense:
-        found["the other team's view"] = repeats.second_views(rows.unchecked, rows.side)
-    viewed = found.get("the other team's view", np.False_)
-    copies = found["a copy"] = repeats.copied_rows(rows.unchecked, rows.side, rows.clock) & ~viewed
+def _find_repeats(rows: TableRows, by_team: bool, screen: Screen) -> Faults:
+    """Find the rows that say again what others have said."""
+    views = np.zeros(len(rows.side), dtype=bool)
+    if by_team:
+        views = duplicates.find_second_views(rows.unchecked, rows.side)
+    copies = duplicates.find_copies(rows.unchecked, rows.side, rows.clock) & ~views
     if copies.any():
-        where = list_rows(screen.row_numbers[copies])
-        screen.mended(f"{copies.sum():,} rows are copies of others ({where})", "they are left out")
-    return copies | viewed, {cause: int(n.sum()) for cause, n in found.items() if n.any()}
+        fault = f"{copies.sum():,} rows are copies of others ({screen.list_rows(copies)})"
+        screen.report_mend(fault, "they are left out")
+    return {"the other team's view": views, "a copy": copies}
 
 
-def _lead(raw: Stints) -> np.ndarray | None:
+def _count_lead(raw: Stints) -> np.ndarray | None:
     if raw.points is None or not raw.has_games:
         return None
-    return lead_from_margins(scoring.margins_for_lead(raw), raw.game)
+    return lead_from_margins(checks.scoreboard_margins(raw), raw.game)
 
 
-def _in_games(stints: Stints) -> Stints:
+def _order_games(stints: Stints) -> Stints:
+    """Complete the table of games, put it in time order, and set the final scores apart."""
     # Among the stints' own columns, given back-to-backs outlast any joining of parts.
     given = {name: stints.games[name].astype("boolean") for name in REST if name in stints.games}
     extra = stints.extra.assign(**{name: flag.array[stints.game] for name, flag in given.items()})
     scores = stints.games.filter(SCORES)
-    stints = in_time_order(replace(stints, games=complete(stints.games), extra=extra))
+    stints = in_time_order(replace(stints, games=complete_games(stints.games), extra=extra))
     return replace(stints, scores=final_scores(stints.games.join(scores)))
 
 
-def _warn_of_overlong_games(stints: Stints, name: str) -> None:
-    if (overlong := scoring.overlong_games(stints)).any():
-        warn(
-            f"{name}: game {stints.games.index[overlong.argmax()]} has "
-            f"{stints.game_weight[overlong.argmax()]:,.0f} possessions a team, more than a game "
-            "can hold. Give each game once and under an id of its own, or leave game_id out.",
-            DataWarning,
-        )
-
-
-def _lead_holds(stints: Stints, given: bool) -> bool:
+def _can_trust_lead(stints: Stints, given: bool) -> bool:
+    """A lead that we counted is right only if the table has every row, in the order of play."""
     if stints.lead is None or not np.isfinite(stints.lead).all():
         return False
     if given:

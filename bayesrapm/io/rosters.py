@@ -1,4 +1,4 @@
-"""Reading rosters: who can play for each team, and which teams are ranked together."""
+"""Reading the tables that go with forecasts: rosters, teams' groups, and others' forecasts."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -8,21 +8,28 @@ import pandas as pd
 
 from bayesrapm.data import cells
 from bayesrapm.data.calendar import season_years
-from bayesrapm.data.cells import tip_off_days
-from bayesrapm.data.games import TEAMS, game_keys
+from bayesrapm.data.games import game_keys
 from bayesrapm.data.league import League
 from bayesrapm.data.matching import match_games
 from bayesrapm.data.names import fold
 from bayesrapm.errors import InputError
-from bayesrapm.io.columns import RENAMING_ADVICE, Vocabulary, brief, recognise, rename, require
-from bayesrapm.io.layouts import GAME
-from bayesrapm.io.schedule_layouts import SCHEDULE, in_schedule_columns
-from bayesrapm.io.schedules import EMPTY
-from bayesrapm.io.tables import Source, opened
+from bayesrapm.io.columns import (
+    GAME,
+    PLAYER_MINUTES,
+    RENAMING_ADVICE,
+    Vocabulary,
+    find_columns,
+    list_columns,
+    rename_columns,
+    require_columns,
+)
+from bayesrapm.io.games import MEETING, has_meetings
+from bayesrapm.io.schedules import EMPTY, SCHEDULE, standardize_schedule
+from bayesrapm.io.tables import Source, open_table
 
 VOCABULARY: Vocabulary = {
     "team": "team_name team_abbreviation team_id",
-    "player_id": "person_id id player player_name name full_name",
+    "player_id": PLAYER_MINUTES["player_id"],
     "game_id": GAME["game_id"],
     "date": GAME["date"],
     "season": "",
@@ -41,16 +48,22 @@ _PLAYS = (
 # More than anyone has played in one game, so these are a season's minutes or a game's seconds.
 MOST_PLANNED_MINUTES = 70
 
+# How a betting line says that neither team is favoured.
+_LEVEL = r"(?i)\s*(pk|pick|pick ?'?em|even?)\s*"
+# Among this many lines that differ by this many points, each side is sometimes the favourite.
+_MANY_LINES, _WIDE_RANGE = 20, 7
+_WIDEST_MARGIN = 200
+
 
 def read_rosters(source: Source) -> pd.DataFrame:
-    """Every column of the vocabulary, blank where the table lacks it.
+    """Read who can play, with every column of the vocabulary, blank where the table lacks it.
 
     In place of a status, a player who is out has 0 minutes.
     """
-    parsers = {"minutes": _planned_minutes, "date": tip_off_days, "status": is_out}
-    with opened(source, "rosters") as table:
-        table = rename(table, VOCABULARY)
-        require(table, ["team", "player_id"], RENAMING_ADVICE)
+    parsers = {"minutes": _planned_minutes, "date": cells.tip_off_days, "status": is_out}
+    with open_table(source, "rosters") as table:
+        table = rename_columns(table, VOCABULARY)
+        require_columns(table, ["team", "player_id"], RENAMING_ADVICE)
         table = table.filter(list(VOCABULARY))
         parsed = {name: parsers.get(name, cells.texts)(column) for name, column in table.items()}
         rosters = pd.DataFrame(dict.fromkeys(VOCABULARY, np.nan) | parsed, table.index)
@@ -65,7 +78,7 @@ def read_rosters(source: Source) -> pd.DataFrame:
 
 
 def is_out(status: pd.Series) -> np.ndarray:
-    """Whether each status says that a player will not play. An empty one says nothing."""
+    """Find which statuses say that a player will not play. An empty one says nothing."""
     codes, words = cells.labels(status)
     words = words.map(fold).astype("str")
     out, plays = (np.append(words.str.fullmatch(each), False)[codes] for each in (_OUT, _PLAYS))
@@ -75,13 +88,13 @@ def is_out(status: pd.Series) -> np.ndarray:
 
 
 def read_groups(source: Mapping[str, str] | Source) -> pd.Series:
-    """Each team's group, such as its conference, in the commonest spelling of that group."""
+    """Read each team's group, such as its conference, in the commonest spelling of that group."""
     pairs: Any = source
     if isinstance(source, Mapping | pd.Series):
         pairs = pd.DataFrame(dict(source).items(), columns=["team", "group"])
-    with opened(pairs, "groups") as table:
-        table = rename(table, {"team": VOCABULARY["team"], "group": "conference division"})
-        require(table, ["team", "group"], RENAMING_ADVICE)
+    with open_table(pairs, "groups") as table:
+        table = rename_columns(table, {"team": VOCABULARY["team"], "group": "conference division"})
+        require_columns(table, ["team", "group"], RENAMING_ADVICE)
         rows = table[["team", "group"]].apply(cells.texts).dropna()
         spellings = rows["group"].groupby(rows["group"].map(fold))
         rows = rows.assign(group=spellings.transform(lambda each: each.mode()[0])).drop_duplicates()
@@ -96,53 +109,47 @@ def _planned_minutes(column: pd.Series) -> np.ndarray:
     return minutes
 
 
-# MERGED: Reading someone else's forecasts of games.
-_LEVEL = r"(?i)\s*(pk|pick|pick ?'?em|even?)\s*"
-# Among this many lines that differ by this many points, each side is sometimes the favourite.
-_MANY_LINES, _WIDE_RANGE = 20, 7
-_WIDEST_MARGIN = 200
+# Someone else's forecasts of games
 
 
 def is_by_game(source: Source) -> bool:
-    """Whether a table's rows are games, and not players."""
-    with opened(source, "forecasts") as table:
-        found = recognise(map(str, table.columns), VOCABULARY)
+    """Say whether a table's rows are games, and not players."""
+    with open_table(source, "forecasts") as table:
+        found = find_columns(table, VOCABULARY)
     return ("game_id" in found or "date" in found) and "player_id" not in found
 
 
 def read_game_forecasts(source: Source, column: str | None) -> pd.DataFrame:
-    """Games with the expected home `margin`, from `column` or the only one that could hold it."""
-    with opened(source, "forecasts") as table:
-        table = in_schedule_columns(table, {})
-        described = {"date", *TEAMS} <= set(table)
-        if not described:
-            require(table, ["game_id"], f" Give it, or the date and both teams.{RENAMING_ADVICE}")
+    """Read games' expected home `margin`, from `column` or the only one that could hold it."""
+    with open_table(source, "forecasts") as table:
+        table = standardize_schedule(table, {})
+        if not has_meetings(table):
+            require_columns(
+                table, ["game_id"], f" Give it, or the date and both teams.{RENAMING_ADVICE}"
+            )
         offered = table.columns.difference([*SCHEDULE, "postponed"], sort=False)
         if len(offered) > 1 and not column:  # remarks are no forecasts
             offered = offered[[table[n].astype("str").str.contains(r"\d").any() for n in offered]]
         if column not in offered and (column or len(offered) != 1):
             raise InputError(
-                f"say which of {brief(offered)} is the expected home margin, with "
+                f"say which of {list_columns(offered)} is the expected home margin, with "
                 "OutsideForecasts(table, column) or, on the command line, as FILE:COLUMN."
             )
-        named = (
-            table.filter(regex="^(home|away)_team").apply(cells.texts) if described else table[[]]
-        )
-        games = named.assign(**table.filter(["date"]), margin=_margins(table[column or offered[0]]))
-        keys = ["game_id"] if "game_id" in table else ["date", *TEAMS]
+        games = table.filter(["date"]).assign(margin=_read_margins(table[column or offered[0]]))
+        if has_meetings(table):
+            games = table.filter(regex="^(home|away)_team").apply(cells.texts).assign(**games)
+        keys = ["game_id"] if "game_id" in table else MEETING
         if "game_id" in table:
             games["game_id"] = game_keys(cells.texts(table["game_id"]))
         games = games.dropna(subset=[*keys, "margin"]).drop_duplicates([*keys, "margin"])
         twice = games.duplicated(keys).to_numpy()
         cells.refuse(games[keys[0]], twice, "has two forecasts. Keep one")
-        return (
-            games.set_index("game_id")
-            if "game_id" in games
-            else games.rename(index="row {}".format)
-        )
+        if "game_id" in games:
+            return games.set_index("game_id")
+        return games.rename(index="row {}".format)
 
 
-def _margins(column: pd.Series) -> np.ndarray:
+def _read_margins(column: pd.Series) -> np.ndarray:
     level = column.astype("str").str.fullmatch(_LEVEL)
     margins = cells.numbers(column.astype("str").mask(level, "0") if level.any() else column)
     cells.refuse(column, np.abs(margins) > _WIDEST_MARGIN, "is not a game's margin")
@@ -157,9 +164,9 @@ def _margins(column: pd.Series) -> np.ndarray:
 
 
 def margins_by_game(forecasts: pd.DataFrame, league: League) -> np.ndarray:
-    """The forecast of each of the league's games that have stints, or NaN."""
+    """Return the forecast of each of the league's games that have stints, or NaN."""
     played = league.played.games
-    if {"date", *TEAMS} <= set(forecasts) & set(played) and forecasts["date"].notna().all():
+    if has_meetings(forecasts, played) and forecasts["date"].notna().all():
         # Lines also cover other seasons, whose teams need not be known.
         forecasts = forecasts[np.isin(season_years(forecasts, played), played.get("year", 0))]
         try:
@@ -169,6 +176,7 @@ def margins_by_game(forecasts: pd.DataFrame, league: League) -> np.ndarray:
                 raise
     if "year" not in forecasts:  # then only its ids can be matched
         forecasts = forecasts[["margin"]]
-    place, margins = match_games(forecasts, played, postponed=False), np.full(len(played), np.nan)
+    place = match_games(forecasts, played, postponed=False)
+    margins = np.full(len(played), np.nan)
     margins[place[place >= 0]] = forecasts["margin"].to_numpy()[place >= 0]
     return margins

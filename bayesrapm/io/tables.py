@@ -1,8 +1,12 @@
-"""Files and frames, loaded as pandas tables whose index holds the row numbers that users see."""
+"""Reading files and frames as pandas tables, whose index holds the row numbers that users see.
+
+CSV files and workbooks are read as text. A library that inferred types would settle a date such as
+01/02/2024 without saying so.
+"""
 
 import codecs
 import glob
-import io
+import json
 import os
 import re
 import tempfile
@@ -21,6 +25,20 @@ from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.files import PathLike
 from bayesrapm.limits import require_rows_within_limit, require_text_within_limit
 
+# Where the metadata of a Parquet file of stints holds a small table, such as the players.
+EMBEDDED_KEY = "bayesrapm.{}"
+# An .xlsx file is a zip archive, and an .xls file is a compound document.
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# What Excel saves besides UTF-8: "Unicode Text", and plain "CSV" on Western Windows.
+OTHER_ENCODINGS = ["utf_16", "cp1252"]
+CHUNK_BYTES = 2**24
+HEADER_WITHIN = 20  # rows from the top
+EMPTY_FILE = "the file is empty."
+UNREADABLE = (
+    "it cannot be split into columns. Look for a stray quotation mark, or for line ends of "
+    "mixed kinds."
+)
+
 
 @runtime_checkable
 class ArrowFrame(Protocol):
@@ -37,21 +55,34 @@ def source_name(source: object, role: str) -> str:
 
 
 @contextmanager
-def opened(source: Source, role: str) -> Iterator[pd.DataFrame]:
-    """Yield the table, and put its name in front of any complaint about it."""
-    with named_errors(source, role):
-        yield _read_file(Path(source)) if isinstance(source, str | os.PathLike) else _adopt(source)
-
-
-@contextmanager
 def named_errors(source: object, role: str) -> Iterator[None]:
+    """Put a table's name in front of any complaint that the block raises."""
     try:
         yield
     except InputError as error:
         raise InputError(f"{source_name(source, role)}: {error}") from None
 
 
-def _adopt(frame: ArrowFrame) -> pd.DataFrame:
+@contextmanager
+def open_table(source: Source, role: str) -> Iterator[pd.DataFrame]:
+    """Yield the table, and put its name in front of any complaint about it."""
+    with named_errors(source, role):
+        if isinstance(source, str | os.PathLike):
+            yield _read_file(Path(source))
+        else:
+            yield _read_frame(source)
+
+
+def read_embedded(path: PathLike, name: str) -> pd.DataFrame | None:
+    """Read a small table that `write_stints` put in a file, or return None if there is none."""
+    try:
+        metadata = pq.read_schema(Path(path).absolute()).metadata or {}
+        return pd.DataFrame(json.loads(metadata[EMBEDDED_KEY.format(name).encode()]))
+    except (KeyError, ValueError):  # not a Parquet file, or not one of ours
+        return None
+
+
+def _read_frame(frame: ArrowFrame) -> pd.DataFrame:
     if isinstance(frame, pd.DataFrame):
         named = [name for name in frame.index.names if name and name not in frame.columns]
         table = (frame.reset_index(named) if named else frame).reset_index(drop=True)
@@ -64,18 +95,19 @@ def _adopt(frame: ArrowFrame) -> pd.DataFrame:
 
 
 def _read_file(path: Path) -> pd.DataFrame:
+    """Choose a reader by the file's first bytes, since its suffix may be wrong."""
     try:
         with path.open("rb") as file:
             signature = file.read(4)
     except OSError as error:
         raise InputError(f"{error.strerror}.") from None
     if not signature:
-        raise InputError("the file is empty.")
+        raise InputError(EMPTY_FILE)
     if re.match(rb'\s*(\{\s*["}]|\[\s*[\[{"]|[\[{]\s*$)', signature):
         raise InputError("this is JSON, not a table. Save it as CSV or Parquet.")
-    if signature in SIGNATURES:
-        return read_workbook(path)
-    return _read_parquet(path) if signature == b"PAR1" else read_delimited(path)
+    if signature == b"PAR1":
+        return _read_parquet(path)
+    return _find_table(_read_sheet(path) if signature in WORKBOOK_SIGNATURES else _read_text(path))
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
@@ -93,21 +125,13 @@ def _to_pandas(table: pa.Table) -> pd.DataFrame:
     return table.to_pandas(date_as_object=False, ignore_metadata=True, split_blocks=True)
 
 
-# MERGED: Finding the table in a grid of text cells, from a CSV file or a sheet.
-HEADER_WITHIN = 20  # rows from the top
-UNREADABLE = (
-    "it cannot be split into columns. Look for a stray quotation mark, or for line ends of "
-    "mixed kinds."
-)
-
-
-def under_header(grid: pd.DataFrame) -> pd.DataFrame:
-    """Skip any title, which fills half of the columns at most, and name the columns."""
+def _find_table(grid: pd.DataFrame) -> pd.DataFrame:
+    """Find the header and body in a grid of text. A title fills half of the columns at most."""
     first_cell = grid.iloc[:, 0]
     grid.isetitem(0, first_cell.mask(first_cell.str.isspace()))  # a line of spaces is blank too
     grid = grid.dropna(how="all")
     if grid.empty:
-        raise InputError("the file is empty.")
+        raise InputError(EMPTY_FILE)
     if grid.shape[1] == 1:
         raise InputError(UNREADABLE)
     filled = grid.head(HEADER_WITHIN).count(axis=1).to_numpy()
@@ -123,34 +147,52 @@ def under_header(grid: pd.DataFrame) -> pd.DataFrame:
     return body.drop(suspects.index[(suspects == list(body.columns)).all(axis=1)])
 
 
-# MERGED: CSV files, as tables of text. DuckDB works out the dialect.
-# MERGED:
-# MERGED: It is not asked for types: it would settle a date like 01/02/2024 without saying so.
-CHUNK_BYTES = 2**24
-# What Excel saves besides UTF-8: "Unicode Text", and plain "CSV" on Western Windows.
-OTHER_ENCODINGS = ["utf_16", "cp1252"]
+def _read_sheet(path: Path) -> pd.DataFrame:
+    """Read the first sheet that holds anything, as a grid of text."""
+    from python_calamine import CalamineError, load_workbook
+
+    try:
+        with path.open("rb") as file, load_workbook(file) as book:
+            sheets = [book.get_sheet_by_name(n, load_merged_cells=False) for n in book.sheet_names]
+    except CalamineError:
+        raise InputError(
+            "this is a zip archive, or a workbook that is damaged or has a password. Unpack it, "
+            "or save the table again as .xlsx or CSV."
+        ) from None
+    sheets = [sheet for sheet in sheets if sheet.height]
+    if not sheets:
+        raise InputError(EMPTY_FILE)
+    if unread := ", ".join(sheet.name for sheet in sheets[1:]):
+        warn(
+            f"{path}: only the sheet {sheets[0].name!r} was read, and not {unread}. "
+            "Save each table in a file of its own.",
+            DataWarning,
+        )
+    grid = pd.DataFrame(sheets[0].to_python(skip_empty_area=False), dtype=object)
+    return grid.map(_cell_text).astype("str").set_axis(grid.index + 1)
 
 
-def read_delimited(path: Path) -> pd.DataFrame:
+def _cell_text(cell: object) -> str | None:
+    """A sheet keeps every number as a float, so a whole one loses its ".0"."""
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) or None
+
+
+def _read_text(path: Path) -> pd.DataFrame:
+    """Read a CSV file as a grid of text. DuckDB works out its dialect, but needs UTF-8."""
     require_text_within_limit(path.stat().st_size)
     try:
-        return _read_utf8(path)
+        lines = _find_filled_lines(path)
     except UnicodeDecodeError:
         with tempfile.TemporaryDirectory() as folder:
             copy = Path(folder, "utf8.csv")
-            copy.write_bytes(_decoded(path).encode())
-            return _read_utf8(copy)
-
-
-def _read_utf8(path: Path) -> pd.DataFrame:
-    lines = _lines_with_text(path)
-    grid = _read_grid(path)
+            copy.write_bytes(_decode(path).encode())
+            return _read_text(copy)
+    grid = _split_cells(path)
     # The counts differ when a cell holds a line break. Number rows as a spreadsheet would.
-    grid.index = lines if len(lines) == len(grid) else grid.index + 1
-    return under_header(grid)
+    return grid.set_axis(lines if len(lines) == len(grid) else grid.index + 1)
 
 
-def _decoded(path: Path) -> str:
+def _decode(path: Path) -> str:
     from charset_normalizer import from_bytes
 
     match = from_bytes(b"".join(_chunks(path)), threshold=1, cp_isolation=OTHER_ENCODINGS).best()
@@ -167,7 +209,7 @@ def _decoded(path: Path) -> str:
     return text
 
 
-def _read_grid(path: Path) -> pd.DataFrame:
+def _split_cells(path: Path) -> pd.DataFrame:
     import duckdb
 
     try:
@@ -189,18 +231,16 @@ def _read_grid(path: Path) -> pd.DataFrame:
                 grid = read()
             return grid.to_arrow_table().to_pandas()
     except duckdb.Error as error:
-        raise InputError(_explain(str(error))) from None
+        if line := re.search(r"Error on Line: (\d+)", str(error)):
+            fault = f"row {line[1]} has more cells than the header, or a stray quotation mark."
+            raise InputError(fault) from None
+        raise InputError(UNREADABLE) from None
 
 
-def _explain(complaint: str) -> str:
-    if line := re.search(r"Error on Line: (\d+)", complaint):
-        return f"row {line[1]} has more cells than the header, or a stray quotation mark."
-    return UNREADABLE
-
-
-def _lines_with_text(path: Path) -> np.ndarray:
-    """The numbers of the lines that DuckDB will return: it skips empty ones without a trace."""
-    breaks, size = [np.array([-1])], 0
+def _find_filled_lines(path: Path) -> np.ndarray:
+    """Number the lines that DuckDB will return, since it skips empty ones without a trace."""
+    breaks = [np.array([-1])]
+    size = 0
     require_utf8 = codecs.getincrementaldecoder("utf-8")().decode
     for chunk in _chunks(path):
         require_utf8(chunk)
@@ -213,6 +253,7 @@ def _lines_with_text(path: Path) -> np.ndarray:
 
 
 def _chunks(path: Path) -> Iterator[bytes]:
+    """Yield a file's bytes, decompressed if its suffix says that they are compressed."""
     size = 0
     try:
         with pa.input_stream(str(path)) as stream:
@@ -222,70 +263,3 @@ def _chunks(path: Path) -> Iterator[bytes]:
                 yield chunk
     except OSError:
         raise InputError("the compressed file is damaged or cut short.") from None
-
-
-# MERGED: Excel workbooks.
-# An .xlsx file is a zip archive, and an .xls file is a compound document.
-SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-SHEET_ROWS, SHEET_COLUMNS = 2**20 - 1, 2**14  # what a sheet holds under its header
-MAX_EXACT_INTEGER = 10**15
-
-
-def read_workbook(path: Path) -> pd.DataFrame:
-    """The first sheet that holds anything, as text, which is parsed as a CSV file's is."""
-    from python_calamine import CalamineError, load_workbook
-
-    try:
-        with path.open("rb") as file, load_workbook(file) as book:
-            sheets = {
-                name: book.get_sheet_by_name(name, load_merged_cells=False)
-                for name in book.sheet_names
-            }
-    except CalamineError:
-        raise InputError(
-            "this is a zip archive, or a workbook that is damaged or has a password. Unpack it, "
-            "or save the table again as .xlsx or CSV."
-        ) from None
-    names = [name for name, sheet in sheets.items() if sheet.height]
-    if not names:
-        raise InputError("the file is empty.")
-    if names[1:]:
-        warn(
-            f"{path}: only the sheet {names[0]!r} was read, and not {', '.join(names[1:])}. "
-            "Save each table in a file of its own.",
-            DataWarning,
-        )
-    grid = pd.DataFrame(sheets[names[0]].to_python(skip_empty_area=False), dtype=object)
-    grid = grid.map(_cell_text).astype("str")
-    return under_header(grid.set_axis(grid.index + 1))
-
-
-def _cell_text(cell: object) -> str | None:
-    """A sheet keeps every number as a float."""
-    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) or None
-
-
-def workbook_bytes(table: pd.DataFrame) -> bytes:
-    if len(table) > SHEET_ROWS or len(table.columns) > SHEET_COLUMNS:
-        raise InputError(
-            f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns, and this table has "
-            f"{len(table):,} and {len(table.columns):,}. Write it as .csv or .parquet."
-        )
-    contents, settings = io.BytesIO(), {"options": {"in_memory": True}}
-    formats = {"date_format": "yyyy-mm-dd", "datetime_format": "yyyy-mm-dd"}
-    with pd.ExcelWriter(contents, "xlsxwriter", engine_kwargs=settings, **formats) as writer:
-        sheet = writer.book.add_worksheet("Sheet1")
-        # Left alone, the library turns some text into formulas and links.
-        sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell) if cell[2] else 0)
-        table.apply(_as_a_sheet_holds).to_excel(writer, index=False, freeze_panes=(1, 0))
-        sheet.autofit()
-    return contents.getvalue()
-
-
-def _as_a_sheet_holds(column: pd.Series) -> pd.Series:
-    """A sheet has no time zones, and would round a long id to 15 digits."""
-    if isinstance(column.dtype, pd.DatetimeTZDtype):
-        return column.dt.tz_localize(None)
-    if pd.api.types.is_integer_dtype(column) and (column.abs() >= MAX_EXACT_INTEGER).any():
-        return column.astype("str")
-    return column

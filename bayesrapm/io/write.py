@@ -1,7 +1,6 @@
 """Writing tables and stints as text, Parquet or a workbook, according to the file's suffix."""
 
-import json
-import os
+import io
 import re
 from pathlib import Path
 
@@ -14,11 +13,14 @@ from bayesrapm.data.scores import SCORES
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError, require_type
 from bayesrapm.files import PathLike, replacing
-from bayesrapm.io.tables import Source, workbook_bytes
+from bayesrapm.io.tables import EMBEDDED_KEY
 
 # By suffix. A device such as /dev/stdout has none.
 SEPARATORS = {".csv": ",", ".txt": ",", "": ",", ".tsv": "\t"}
-PARQUET, WORKBOOK = (".parquet", ".pq"), ".xlsx"
+PARQUET = (".parquet", ".pq")
+WORKBOOK = ".xlsx"
+SHEET_ROWS, SHEET_COLUMNS = 2**20 - 1, 2**14  # what a sheet holds under its header
+MAX_EXACT_INTEGER = 10**15
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
@@ -49,11 +51,11 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
         if suffix in PARQUET:
             table.to_parquet(scratch, index=False)
         elif suffix == WORKBOOK:
-            scratch.write_bytes(workbook_bytes(table))
+            scratch.write_bytes(_render_workbook(table))
         else:
             with pa.output_stream(scratch, "gzip" if _is_gzip(path) else None) as stream:
                 # With bare newlines, a carriage return inside a cell would be left unquoted.
-                _without_formulas(table).to_csv(
+                _escape_formulas(table).to_csv(
                     stream, sep=SEPARATORS[suffix], index=False, lineterminator="\r\n", mode="wb"
                 )
 
@@ -83,12 +85,17 @@ def write_stints(stints: Stints, path: PathLike) -> None:
     table = pa.Table.from_pandas(stints.frame, preserve_index=False)
     players = stints.players[stints.players.index.isin(stints.player_ids)]
     lacking = stints.scores[~stints.scores.index.isin(stints.games.index)].dropna(subset=SCORES)
+    metadata = {
+        EMBEDDED_KEY.format(name): other.reset_index().to_json(orient="records", date_format="iso")
+        for name, other in {"players": players, "scores": lacking}.items()
+        if not other.empty
+    }
     with replacing(path) as scratch:
-        pq.write_table(embed(table, players=players, scores=lacking), scratch, compression="zstd")
+        pq.write_table(table.replace_schema_metadata(metadata or None), scratch, compression="zstd")
 
 
 def table_suffix(path: PathLike) -> str:
-    """The suffix that gives the format. One that promises a format we do not write is refused."""
+    """Return the suffix that gives the format, and refuse a format that we do not write."""
     suffix = Path(Path(path).stem if _is_gzip(path) else path).suffix.lower()
     if suffix not in SEPARATORS and (_is_gzip(path) or suffix not in (*PARQUET, WORKBOOK)):
         raise InputError(
@@ -101,7 +108,7 @@ def _is_gzip(path: PathLike) -> bool:
     return Path(path).suffix.lower() == ".gz"
 
 
-def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
+def _escape_formulas(table: pd.DataFrame) -> pd.DataFrame:
     text = table.select_dtypes(["str", "string", "object", "category"])
     table = table.copy(deep=False)
     for name in text:
@@ -114,21 +121,28 @@ def _as_text(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA_START, cell) else cell
 
 
-# MERGED: Small tables that travel in the metadata of a Parquet file of stints.
-def embed(table: pa.Table, **others: pd.DataFrame) -> pa.Table:
-    metadata = {
-        f"bayesrapm.{name}": other.reset_index().to_json(orient="records", date_format="iso")
-        for name, other in others.items()
-        if not other.empty
-    }
-    return table.replace_schema_metadata(metadata or None)
+def _render_workbook(table: pd.DataFrame) -> bytes:
+    if len(table) > SHEET_ROWS or len(table.columns) > SHEET_COLUMNS:
+        raise InputError(
+            f"A sheet holds {SHEET_ROWS:,} rows and {SHEET_COLUMNS:,} columns, and this table has "
+            f"{len(table):,} and {len(table.columns):,}. Write it as .csv or .parquet."
+        )
+    contents = io.BytesIO()
+    settings = {"options": {"in_memory": True}}
+    formats = {"date_format": "yyyy-mm-dd", "datetime_format": "yyyy-mm-dd"}
+    with pd.ExcelWriter(contents, "xlsxwriter", engine_kwargs=settings, **formats) as writer:
+        sheet = writer.book.add_worksheet("Sheet1")
+        # Left alone, the library turns some text into formulas and links.
+        sheet.add_write_handler(str, lambda _, *cell: sheet.write_string(*cell) if cell[2] else 0)
+        table.apply(_convert_for_sheet).to_excel(writer, index=False, freeze_panes=(1, 0))
+        sheet.autofit()
+    return contents.getvalue()
 
 
-def embedded(source: Source, name: str) -> pd.DataFrame | None:
-    if not isinstance(source, str | os.PathLike):
-        return None
-    try:
-        metadata = pq.read_schema(Path(source).absolute()).metadata or {}
-        return pd.DataFrame(json.loads(metadata[f"bayesrapm.{name}".encode()]))
-    except (KeyError, ValueError):  # not a Parquet file, or not one of ours
-        return None
+def _convert_for_sheet(column: pd.Series) -> pd.Series:
+    """A sheet has no time zones, and would round a long id to 15 digits."""
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        return column.dt.tz_localize(None)
+    if pd.api.types.is_integer_dtype(column) and (column.abs() >= MAX_EXACT_INTEGER).any():
+        return column.astype("str")
+    return column

@@ -9,12 +9,12 @@ import xlsxwriter
 from python_calamine import load_workbook
 
 import bayesrapm as br
-from bayesrapm.io import tables as workbooks
-from bayesrapm.io.tables import opened
+from bayesrapm.io.tables import open_table
+from bayesrapm.io.write import SHEET_ROWS
 
 
 def read(path):
-    with opened(path, "any") as table:
+    with open_table(path, "any") as table:
         return table
 
 
@@ -67,7 +67,7 @@ def test_text_stays_text_in_a_workbook(tmp_path):
 
 def test_a_table_too_long_for_a_sheet_is_not_cut_short(tmp_path):
     with pytest.raises(br.InputError, match="A sheet holds 1,048,575 rows"):
-        br.write_table(pd.DataFrame({"a": range(workbooks.SHEET_ROWS + 1)}), tmp_path / "a.xlsx")
+        br.write_table(pd.DataFrame({"a": range(SHEET_ROWS + 1)}), tmp_path / "a.xlsx")
     assert not list(tmp_path.iterdir())
 
 

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import lru_cache
+from importlib.metadata import version
 from typing import Any, Self
 
 import numpy as np
@@ -21,6 +22,11 @@ from pytensor.graph import Constant, RewriteDatabaseQuery, clone_replace, graph_
 from pytensor.graph.traversal import toposort
 
 type Tensor = pt.TensorVariable
+
+# `compile.py` uses private parts of these packages, so it is imported only on the releases that it
+# was tested with. The dev group of pyproject.toml holds the tests to the same ones.
+_TESTED_VERSIONS = {"nutpie": "0.16.11", "pytensor": "3.4.1"}
+HAS_TESTED_VERSIONS = all(version(name) == tested for name, tested in _TESTED_VERSIONS.items())
 
 _AS_INPUTS = ContextVar("data_as_inputs", default=False)
 
@@ -88,13 +94,15 @@ class Graph:
         return graph, [each.get_value(borrow=True) for each in shared]
 
 
-def reused[T](compiler: Callable[[Graph], T]) -> Callable[[Graph], T]:
-    """Keep what a compiler made of the latest graphs."""
+def cache_by_graph[T](compiler: Callable[[Graph], T]) -> Callable[[Graph], T]:
+    """Keep what a compiler made of the latest few graphs. Their data is not kept with them."""
     return lru_cache(16)(compiler)
 
 
-def in_numpy(inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> Callable[..., list[Any]]:
-    """A function that is quick to make, and that threads can share. It may return its inputs."""
+def compile_in_numpy(
+    inputs: Sequence[Tensor], outputs: Sequence[Tensor]
+) -> Callable[..., list[Any]]:
+    """Compile quickly, to a function that threads can share. It may return its own inputs."""
     rewrites = RewriteDatabaseQuery(["fast_compile", "local_batched_matmul_to_core_matmul"])
     function = pytensor.function(
         [pytensor.In(each, borrow=True) for each in inputs],

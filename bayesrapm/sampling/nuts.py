@@ -1,4 +1,4 @@
-"""Running NUTS through nutpie, and turning its draws into a model's variables."""
+"""Running NUTS through nutpie, turning its draws into a model's variables, and checking them."""
 
 import time
 from collections.abc import Callable
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import nutpie
 import pandas as pd
-import pyarrow as pa
 import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
@@ -18,8 +17,17 @@ from pytensor.graph import vectorize_graph
 from threadpoolctl import threadpool_limits
 
 from bayesrapm.errors import SamplingWarning, warn
-from bayesrapm.sampling.density import for_nutpie
-from bayesrapm.sampling.graphs import Graph, Tensor, in_numpy, reused
+from bayesrapm.sampling.graphs import (
+    HAS_TESTED_VERSIONS,
+    Graph,
+    Tensor,
+    cache_by_graph,
+    compile_in_numpy,
+)
+
+# The full rank-normalised diagnostics cost more than the sampling, so of each variable only this
+# many entries get them: those that a cheap first look finds worst.
+_SUSPECTS = 16
 
 
 @dataclass(frozen=True)
@@ -32,23 +40,16 @@ class Trace:
 
 def sample(model: pm.Model, derived: set[str], draws: int, seed: int, **options: object) -> Trace:
     """Sample a model. Of its deterministics, those `derived` from `coefficients` are left out."""
-    start = list(model.initial_point(seed).values())
-    compiled = for_nutpie(model, start)
+    run_chains = _compile_sampler(model, draws, seed, options)
     kept = [*model.free_RVs, *(each for each in model.deterministics if each.name not in derived)]
-    variables = _evaluator(model, {each.name: each for each in kept})
-    log_prior = _evaluator(
+    variables = _compile_evaluator(model, {each.name: each for each in kept})
+    log_prior = _compile_evaluator(
         model, {rv.name: pm.logp(rv, rv, warn_rvs=False).sum() for rv in model.free_RVs}
     )
 
     started = time.perf_counter()
     with threadpool_limits(1):  # the chains already use every core
-        raw = nutpie.sample(compiled, draws=draws, seed=seed, return_raw_trace=True, **options)
-    points, stats = _after_tuning(raw, draws)
-    parts = np.split(points, np.cumsum([each.size for each in start])[:-1], axis=-1)
-    values = [
-        part.reshape(points.shape[:2] + each.shape).astype(each.dtype, copy=False)
-        for part, each in zip(parts, start, strict=True)
-    ]
+        values, stats = run_chains()
     coords = {dim: pd.Index(labels) for dim, labels in model.coords.items() if labels is not None}
     posterior = dict_to_dataset(
         variables(values), dims=model.named_vars_to_dims, coords=coords
@@ -71,25 +72,42 @@ def own_variables(posterior: xr.Dataset, derived: set[str]) -> xr.Dataset:
     ]
 
 
-def _after_tuning(raw: Any, draws: int) -> tuple[np.ndarray, xr.Dataset]:
-    """The points by chain and draw, and the statistics that are one number for each.
+def _compile_sampler(
+    model: pm.Model, draws: int, seed: int, options: dict[str, object]
+) -> Callable[[], tuple[list[np.ndarray], xr.Dataset]]:
+    """A function that runs the chains, and gives each value variable's draws and the statistics."""
+    options = options | {"draws": draws, "seed": seed}
+    if not HAS_TESTED_VERSIONS:
+        compiled = nutpie.compile_pymc_model(model, var_names=[])
+        return lambda: _read_trace(_run(compiled, store_unconstrained=True, **options), model)
 
-    nutpie's own conversion copies the tuning too, which shows beside one season's sampling.
-    """
-    points, stats = ([*map(pa.record_batch, chains)] for chains in raw.get_arrow_trace())
-    if any(len(chain) - chain["tuning"].true_count < draws for chain in stats):
-        raise KeyboardInterrupt  # nutpie caught it, and gave back what it had
-    table = pa.Table.from_batches([chain[-draws:] for chain in stats])
-    shape, found = (len(stats), draws), {}
-    for field, column in zip(table.schema, table.columns, strict=True):
-        if not pa.types.is_nested(field.type):
-            whole = column.fill_null(0) if pa.types.is_integer(field.type) else column
-            found[field.name] = ("chain", "draw"), whole.to_numpy().reshape(shape).copy()
-    kept = [chain[-draws:].column(0).flatten().to_numpy().reshape(draws, -1) for chain in points]
-    return np.stack(kept), xr.Dataset(found)
+    from bayesrapm.sampling.compile import compile_model, read_raw_trace
+
+    start = model.initial_point(seed)
+    compiled = compile_model(model, start)
+    return lambda: read_raw_trace(_run(compiled, return_raw_trace=True, **options), start, draws)
 
 
-def _evaluator(
+def _run(compiled: Any, **options: object) -> Any:
+    """Sample to the end. A blocking call would swallow Ctrl-C, and return the draws so far."""
+    sampler = nutpie.sample(compiled, blocking=False, save_warmup=False, **options)
+    try:
+        return sampler.wait()
+    except BaseException:
+        sampler.cancel()
+        raise
+
+
+def _read_trace(trace: xr.DataTree, model: pm.Model) -> tuple[list[np.ndarray], xr.Dataset]:
+    """Each value variable by chain and draw, and the statistics that are one number for each."""
+    # nutpie puts the variables that have a transform in a group of their own.
+    found = {**trace["posterior"], **trace.children.get("unconstrained_posterior", {})}
+    values = [found[each.name].to_numpy().astype(each.dtype) for each in model.value_vars]
+    stats = trace["sample_stats"].to_dataset()
+    return values, stats.drop_dims(set(stats.dims) - {"chain", "draw"})
+
+
+def _compile_evaluator(
     model: pm.Model, wanted: dict[str, Tensor]
 ) -> Callable[[list[np.ndarray]], dict[str, np.ndarray]]:
     """A function from draws of the value variables to draws of what is `wanted`.
@@ -98,7 +116,7 @@ def _evaluator(
     change of basis takes longer than the sampling.
     """
     graph, values = Graph.of(model.value_vars, model.replace_rvs_by_values(list(wanted.values())))
-    function = _vectorized(graph)
+    function = _compile_vectorized(graph)
 
     def evaluate(draws: list[np.ndarray]) -> dict[str, np.ndarray]:
         found: dict[str, np.ndarray] = {}
@@ -115,24 +133,23 @@ def _evaluator(
     return evaluate
 
 
-@reused
-def _vectorized(graph: Graph) -> Callable[..., list[np.ndarray]]:
+@cache_by_graph
+def _compile_vectorized(graph: Graph) -> Callable[..., list[np.ndarray]]:
     batches = {v: pt.tensor(shape=(None, *v.type.shape), dtype=v.dtype) for v in graph.variables}
-    return in_numpy([*batches.values(), *graph.data], vectorize_graph(graph.outputs, batches))
-
-
-# MERGED: Saying when the draws of NUTS cannot be trusted.
-# The full rank-normalised diagnostics cost more than the sampling, so only the scales and the
-# coefficients that a cheap first look finds worst get them.
-_SUSPECTS = 16
+    return compile_in_numpy(
+        [*batches.values(), *graph.data], vectorize_graph(graph.outputs, batches)
+    )
 
 
 def diagnose(
     coefficients: np.ndarray, variables: xr.Dataset, stats: xr.Dataset
 ) -> dict[str, float]:
+    """Count divergences and find the worst R-hat and ESS. Warn if the draws cannot be trusted."""
     chains, draws = coefficients.shape[:2]
     others = [values.to_numpy().reshape(chains, draws, -1) for values in variables.values()]
-    watched = np.concatenate([_suspects(values) for values in (coefficients, *others)], axis=-1)
+    watched = np.concatenate(
+        [_find_suspects(values) for values in (coefficients, *others)], axis=-1
+    )
     with np.errstate(invalid="ignore", divide="ignore"):
         r_hat = (
             np.max(array_stats.rhat(watched, chain_axis=0, draw_axis=1)) if chains > 1 else np.nan
@@ -153,7 +170,7 @@ def diagnose(
     return {"divergences": divergences, "max_r_hat": float(r_hat), "min_ess_bulk": float(ess)}
 
 
-def _suspects(draws: np.ndarray) -> np.ndarray:
+def _find_suspects(draws: np.ndarray) -> np.ndarray:
     """The entries whose means differ most between stretches of the chains, relative to their sd."""
     spread = draws.std((0, 1))
     stretches = np.array_split(draws, min(draws.shape[1], 10), axis=1)

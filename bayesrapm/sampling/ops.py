@@ -1,12 +1,9 @@
 """The two products in which a gradient spends its time, as PyTensor operations.
 
 Each has a `kernel` for Numba, and a `plain` form in PyTensor's own operations for the back ends
-that cannot run one. They join PyTensor through the hooks that it documents for new operations.
+that cannot run one.
 """
 
-import inspect
-import sys
-import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,10 +14,10 @@ from pytensor.compile import optdb
 from pytensor.gradient import DisconnectedType, disconnected_type
 from pytensor.graph import Apply, FunctionGraph, Op, node_rewriter
 from pytensor.graph.rewriting.basic import in2out
-from pytensor.link.numba.dispatch.basic import register_funcify_default_op_cache_key
+from pytensor.link.numba.dispatch import numba_funcify
 from scipy import sparse
 
-from bayesrapm.sampling.graphs import Tensor, data
+from bayesrapm.sampling.graphs import HAS_TESTED_VERSIONS, Tensor, data
 
 
 def quadratic_form(blocks: Sequence[np.ndarray], vector: Tensor) -> Tensor:
@@ -61,13 +58,16 @@ class Quadratic(Op):
         return [disconnected_type(), disconnected_type(), slope]
 
     def plain(self, packed: Tensor, lengths: Tensor, vector: Tensor) -> list[Tensor]:
-        products, start, entry = [], 0, 0
+        products = []
+        start = entry = 0
         while start < len(lengths.data):
             size = lengths.data[start]
-            block, upper = np.zeros((size, size)), np.triu_indices(size)
+            block = np.zeros((size, size))
+            upper = np.triu_indices(size)
             block[upper] = block.T[upper] = packed.data[entry : entry + len(upper[0])]
             products.append(block @ vector[start : start + size])
-            start, entry = start + size, entry + len(upper[0])
+            start += size
+            entry += len(upper[0])
         product = pt.concatenate(products)
         return [vector @ product, product]
 
@@ -77,7 +77,8 @@ def _quadratic(
     packed: np.ndarray, lengths: np.ndarray, vector: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     packed, vector = np.ascontiguousarray(packed), np.ascontiguousarray(vector)
-    product, start = np.zeros(len(vector)), 0
+    product = np.zeros(len(vector))
+    start = 0
     for row, length in enumerate(lengths):
         entries, own = packed[start + 1 : start + length], vector[row]
         others, sums = vector[row + 1 : row + length], product[row + 1 : row + length]
@@ -145,10 +146,12 @@ class SparseProduct(Op):
 def _product(
     vector: np.ndarray, order: np.ndarray, starts: np.ndarray, rows: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
-    changes, product, total = np.zeros(len(order)), np.empty(len(order)), 0.0
+    changes = np.zeros(len(order))
     for column, coefficient in enumerate(vector):
         for entry in range(starts[column], starts[column + 1]):
             changes[rows[entry]] += values[entry] * coefficient
+    product = np.empty(len(order))
+    total = 0.0
     for place, row in enumerate(order):
         total += changes[place]
         product[row] = total
@@ -159,10 +162,12 @@ def _product(
 def _transposed_product(
     vector: np.ndarray, order: np.ndarray, starts: np.ndarray, rows: np.ndarray, values: np.ndarray
 ) -> np.ndarray:
-    later, product, total = np.empty(len(order)), np.empty(len(starts) - 1), 0.0
+    later = np.empty(len(order))
+    total = 0.0
     for place in range(len(order) - 1, -1, -1):
         total += vector[order[place]]
         later[place] = total
+    product = np.empty(len(starts) - 1)
     for column in range(len(product)):
         total = 0.0
         for entry in range(starts[column], starts[column + 1]):
@@ -171,16 +176,17 @@ def _transposed_product(
     return product
 
 
-@register_funcify_default_op_cache_key(Quadratic)
-@register_funcify_default_op_cache_key(SparseProduct)
-def _to_numba(op: Op, **_: object) -> tuple[Any, int]:
-    """The kernel, and a number for the cache's key, so that an edited kernel is compiled afresh."""
-    return op.kernel, zlib.crc32(inspect.getsource(sys.modules[__name__]).encode())
-
-
 @node_rewriter([Quadratic, SparseProduct])
 def _to_plain(graph: FunctionGraph, node: Apply) -> list[Tensor]:
     return node.op.plain(*node.inputs)
 
 
 optdb.register("bayesrapm_plain_products", in2out(_to_plain), "jax", "mlx", position=0)
+
+for kind in (Quadratic, SparseProduct):
+    if HAS_TESTED_VERSIONS:
+        from bayesrapm.sampling.compile import register_cached_kernel
+
+        register_cached_kernel(kind)
+    else:
+        numba_funcify.register(kind, lambda op, **_: op.kernel)

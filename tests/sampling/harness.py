@@ -1,7 +1,13 @@
-"""One check of the PyMC engine against the exact one, with tolerances from Monte Carlo error."""
+"""A check of NUTS against the exact engine, and ways to test a model without compiling it."""
 
+import warnings
+
+import arviz as az
 import numpy as np
+import pymc as pm
 from arviz_stats.base import array_stats
+
+import bayesrapm as br
 
 # No quantity may be further than this many standard errors from its reference, and over many
 # quantities the errors must have about the spread of a standard normal.
@@ -54,3 +60,33 @@ def _assert_same_mean(what, ours, theirs):
     z = (ours.mean((0, 1)) - theirs.mean((0, 1))) / error
     assert np.abs(z).max() < WORST, f"{what} differs by {np.abs(z).max():.1f} standard errors"
     assert len(z) < 30 or np.sqrt(np.mean(z**2)) < TYPICAL, f"{what} differs throughout"
+
+
+def random_point(model, seed):
+    rng, shapes = np.random.default_rng(seed), model.eval_rv_shapes()
+    return {value.name: rng.normal(0, 0.5, shapes[value.name]) for value in model.value_vars}
+
+
+def trace_of(model):
+    """Draws from a model's prior, in the form of a trace."""
+    variables = model.free_RVs + model.deterministics
+    draws = pm.draw(variables, 50, random_seed=1, mode="FAST_COMPILE")
+    posterior = {each.name: values[None] for each, values in zip(variables, draws, strict=True)}
+    observed, rng = pm.backends.arviz.find_observations(model), np.random.default_rng(0)
+    groups = {
+        "posterior": posterior,
+        "observed_data": observed,
+        "constant_data": {each.name: each.get_value() for each in model.data_vars},
+        # Made up, since working it out would compile the model.
+        "log_likelihood": {n: rng.normal(-5, 0.01, (1, 50, *y.shape)) for n, y in observed.items()},
+    }
+    dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items()}
+    coords = {name: list(labels) for name, labels in model.coords.items()}
+    return az.from_dict({k: v for k, v in groups.items() if v}, coords=coords, dims=dims)
+
+
+def from_the_prior(estimator, stints):
+    """A result of the PyMC engine with draws from the prior, for checks that need no posterior."""
+    trace = trace_of(estimator.build(stints))
+    with warnings.catch_warnings(action="ignore", category=br.SamplingWarning):
+        return br.as_result(trace, stints, model=estimator)

@@ -10,10 +10,13 @@ from scipy.special import expit, logit
 import bayesrapm as br
 from bayesrapm import live
 from tests.planted import detailed
+from tests.sampling.harness import from_the_prior
 from tests.textbook import by_id, net_rows, side_rows
 
 SHORT = {"engine": "pymc", "chains": 1, "draws": 400, "tune": 150}
 SHORT |= {"random_seed": 1, "progressbar": False}
+# Draws from the wide default would put the rate of turnovers far from any that is seen.
+LEVEL = {"scoring_level": br.Prior("Normal", mu=-20, sigma=1)}
 
 
 def overdispersed(rows, alpha):
@@ -27,18 +30,15 @@ LIKELIHOODS = {
 }
 
 
-def turnovers(likelihood="normal"):
-    return br.RidgeRAPM(0.05, offense_defense=True, target="turnovers", likelihood=likelihood)
+def turnovers(likelihood="normal", **settings):
+    return br.RidgeRAPM(
+        0.05, offense_defense=True, target="turnovers", likelihood=likelihood, **settings
+    )
 
 
 @pytest.fixture(scope="module")
 def league():
     return br.simulate(teams=4, games=24, roster=7, entry_sd=8, random_seed=4)
-
-
-@pytest.fixture(scope="module")
-def fit(league, request):
-    return request.param, turnovers(LIKELIHOODS[request.param]).fit(detailed(league), **SHORT)
 
 
 def scipy_densities(name, stints, draw):
@@ -58,9 +58,30 @@ def scipy_densities(name, stints, draw):
     return np.bincount(stint, law.logpmf(counts))
 
 
-@pytest.mark.parametrize("fit", LIKELIHOODS, indirect=True)
-def test_a_count_likelihood_has_scipys_density_and_finds_the_truth(fit, league, tmp_path):
-    (name, idata), stints = fit, detailed(league)
+@pytest.mark.usefixtures("uncompiled")
+@pytest.mark.parametrize("name", LIKELIHOODS)
+def test_a_count_likelihood_has_scipys_density(name, league, tmp_path):
+    stints = detailed(league)
+    idata = from_the_prior(turnovers(LIKELIHOODS[name], priors=LEVEL), stints)
+    found = br.compute_log_likelihood(idata, by="stint").log_likelihood.margin[0, 0]
+    assert_allclose(found, scipy_densities(name, stints, idata.posterior.isel(chain=0, draw=0)))
+
+    if name == "own":
+        br.save(idata, tmp_path / "fit.nc")
+        live._KEPT.clear()  # as in another process
+        with pytest.raises(br.InputError, match=r"load\(path, code=\[likelihood\]\)"):
+            br.loo(br.load(tmp_path / "fit.nc"))
+        loaded = br.load(tmp_path / "fit.nc", code=[LIKELIHOODS[name]])
+        assert_allclose(
+            br.compute_log_likelihood(loaded, by="stint").log_likelihood.margin[0, 0], found
+        )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", LIKELIHOODS)
+def test_a_count_likelihood_finds_the_truth(name, league):
+    stints = detailed(league)
+    idata = turnovers(LIKELIHOODS[name]).fit(stints, **SHORT)
     found = br.compute_log_likelihood(idata, by="stint").log_likelihood.margin[0, 0]
     assert_allclose(found, scipy_densities(name, stints, idata.posterior.isel(chain=0, draw=0)))
 
@@ -77,16 +98,6 @@ def test_a_count_likelihood_has_scipys_density_and_finds_the_truth(fit, league, 
     with pytest.raises(br.InputError, match="probability of a count cannot be compared"):
         br.compare({"counts": idata, "normal": turnovers().fit(stints)}, by="stint")
 
-    if name == "own":
-        br.save(idata, tmp_path / "fit.nc")
-        live._KEPT.clear()  # as in another process
-        with pytest.raises(br.InputError, match=r"load\(path, code=\[likelihood\]\)"):
-            br.loo(br.load(tmp_path / "fit.nc"))
-        loaded = br.load(tmp_path / "fit.nc", code=[LIKELIHOODS[name]])
-        assert_allclose(
-            br.compute_log_likelihood(loaded, by="stint").log_likelihood.margin[0, 0], found
-        )
-
 
 def test_counts_that_do_not_suit_a_likelihood_are_refused(league):
     stints, sides = detailed(league), {"offense_defense": True}
@@ -98,9 +109,10 @@ def test_counts_that_do_not_suit_a_likelihood_are_refused(league):
         br.RidgeRAPM(**sides, target="luck_adjusted", likelihood="poisson").build(stints)
 
 
+@pytest.mark.usefixtures("uncompiled")
 def test_student_t_nail_scores_only_its_latest_season_with_a_t_density():
     stints = br.simulate(teams=4, games=8, seasons=2, roster=7, random_seed=4).stints
-    idata = br.NailRAPM(0.1, likelihood="student_t").fit(stints, **SHORT)
+    idata = from_the_prior(br.NailRAPM(0.1, likelihood="student_t"), stints)
     draw, expected = idata.posterior.isel(chain=0, draw=0), []
     for label, df in zip(stints.seasons, (np.inf, draw.nu.item()), strict=True):
         season = stints.select(season=label)

@@ -1,19 +1,18 @@
+import gc
+import weakref
 from dataclasses import replace
 
 import numpy as np
 import nutpie
 import pymc as pm
 import pytensor
-import pytensor.tensor as pt
 import pytest
 from numpy.testing import assert_allclose
-from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 from scipy import stats
-from scipy.linalg import block_diag
 
 import bayesrapm as br
-from bayesrapm.sampling.ops import quadratic_form
 from tests.planted import noise_of
+from tests.sampling.harness import random_point
 from tests.textbook import by_id, edited, net_rows, ridge
 
 QUIET = {"engine": "pymc", "random_seed": 1, "progressbar": False}
@@ -24,11 +23,6 @@ def evaluate(model, outputs, point):
     return model.compile_fn(
         values, inputs=model.value_vars, on_unused_input="ignore", mode="FAST_COMPILE"
     )(point)
-
-
-def random_point(model, seed):
-    rng, shapes = np.random.default_rng(seed), model.eval_rv_shapes()
-    return {value.name: rng.normal(0, 0.5, shapes[value.name]) for value in model.value_vars}
 
 
 @pytest.mark.parametrize(
@@ -68,24 +62,7 @@ def test_a_rotated_density_is_the_textbook_one_up_to_its_jacobian(season, by_sti
     assert np.ptp(gaps) < 1e-7
 
 
-def test_the_packed_quadratic_form_has_the_dense_value_gradient_and_hessian():
-    rng = np.random.default_rng(0)
-    blocks = [(lambda root: root @ root.T)(rng.normal(size=(size, size))) for size in (3, 1, 4)]
-    vector, at, dense = pt.dvector(), rng.normal(size=8), block_diag(*blocks)
-    value = quadratic_form(blocks, vector)
-    gradient = pt.grad(value, vector)
-    found = pytensor.function([vector], [value, gradient, pt.grad(gradient[0], vector)])(at)
-    for ours, expected in zip(found, [at @ dense @ at, 2 * dense @ at, 2 * dense[0]], strict=True):
-        assert_allclose(ours, expected)
-
-
-def test_an_edited_kernel_is_not_served_from_the_cache(monkeypatch):
-    node = quadratic_form([np.eye(2)], pt.dvector()).owner
-    before = numba_funcify_and_cache_key(node.op, node=node)[1]
-    monkeypatch.setattr("inspect.getsource", lambda function: "edited")
-    assert before and numba_funcify_and_cache_key(node.op, node=node)[1] != before
-
-
+@pytest.mark.slow
 def test_simulation_based_calibration_with_proper_priors():
     stints = br.simulate(teams=4, games=6, roster=8, random_seed=5).stints
     priors = {
@@ -128,6 +105,7 @@ def test_simulation_based_calibration_with_proper_priors():
     assert 0.88 < np.mean(covered) < 0.92
 
 
+@pytest.mark.slow
 def test_heavy_tails_shrink_a_star_less(season):
     star = br.ratings(br.RidgeRAPM(0.3).fit(season, draws=0))["possessions"].idxmax()
     lineups, _, weight = net_rows(season)
@@ -146,6 +124,7 @@ def test_heavy_tails_shrink_a_star_less(season):
     assert br.ratings(heavy).loc[star, "mean"] > 1.5 * br.ratings(normal).loc[star, "mean"]
 
 
+@pytest.mark.slow
 def test_a_student_t_likelihood_ignores_a_wild_stint(season):
     stints = replace(season, points=season.points + 400 * np.eye(len(season), 2) * [1, 0])
     robust = br.RidgeRAPM(0.3, likelihood="student_t").fit(stints, **QUIET)
@@ -180,6 +159,7 @@ def test_a_subclass_has_priors_by_name_and_needs_pymc(seasons):
         Spread().fit(seasons)
 
 
+@pytest.mark.slow
 def test_the_likelihood_in_ones_own_model_gives_ridge(season):
     train, test = season.split()
     dense = ridge(train, 0.3)
@@ -201,26 +181,6 @@ def test_the_likelihood_in_ones_own_model_gives_ridge(season):
         br.add_likelihood(train, pm.Normal("short", shape=3))
 
 
-def test_the_same_seed_gives_the_same_draws_and_a_short_run_warns(season):
-    fits = []
-    for _ in range(2):
-        with pytest.warns(br.SamplingWarning, match="ESS falls to .* raise draws"):
-            fits.append(br.RidgeRAPM(0.05).fit(season, draws=20, **QUIET))
-    assert fits[0].posterior.equals(fits[1].posterior)
-
-
-def test_divergences_and_disagreeing_chains_say_what_to_do(season):
-    with pytest.warns(br.SamplingWarning, match="diverged: raise target_accept.*raise tune"):
-        br.RidgeRAPM(0.05).fit(season, draws=100, tune=20, target_accept=0.001, **QUIET)
-
-
-def test_an_interrupted_run_gives_no_result(season, monkeypatch):
-    whole = nutpie.sample
-    monkeypatch.setattr(nutpie, "sample", lambda *a, **k: whole(*a, **k | {"draws": 10}))
-    with pytest.raises(KeyboardInterrupt):
-        br.RidgeRAPM(0.05).fit(season, draws=20, **QUIET)
-
-
 def test_any_object_that_creates_a_variable_is_a_prior(season):
     class Foreign:
         dims = None
@@ -230,3 +190,13 @@ def test_any_object_that_creates_a_variable_is_a_prior(season):
 
     model = br.RidgeRAPM(0.05, priors={"home_advantage": Foreign()}).build(season)
     assert pm.draw(model.home_advantage, random_seed=0) == pytest.approx(7, abs=0.1)
+
+
+def test_pymc_keeps_nothing_of_a_model_that_is_dropped(season):
+    for likelihood in ("normal", "student_t"):
+        model = br.RidgeRAPM(0.05, likelihood=likelihood).build(season)
+        model.logp()
+        coefficients = weakref.ref(model["coefficients"])
+        del model
+        gc.collect()
+        assert coefficients() is None

@@ -5,7 +5,6 @@ Draws from a model's prior stand for its trace, so that nothing is compiled or s
 
 from dataclasses import replace
 
-import arviz as az
 import numpy as np
 import pandas as pd
 import pymc as pm
@@ -14,6 +13,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
+from tests.sampling.harness import trace_of
 from tests.textbook import net_rows
 
 REFUSAL = "cannot forecast margins.*as a Term.*covariates="
@@ -24,23 +24,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::bayesrapm.SamplingWarning")
 def stints():
     stints = br.simulate(teams=4, games=8, roster=7, random_seed=5).stints
     return stints.assign(rest=np.random.default_rng(0).normal(size=len(stints)))
-
-
-def trace_of(model):
-    variables = model.free_RVs + model.deterministics
-    draws = pm.draw(variables, 50, random_seed=1, mode="FAST_COMPILE")
-    posterior = {each.name: values[None] for each, values in zip(variables, draws, strict=True)}
-    observed, rng = pm.backends.arviz.find_observations(model), np.random.default_rng(0)
-    groups = {
-        "posterior": posterior,
-        "observed_data": observed,
-        "constant_data": {each.name: each.get_value() for each in model.data_vars},
-        # Made up, since working it out would compile the model.
-        "log_likelihood": {n: rng.normal(-5, 0.01, (1, 50, *y.shape)) for n, y in observed.items()},
-    }
-    dims = {name: list(dims) for name, dims in model.named_vars_to_dims.items()}
-    coords = {name: list(labels) for name, labels in model.coords.items()}
-    return az.from_dict({k: v for k, v in groups.items() if v}, coords=coords, dims=dims)
 
 
 def per_100(stints, mean):

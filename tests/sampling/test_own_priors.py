@@ -1,6 +1,7 @@
 """An author's prior on ratings reaches every forecast."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ from numpy.testing import assert_allclose
 
 import bayesrapm as br
 from tests.planted import with_positions
+from tests.sampling.harness import from_the_prior
 from tests.textbook import by_id, net_rows
 
 QUIET = {"engine": "pymc", "random_seed": 1, "progressbar": False}
@@ -26,14 +28,26 @@ class Centres:
         return bonus + NARROW * scale * pm.Normal("z_raw", dims="deviation")
 
 
-def fitted(base, **settings):
+@pytest.fixture(params=["prior", pytest.param("nuts", marks=pytest.mark.slow)])
+def fitted(request):
+    """The prior reaches forecasts whatever the draws are, so the quick runs draw from the prior."""
+    return partial(fit_centres, request.param)
+
+
+def fit_centres(source, base, **settings):
     stints = br.simulate(teams=4, games=8, seasons=2, roster=7, random_seed=4).stints
     players = pd.concat([with_positions(stints).players, pd.DataFrame({"position": ROOKIES})])
     stints = replace(stints, players=players.rename_axis("player_id"))
-    return stints, type("Own", (Centres, base), {})(**settings).fit(stints, **QUIET)
+    own = type("Own", (Centres, base), {})
+    if source == "nuts":
+        return stints, own(**settings).fit(stints, **QUIET)
+    # Every scale moves with σ, which is therefore held where the stints put it.
+    sigma = br.RidgeRAPM(0.1).fit(stints, random_seed=1).posterior.sigma.mean().item()
+    priors = {"sigma": br.Prior("LogNormal", mu=np.log(sigma), sigma=0.01)}
+    return stints, from_the_prior(own(**settings, priors=priors), stints)
 
 
-def test_the_walk_projects_with_the_authors_drift_and_entry():
+def test_the_walk_projects_with_the_authors_drift_and_entry(fitted):
     stints, idata = fitted(br.RandomWalkRAPM, **PLAIN, entry_sd=3, drift_sd=2)
     now, ahead = by_id(idata), br.projection(idata).sort_index()
     centre = stints.players.position[now.index] == "C"
@@ -43,7 +57,7 @@ def test_the_walk_projects_with_the_authors_drift_and_entry():
     assert_allclose(rookies[["mean", "sd"]], [[BONUS, NARROW * 3], [0, NARROW * 3]], atol=0.08)
 
 
-def test_nail_projects_from_the_sampled_fit():
+def test_nail_projects_from_the_sampled_fit(fitted):
     stints, idata = fitted(br.NailRAPM, penalty=0.1, process_variance=1, **PLAIN)
     plain = br.NailRAPM(0.1, process_variance=1, **PLAIN).fit(stints, draws=0)
     now, ahead = by_id(idata), br.projection(idata).sort_index()
@@ -53,7 +67,7 @@ def test_nail_projects_from_the_sampled_fit():
     assert_allclose(np.sqrt(ahead.sd**2 - now.sd**2), NARROW, rtol=0.08)
 
 
-def test_ridge_gives_an_unseen_player_the_authors_prior_mean():
+def test_ridge_gives_an_unseen_player_the_authors_prior_mean(fitted):
     stints, idata = fitted(br.RidgeRAPM, penalty=0.1)
     row = stints.frame.iloc[:1]
     games = [br.Stints.from_frame(row.assign(home_1=p), players=stints.players) for p in ROOKIES]

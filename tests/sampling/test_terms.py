@@ -53,6 +53,7 @@ def fits(request, league):
     )
 
 
+@pytest.mark.slow
 def test_both_engines_give_the_same_answers(fits, league):
     model, sampled, exact = fits
     ahead = league.select(season=league.seasons[2])
@@ -68,19 +69,31 @@ def test_both_engines_give_the_same_answers(fits, league):
     assert br.loo(sampled, by="stint").elpd == pytest.approx(br.loo(exact, by="stint").elpd, abs=1)
 
 
-def test_a_saved_fit_answers_as_it_did_and_reports_its_terms(fits, league, tmp_path):
-    for idata in fits[1:]:
-        br.save(idata, tmp_path / "fit.nc")
-        loaded = br.load(tmp_path / "fit.nc")
-        for question in (br.ratings, lambda f: br.effects(f, "tired")):
-            pd.testing.assert_frame_equal(question(loaded), question(idata))
-        assert_allclose(br.predict(loaded, league), br.predict(idata, league))
+@pytest.mark.slow
+def test_a_saved_sample_answers_as_it_did_and_reports_its_terms(fits, league, tmp_path):
+    assert_saved_fit_answers(fits[1], league, tmp_path)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_a_saved_fit_answers_as_it_did_and_reports_its_terms(name, league, tmp_path):
+    idata = MODELS[name].fit(league.select(season=league.seasons[:2]), draws=100)
+    assert_saved_fit_answers(idata, league, tmp_path)
+
+
+def assert_saved_fit_answers(idata, league, tmp_path):
+    br.save(idata, tmp_path / "fit.nc")
+    loaded = br.load(tmp_path / "fit.nc")
+    for question in (br.ratings, lambda f: br.effects(f, "tired")):
+        pd.testing.assert_frame_equal(question(loaded), question(idata))
+    assert_allclose(br.predict(loaded, league), br.predict(idata, league))
     br.report(loaded, tmp_path / "report.html")
     assert "tired" in (tmp_path / "report.html").read_text()
 
 
-def test_a_backtest_scores_the_forecasts_of_the_terms(fits, league):
-    model, _, exact = fits
+@pytest.mark.parametrize("name", MODELS)
+def test_a_backtest_scores_the_forecasts_of_the_terms(name, league):
+    model = MODELS[name]
+    exact = model.fit(league.select(season=league.seasons[:2]), draws=100)
     scored = br.backtest({"ours": model}, league, seasons=league.seasons[2], progressbar=False)
     expected = br.predict(exact, league.select(season=league.seasons[2]))
     assert_allclose(scored.forecasts.loc["ours", "mean"], expected["mean"])
@@ -117,6 +130,7 @@ def test_a_fresh_process_needs_a_terms_code_only_for_new_stints(league, tmp_path
         br.load(tmp_path / "fit.nc", code=[Other(name="tired")])
 
 
+@pytest.mark.slow
 def test_scales_near_zero_and_large_mix_and_follow_the_marginal_likelihood():
     stints = br.simulate(teams=12, games=30, roster=8, random_seed=1).stints
     arenas = planted.dummies(stints.frame.home_team)

@@ -10,7 +10,7 @@ from scipy import stats
 import bayesrapm as br
 from bayesrapm import live
 from tests.planted import noise_of
-from tests.sampling.test_models import random_point
+from tests.sampling.harness import random_point, trace_of
 from tests.textbook import by_id, net_rows
 
 PENALTY = 0.3
@@ -50,20 +50,24 @@ def assert_every_tool_agrees(idata, exact, stints, folder, within):
     assert board.loc["ours", "rmse"] == pytest.approx(board.loc["exact", "rmse"], abs=within)
 
 
+@pytest.mark.slow
 def test_the_trace_of_build_becomes_a_result(built, stints, train, tmp_path):
     idata, exact = br.as_result(built[1], train), MODEL.fit(train)
     assert_every_tool_agrees(idata, exact, stints, tmp_path, 5 / np.sqrt(1000))
     assert_allclose(idata.posterior.team, built[1].posterior.team)
 
 
-def test_a_trace_from_another_process_needs_its_estimator(built, train, monkeypatch):
+@pytest.mark.filterwarnings("ignore::bayesrapm.SamplingWarning")
+def test_a_trace_from_another_process_needs_its_estimator(train, monkeypatch):
+    trace = trace_of(MODEL.build(train))
     monkeypatch.setattr(live, "_KEPT", {})
     with pytest.raises(br.InputError, match="Give its estimator as model="):
-        br.as_result(built[1], train)
-    idata = br.as_result(built[1], train, model=MODEL)
-    assert_allclose(idata.posterior.rating, built[1].posterior.rating)
+        br.as_result(trace, train)
+    idata = br.as_result(trace, train, model=MODEL)
+    assert_allclose(idata.posterior.rating, trace.posterior.rating)
 
 
+@pytest.mark.slow
 def test_an_approximation_becomes_a_result(built, stints, train, tmp_path):
     optimiser = pm.adagrad_window(learning_rate=0.02)
     approximation = pm.fit(
@@ -73,6 +77,7 @@ def test_an_approximation_becomes_a_result(built, stints, train, tmp_path):
     assert_every_tool_agrees(idata, MODEL.fit(train), stints, tmp_path, 0.4)
 
 
+@pytest.mark.slow
 def test_a_model_with_its_own_likelihood_becomes_a_result(stints, train, tmp_path):
     """It is ridge, written on each stint's margin in points and with the players reversed."""
     exact, ids = br.RidgeRAPM(PENALTY).fit(train), train.player_ids[::-1]
@@ -91,7 +96,9 @@ def test_a_model_with_its_own_likelihood_becomes_a_result(stints, train, tmp_pat
         br.as_result(trace, train)
 
 
-@pytest.mark.parametrize("mode", ["FAST_COMPILE", "CVM", "JAX"])
+@pytest.mark.parametrize(
+    "mode", ["FAST_COMPILE", pytest.param("CVM", marks=pytest.mark.slow), "JAX"]
+)
 def test_add_likelihood_has_the_textbook_density_on_other_back_ends(train, mode):
     if mode == "JAX":
         pytest.importorskip("jax")
@@ -111,6 +118,7 @@ def test_add_likelihood_has_the_textbook_density_on_other_back_ends(train, mode)
     assert_allclose(slope, (target - mean) / sd**2 @ lineups, atol=1e-9)
 
 
+@pytest.mark.slow
 def test_prior_draws_follow_the_prior_whatever_the_basis(built, train):
     drawn = pm.sample_prior_predictive(2000, model=built[0], random_seed=1)
     prior = drawn.prior.to_dataset()
@@ -122,10 +130,11 @@ def test_prior_draws_follow_the_prior_whatever_the_basis(built, train):
     assert drawn.prior_predictive.stints.shape == (1, 2000, len(train))
 
 
-def test_the_models_graph_leads_from_its_priors_to_the_stints(built):
-    assert "coefficients --> stints" in pm.model_to_mermaid(built[0])
+def test_the_models_graph_leads_from_its_priors_to_the_stints(train):
+    assert "coefficients --> stints" in pm.model_to_mermaid(MODEL.build(train))
 
 
+@pytest.mark.slow
 def test_prior_sensitivity_runs_on_a_trace_of_build(built):
     model, trace = built[0], built[1].copy()
     pm.compute_log_likelihood(trace, model=model, progressbar=False)

@@ -99,7 +99,15 @@ def readers_files(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
+def pages_with_code():
+    """Each page that has Python, marked as slow if it runs NUTS."""
+    for page in PAGES:
+        if code := "".join(blocks(page, "python")):
+            samples = re.search(r'engine="pymc"|pm\.sample\(', code)
+            yield pytest.param(page, id=page.name, marks=pytest.mark.slow if samples else ())
+
+
+@pytest.mark.parametrize("page", list(pages_with_code()))
 def test_a_pages_code_runs(page, readers_files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(readers_files, tmp_path / "reader"))
     names = {}

@@ -30,7 +30,7 @@ from bayesrapm.errors import InputError, require_positive
 from bayesrapm.estimators.updating import NO_CHANGES
 from bayesrapm.evaluation.outside import outside_entrant
 from bayesrapm.files import exclusively
-from bayesrapm.forecasting.known import known_games
+from bayesrapm.forecasting.resolve import Resolver
 from bayesrapm.results.result import Result
 from bayesrapm.results.tables import row_choices
 
@@ -65,8 +65,10 @@ def update(arguments: Namespace) -> None:
     # Another update of the same file waits here, and then starts from this one's result.
     with exclusively(arguments.out):
         idata, own = _load_result(arguments.result, arguments.model)
-        given = {"box_scores": arguments.box_scores}
-        model = _configure(own, **given) if own else _recorded_model(idata, **given)
+        if own:
+            model = _configure(own, box_scores=arguments.box_scores)
+        else:
+            model = _recorded_model(idata, arguments.box_scores)
         options = {"draws": arguments.draws, "random_seed": arguments.seed}
         idata = model.update(idata, _read_stints(arguments), teams=dict(arguments.teams), **options)
         _say(idata.attrs["changes"])
@@ -77,10 +79,10 @@ def update(arguments: Namespace) -> None:
 
 def forecast(arguments: Namespace) -> None:
     idata = _open_result(arguments)
-    played = Result(idata).stints
-    games = known_games(arguments.schedule, arguments.rosters, played, dict(arguments.teams))
-    to_come = (games["date"] > played.games["date"].max()) & ~games.get("postponed", np.False_)
-    to_come &= match_games(games, League(played).results) < 0
+    league = League(Result(idata).stints, dict(arguments.teams))
+    games = Resolver(league, arguments.rosters).games(arguments.schedule)
+    to_come = games["date"] > league.played.games["date"].max()
+    to_come &= ~games.get("postponed", np.False_) & (match_games(games, league.results) < 0)
     if not to_come.any():
         raise InputError(f"{arguments.schedule}: none of its games is after the result's last.")
     games = games[to_come]

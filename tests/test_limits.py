@@ -45,7 +45,7 @@ def test_a_job_runs_in_the_memory_that_it_takes_and_is_refused_in_far_less(jobs,
 
 
 def test_a_vast_league_is_refused_before_anything_is_drawn(monkeypatch):
-    monkeypatch.delattr("bayesrapm.simulation.league.draw_rosters")
+    monkeypatch.delattr("bayesrapm.simulation.draws.draw_rosters")
     with pytest.raises(br.InputError, match=r"about 67,650 GB, and this machine has [\d.,]+ GB"):
         br.simulate(teams=1_000_000, seasons=100)
 

@@ -1,1 +1,1 @@
-"""Stints, players and the calendar."""
+"""Stints, and the games, teams and players of their league."""

@@ -8,15 +8,15 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.fading import DAYS, day_numbers, last_before
-from bayesrapm.data.games import TEAMS
+from bayesrapm.data.games import TEAMS, has_teams, number_teams
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 
 # A stint that begins further apart than this says little about a player's role.
 CLOSE_LEAD = 15
 MOST_MISSED = 10
-# In days: the longest break within a season, and a time before any game.
-_LONGEST_BREAK, _LONG_AGO = 90, -(2**18)
+_LONGEST_BREAK = 90  # days, within a season
+_LONG_AGO = -(2**18)  # a day before any game
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,15 +63,17 @@ class Appearances:
     def games_missed(
         self, player: np.ndarray, games: pd.DataFrame, game: np.ndarray, side: np.ndarray
     ) -> np.ndarray:
-        """For players on a side of some of `games`, which may be yet to come, how many of that
-        team's earlier games in the season have passed since they last played for anyone."""
-        if not set(TEAMS) <= set(self.games) & set(games):
+        """How many of their team's games in the season have passed since each player last played.
+
+        The players are on a `side` of some of `games`, which may be yet to come.
+        """
+        if not has_teams(self.games, games):
             return np.zeros(len(player), int)
-        (teams, calendar), day = self._calendar, day_numbers(games["date"])
+        teams, calendar = self._calendar
+        day = day_numbers(games["date"])
         team = np.column_stack([teams.get_indexer(games[name]) for name in TEAMS]) * DAYS
-        since = np.maximum(
-            self.last_day(player, day[game]) + 1, self._season_starts(games, day)[game]
-        )
+        opening = self._season_starts(games, day)[game]
+        since = np.maximum(self.last_day(player, day[game]) + 1, opening)
         played = np.searchsorted(calendar, team + day[:, None])[game, side]
         return (played - np.searchsorted(calendar, team[game, side] + since)).clip(0, MOST_MISSED)
 
@@ -93,8 +95,8 @@ class Appearances:
     @cached_property
     def _calendar(self) -> tuple[pd.Index, np.ndarray]:
         """The teams, and every day on which each played, sorted together."""
-        team, teams = pd.concat([self.games[name] for name in TEAMS]).factorize()
-        moments = team * DAYS + np.tile(day_numbers(self.games["date"]), 2)
+        team, teams = number_teams(self.games)
+        moments = team * DAYS + day_numbers(self.games["date"])[:, None]
         return teams, np.sort(moments[team >= 0])
 
     @cached_property
@@ -103,8 +105,10 @@ class Appearances:
 
 
 def seats(stints: Stints) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Numbers for the players of each side of each game: that of every place in `stints.lineups`,
-    and then each number's game, side and player."""
+    """Number each player's appearances, one for each game that the player is in.
+
+    Returns the number of every place in `stints.lineups`, and each number's game, side and player.
+    """
     players = len(stints.player_ids)
     sides = 2 * stints.game.astype(np.int64)[:, None] + np.arange(2)
     seat, keys = pd.factorize((sides[:, :, None] * players + stints.lineups).ravel())

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.fading import day_numbers
-from bayesrapm.data.games import game_keys, start_year
+from bayesrapm.data.games import game_keys, game_years, start_year
 
 LONGEST_GAP = 50  # seasons
 # In days. The NBA's shortest summer, in 2020, was 61 from the finals to the preseason.
-OFF_SEASON, YEAR = 60, 365.2425
+OFF_SEASON = 60
+YEAR = 365.2425
 # The league, the kind of game, the season's first year and a number.
 _LEAGUE_GAME_ID = r"(10)?[1-6]\d\d0[01]\d{3}"
 REGULAR_DIGIT, PLAYOFF_DIGIT = "2", "4"
@@ -21,7 +22,7 @@ def season_years(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
 
     Dates decide. A label settles only what they leave open, such as a restart in late July.
     """
-    year = played["year"].to_numpy() if "year" in played else np.zeros(len(played), int)
+    year = game_years(played)
     labelled = _labelled_years(games, played)
     near = np.abs(labelled - year[-1]) <= LONGEST_GAP
     if "date" not in games or "date" not in played:
@@ -29,6 +30,7 @@ def season_years(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
     if near.all() and year[-1] < 1900:  # seasons that are only counted need not be a year apart
         return labelled.astype(int)
 
+    # Each game is placed from its `base`, the last played season to have begun by its day.
     day, played_days = day_numbers(games["date"]), day_numbers(played["date"])
     spans = pd.Series(played_days).groupby(year).agg(["min", "max"]).sort_values("min")
     begun = spans.iloc[(np.searchsorted(spans["min"], day, side="right") - 1).clip(0)]
@@ -36,22 +38,21 @@ def season_years(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
     # A run is a stretch of days with no off-season in it. All of a new run is in one season.
     every = np.union1d(day, played_days)
     openings = every[np.diff(every, prepend=-np.inf) >= OFF_SEASON]
-    opening, own_opening = (
-        openings[np.searchsorted(openings, each, side="right") - 1]
-        for each in (day, day.clip(start, end))
-    )
-    resumed = opening != own_opening
+    opening = openings[np.searchsorted(openings, day, side="right") - 1]
+    base_opening = openings[np.searchsorted(openings, day.clip(start, end), side="right") - 1]
+    resumed = opening != base_opening  # an off-season lies between the game and its base
     age = (np.where(resumed, opening, day) - start) / YEAR
     by_date = np.where(resumed, np.floor(age + 0.25) + (day - opening) // YEAR, np.trunc(age))
     by_date[(start <= day) & (day <= end)] = 0
 
-    early = age - (labelled - base)
-    plausible = (early >= np.where(resumed, -0.5, -0.25)) & (early < 0.9)
+    # A label is believed if the game is near that season's time of year, or among its games.
+    elapsed = age - (labelled - base)
+    plausible = (elapsed >= np.where(resumed, -0.5, -0.25)) & (elapsed < 0.9)
     plausible &= (day < start) | (day > end)
     theirs = spans.reindex(labelled)
     plausible |= (theirs["min"].to_numpy() <= day) & (day <= theirs["max"].to_numpy())
     if "season" in games and "season" in played:
-        plausible &= _spanning(games["season"]) == spans_years(played["season"].iloc[-1])
+        plausible &= _labelled_alike(games, played)
     return np.where(plausible, labelled, base + by_date).astype(int)
 
 
@@ -67,9 +68,11 @@ def _labelled_years(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
     return np.array([known[label] for label in labels], float)[codes]
 
 
-def _spanning(labels: pd.Series) -> np.ndarray:
-    codes, distinct = pd.factorize(labels)
-    return np.array([spans_years(label) for label in distinct], bool)[codes]
+def _labelled_alike(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
+    """Whether each game's label is in the latest season's style, such as 2022-23 or 2022."""
+    codes, labels = pd.factorize(games["season"])
+    style = spans_years(played["season"].iloc[-1])
+    return np.array([spans_years(label) == style for label in labels], bool)[codes]
 
 
 def season_labels(games: pd.DataFrame, years: np.ndarray, played: pd.DataFrame) -> pd.Series:
@@ -77,8 +80,7 @@ def season_labels(games: pd.DataFrame, years: np.ndarray, played: pd.DataFrame) 
     known = dict(played[["year", "season"]].drop_duplicates("year").to_numpy())
     latest = played["season"].iloc[-1]
     if "season" in games:
-        alike = _spanning(games["season"]) == spans_years(latest)
-        right = alike & (_labelled_years(games, played) == years)
+        right = _labelled_alike(games, played) & (_labelled_years(games, played) == years)
         known = dict(zip(years[right], games["season"][right], strict=True)) | known
     labels = {year: known.get(year) or written_like(latest, year) for year in set(years.tolist())}
     return pd.Series(years, games.index).map(labels).astype("str")
@@ -91,6 +93,7 @@ def spans_years(label: str) -> bool:
 
 
 def written_like(label: str, year: int) -> str:
+    """The label of the season `year`, in the style of another season's."""
     if spans_years(label):
         return nba_season(year)
     return re.sub(r"\d+", str(year), label) if start_year(label) else f"Season {year}"

@@ -1,8 +1,10 @@
-"""Columns as people save them, turned into ids, text, numbers and flags.
+"""Columns as people save them, turned into ids, text, numbers, flags and dates.
 
-Text is parsed once per distinct value, so the cost hardly grows with the number of rows.
+Text is parsed once per distinct value, so the cost hardly grows with the number of rows. A date
+that could be read in two ways is refused.
 """
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -23,6 +25,24 @@ FORMULA_START = r"[=+\-@\t\r]"
 BLANKS = ["", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "\\n", "-"]
 TRUTH_VALUES = dict.fromkeys(["true", "t", "yes", "y", "1"], 1.0)
 TRUTH_VALUES |= dict.fromkeys(["false", "f", "no", "n", "0"], 0.0)
+
+DAY = "datetime64[s]"
+TIME_OF_DAY = r"(?i)[T ,]+\d{1,2}:\d\d.*$"
+CLOCK = r"(?i)[T ,](\d{1,2}):(\d\d)[\d:.]*\s*(?:([ap])\.?m?\b)?"
+UTC = r"(?:\dZ|UTC|GMT|\+00:?00)$"
+DAWN = 6  # o'clock
+WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[ ,.]+"
+# Once separators are hyphens, these have one meaning each.
+PLAIN_FORMATS = ["%Y-%m-%d", "%b-%d-%Y", "%B-%d-%Y", "%d-%b-%Y", "%d-%B-%Y", "%d-%b-%y", "%Y-%b-%d"]
+# A column must fit one of these throughout.
+ORDERS = [("%m-%d-%Y", "%m-%d-%y"), ("%d-%m-%Y", "%d-%m-%y"), ("%y-%m-%d",)]
+DAY_FIRST = ORDERS[1]
+# Counts of time since an origin, told apart by their number of digits.
+TIME_SINCE = {
+    r"\d{5}": ("D", "1899-12-30"),
+    r"\d{9,10}": ("s", "unix"),
+    r"\d{12,13}": ("ms", "unix"),
+}
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, pd.Series]:
@@ -73,6 +93,25 @@ def identifiers(column: pd.Series) -> tuple[np.ndarray, pd.Index]:
     return np.append(rank, -1).astype(np.int32)[codes], ids
 
 
+def locate(known: pd.Index, labels: pd.Index) -> np.ndarray:
+    """Positions of `labels` in `known`, or -1. The id 7 in one table is "7" in another."""
+    if known is labels:
+        return np.arange(len(labels))
+    if known.dtype != labels.dtype:
+        known, labels = known.astype(str), labels.astype(str)
+    return known.get_indexer(labels)
+
+
+def is_among(labels: pd.Index, known: pd.Index) -> np.ndarray:
+    """Whether `locate` finds each label. On text, `isin` would go through `known` in Python."""
+    return locate(known.unique(), labels) >= 0
+
+
+def split_words(column_name: str) -> str:
+    """A column's name as lower-case words: "home pts" for homePts, HOME_PTS or home.pts."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", column_name).lower().strip()
+
+
 def texts(column: pd.Series) -> pd.Series:
     codes, names = labels(column)
     return pd.Series(names.array.take(codes, allow_fill=True), column.index, name=column.name)
@@ -88,9 +127,8 @@ def numbers(column: pd.Series) -> np.ndarray:
         reason = "may have a decimal comma or a thousands separator. Write it with neither"
         refuse(column, with_comma.to_numpy()[codes], reason)
     text = text.str.replace(",", ".").str.replace("−", "-")
-    refuse(
-        column, (text.notna() & ~text.str.fullmatch(NUMBER)).to_numpy()[codes], "is not a number"
-    )
+    bad = text.notna() & ~text.str.fullmatch(NUMBER)
+    refuse(column, bad.to_numpy()[codes], "is not a number")
     return text.astype(float).to_numpy()[codes]
 
 
@@ -115,7 +153,7 @@ def flags(column: pd.Series) -> np.ndarray:
 
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:
-    """Columns that we know nothing about: text becomes numbers or flags where all of it can."""
+    """Turn each column of text into numbers or flags, if all of its cells allow that."""
     table = table.copy(deep=False)
     for name in table.select_dtypes("str"):
         column = table[name] = table[name].str.strip()
@@ -127,34 +165,14 @@ def typed(table: pd.DataFrame) -> pd.DataFrame:
     return table
 
 
-# MERGED: Dates in the spellings that files use. One that could be read two ways is refused.
-DAY = "datetime64[s]"
-TIME_OF_DAY = r"(?i)[T ,]+\d{1,2}:\d\d.*$"
-UTC = r"(?:\dZ|UTC|GMT|\+00:?00)$"
-DAWN = 6  # o'clock
-WEEKDAY = r"(?i)^(mon|tue|wed|thu|fri|sat|sun)[a-z]*[ ,.]+"
-
-# Once separators are hyphens, these have one meaning each.
-PLAIN_FORMATS = ["%Y-%m-%d", "%b-%d-%Y", "%B-%d-%Y", "%d-%b-%Y", "%d-%B-%Y", "%d-%b-%y", "%Y-%b-%d"]
-# A column must fit one of these throughout.
-ORDERS = [("%m-%d-%Y", "%m-%d-%y"), ("%d-%m-%Y", "%d-%m-%y"), ("%y-%m-%d",)]
-DAY_FIRST = ORDERS[1]
-# Counts of time since an origin, told apart by their number of digits.
-TIME_SINCE = {
-    r"\d{5}": ("D", "1899-12-30"),
-    r"\d{9,10}": ("s", "unix"),
-    r"\d{12,13}": ("ms", "unix"),
-}
-
-
 def dates(column: pd.Series) -> pd.Series:
     """Calendar days, without any time of day or time zone."""
     if isinstance(column.array, pd.arrays.DatetimeArray):
         return column.dt.tz_localize(None).dt.normalize().astype(DAY)
     codes, text = distinct(column)
-    days = _first_fit(text, ["%Y-%m-%d"])
+    days = _parse_formats(text, ["%Y-%m-%d"])
     if (days.isna() & text.notna()).any():
-        days, ambiguous = _any_spelling(text)
+        days, ambiguous = _parse_any_spelling(text)
         reason = "can be read as more than one date. Write dates year first, as in 2024-01-31"
         refuse(column, ambiguous[codes], reason)
         reason = "is not a date, or not in the order of the others. Write it as in 2024-01-31"
@@ -167,8 +185,10 @@ def tip_off_days(column: pd.Series) -> pd.Series:
 
     Nobody tips off in the small hours. Evenings in Asia fall in the morning, and keep their day.
     """
-    days, hours = dates(column), tip_off_hours(column)
-    small_hours, mornings = hours < DAWN, (hours >= DAWN) & (hours < 12)
+    days = dates(column)
+    hours = tip_off_hours(column)
+    small_hours = hours < DAWN
+    mornings = (hours >= DAWN) & (hours < 12)
     # Midnight alone stands for a plain date, or for a time that is yet to be set.
     in_utc = (hours > 0).any() and column.astype("str").str.contains(UTC).any()
     if (in_utc or (small_hours & (hours > 0)).any()) and small_hours.sum() > mornings.sum():
@@ -178,33 +198,32 @@ def tip_off_days(column: pd.Series) -> pd.Series:
 
 def tip_off_hours(column: pd.Series) -> np.ndarray:
     """The time of day that is written with each date, or NaN."""
-    clock = column.astype("str").str.extract(
-        r"(?i)[T ,](\d{1,2}):(\d\d)[\d:.]*\s*(?:([ap])\.?m?\b)?"
-    )
-    hours, half = clock[0].astype(float) + clock[1].astype(float) / 60, clock[2].str.lower()
+    clock = column.astype("str").str.extract(CLOCK)
+    hours = clock[0].astype(float) + clock[1].astype(float) / 60
+    half = clock[2].str.lower()
     return hours.where(half.isna(), hours % 12 + 12 * (half == "p")).to_numpy()
 
 
-def _any_spelling(text: pd.Series) -> tuple[pd.Series, np.ndarray]:
-    """The days, and which of them are ambiguous."""
+def _parse_any_spelling(text: pd.Series) -> tuple[pd.Series, np.ndarray]:
+    """Read dates in any known spelling. Returns the days, and which of them are ambiguous."""
     text = text.str.replace(TIME_OF_DAY, "", regex=True).str.replace(WEEKDAY, "", regex=True)
     hyphenated = (
         text.str.replace(r"^(\d{4})(\d\d)(\d\d)(\.0+)?$", r"\1-\2-\3", regex=True)
         .str.replace(r"(\d)(st|nd|rd|th)\b", r"\1", regex=True)
         .str.replace(r"[ ,./-]+", "-", regex=True)
     )
-    days = _first_fit(hyphenated, PLAIN_FORMATS).fillna(_counted(text))
+    days = _parse_formats(hyphenated, PLAIN_FORMATS).fillna(_parse_counts(text))
     rest = hyphenated.where(days.isna())
     # Nobody who separates with dots puts the month first.
     dotted = text[rest.notna()].str.contains(".", regex=False).all()
-    readings = [_first_fit(rest, order) for order in ([DAY_FIRST] if dotted else ORDERS)]
+    readings = [_parse_formats(rest, order) for order in ([DAY_FIRST] if dotted else ORDERS)]
     best = max(readings, key=pd.Series.count)
     rivals = [reading for reading in readings if reading.count() == rest.count()]
     ambiguous = np.any([best.notna() & (rival != best) for rival in [best, *rivals]], axis=0)
     return days.fillna(best), ambiguous
 
 
-def _first_fit(text: pd.Series, formats: Sequence[str]) -> pd.Series:
+def _parse_formats(text: pd.Series, formats: Sequence[str]) -> pd.Series:
     days = pd.Series(pd.NaT, text.index, dtype=DAY)
     for spelling in formats:
         parsed = pd.to_datetime(text, format=spelling, errors="coerce").astype(DAY)
@@ -215,12 +234,11 @@ def _first_fit(text: pd.Series, formats: Sequence[str]) -> pd.Series:
     return days
 
 
-def _counted(text: pd.Series) -> pd.Series:
+def _parse_counts(text: pd.Series) -> pd.Series:
     """Spreadsheet serial numbers, and Unix times as their day in UTC."""
     days = pd.Series(pd.NaT, text.index, dtype=DAY)
     for digits, (unit, origin) in TIME_SINCE.items():
         counts = text[text.str.fullmatch(digits + r"(\.\d+)?")].astype(float)
-        days = days.fillna(
-            pd.to_datetime(counts, unit=unit, origin=origin).dt.floor("D").astype(DAY)
-        )
+        moments = pd.to_datetime(counts, unit=unit, origin=origin)
+        days = days.fillna(moments.dt.floor("D").astype(DAY))
     return days

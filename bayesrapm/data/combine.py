@@ -1,27 +1,19 @@
 """Putting stints together, and in order."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from bayesrapm.data.cells import locate
 from bayesrapm.data.games import chronological, game_keys, with_given_rest
 from bayesrapm.data.per_stint import RowChoice
 from bayesrapm.data.players import merge_players
 from bayesrapm.data.scores import best_scores
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
-
-MUST_AGREE: dict[str, Callable[[Stints], str]] = {
-    "lineup size": lambda part: f"{part.lineups.shape[2]} players a side",
-    "home side": lambda part: "a home side" if part.has_home else "no home side",
-    "points": lambda part: "no points" if part.points is None else "points",
-    "games": lambda part: "game ids" if part.has_games else "no game ids",
-    "seasons": lambda part: "seasons" if "season" in part.games else "no seasons",
-    "dates": lambda part: "dates" if "date" in part.games else "no dates",
-}
 
 
 def concat(parts: Iterable[Stints], *, names: Sequence[str] | None = None) -> Stints:
@@ -96,22 +88,33 @@ def in_time_order(stints: Stints) -> Stints:
     stints = replace(stints, games=games, game=game)
     if (np.diff(game) < 0).any():
         stints = stints.take_rows(game.argsort(kind="stable"))
-    games, scores = with_given_rest(stints.games, stints.game, stints.extra), stints.scores
+    games = with_given_rest(stints.games, stints.game, stints.extra)
+    scores = stints.scores
     if len(scores) and "season" in games:  # playoffs may have taken their regular season's label
-        scores = scores.assign(
-            season=games["season"].reindex(scores.index).fillna(scores["season"])
-        )
+        seasons = games["season"].reindex(scores.index).fillna(scores["season"])
+        scores = scores.assign(season=seasons)
     return replace(stints, games=games, scores=scores)
 
 
 def require_alike(parts: list[Stints], names: Sequence[str]) -> None:
-    for trait in MUST_AGREE.values():
-        for part, name in zip(parts, names, strict=True):
-            if trait(part) != trait(parts[0]):
+    for traits in zip(*map(_traits, parts), strict=True):
+        for trait, name in zip(traits, names, strict=True):
+            if trait != traits[0]:
                 raise InputError(
-                    f"Cannot join {names[0]}, which has {trait(parts[0])}, "
-                    f"and {name}, which has {trait(part)}."
+                    f"Cannot join {names[0]}, which has {traits[0]}, and {name}, which has {trait}."
                 )
+
+
+def _traits(part: Stints) -> list[str]:
+    """What parts must agree on, in the words of the error."""
+    return [
+        f"{part.lineups.shape[2]} players a side",
+        "a home side" if part.has_home else "no home side",
+        "no points" if part.points is None else "points",
+        "game ids" if part.has_games else "no game ids",
+        "seasons" if "season" in part.games else "no seasons",
+        "dates" if "date" in part.games else "no dates",
+    ]
 
 
 def _require_different_games(parts: list[Stints], names: Sequence[str]) -> None:
@@ -154,10 +157,7 @@ def _shared_players(parts: list[Stints]) -> tuple[pd.Index, np.ndarray]:
         own_ids = [ids.astype("str") for ids in own_ids]
     player_ids = own_ids[0].append(own_ids[1:]).unique().sort_values()
     lineups = np.concatenate(
-        [
-            player_ids.get_indexer(ids).astype(np.int32).take(part.lineups)
-            for ids, part in zip(own_ids, parts, strict=True)
-        ]
+        [locate(player_ids, part.player_ids).astype(np.int32).take(part.lineups) for part in parts]
     )
     if mixed:  # as text, numbers sort differently
         lineups.sort()

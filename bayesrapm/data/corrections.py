@@ -10,9 +10,20 @@ import pandas as pd
 from pandas.util import hash_pandas_object
 
 from bayesrapm.data.calendar import season_labels, season_years
+from bayesrapm.data.cells import is_among
 from bayesrapm.data.combine import concat, in_time_order, require_alike
-from bayesrapm.data.games import FACTS, FLAGS, REST, TEAMS, chronological, is_among, teams_of
-from bayesrapm.data.league import League, TeamNames, under_new_ids
+from bayesrapm.data.games import (
+    FACTS,
+    FLAGS,
+    REST,
+    TEAMS,
+    chronological,
+    fill_flags,
+    game_years,
+    has_teams,
+    teams_of,
+)
+from bayesrapm.data.league import League, TeamNames, rename_taken_ids
 from bayesrapm.data.matching import lineup_keys, match_stints, stint_keys
 from bayesrapm.data.per_stint import RowChoice
 from bayesrapm.data.players import merge_players, with_id_type
@@ -41,47 +52,51 @@ class Revision:
 
 
 def revise(fitted: Stints, stints: Stints, teams: TeamNames = None) -> Revision:
-    """Each game once, as the later reading has it if it has it whole."""
+    """Add the new games of `stints` to the `fitted` ones, and correct those given again in full."""
     league = League(fitted, teams)
-    stints = _in_seasons_of(fitted, league.stints(stints))
+    stints = league.stints(stints)
+    if "season" in fitted.games and "date" in fitted.games and "date" in stints.games:
+        labels = season_labels(stints.games, season_years(stints.games, fitted.games), fitted.games)
+        stints = in_time_order(replace(stints, games=stints.games.assign(season=labels)))
     require_alike([fitted, stints], _NAMES)
     _require_known_players(league, stints)
-    if (given := _without_earlier_seasons(fitted, stints)) is None:
+    if (given := _drop_earlier_seasons(fitted, stints)) is None:
         revision = Revision(fitted, [])
     elif fitted.has_games:
-        revision = _with_games(_with_own_rest(fitted), given)
+        revision = _merge_games(_keep_given_rest(fitted), given)
     else:
-        revision = Revision(_appended(fitted, given), given.games.index.tolist())
-    fields, changed = _revised_players(fitted, stints, revision.stints.player_ids)
+        revision = Revision(_append_stints(fitted, given), given.games.index.tolist())
+    fields, changed = _revise_players(fitted, stints, revision.stints.player_ids)
     revised = replace(revision.stints, choices=fitted.choices, **fields)
     return replace(revision, stints=revised, players=changed)
 
 
-def _with_games(fitted: Stints, given: Stints) -> Revision:
+def _merge_games(fitted: Stints, given: Stints) -> Revision:
     place = match_stints(given, fitted, season_years(given.games, fitted.games))
     new = place < 0
     ids = pd.Series(fitted.games.index[place], given.games.index)
-    ids[new] = under_new_ids(given.games[new], fitted.games.index).index
-    given = _with_ids_and_facts(given, ids, fitted)
-    chosen = _chosen_alike(fitted, given)
-    whole = ~new & ~_less_complete(given, fitted, place)
+    ids[new] = rename_taken_ids(given.games[new], fitted.games.index).index
+    given = _adopt_ids_and_facts(given, ids, fitted)
+    chosen = _apply_choices(fitted, given)
+    whole = ~new & ~_find_partial_games(given, fitted, place)
     added = given.games.index[new].intersection(chosen.games.index)
-    corrected = _differing(chosen, fitted, given.games.index[whole])
+    corrected = _find_changed_games(chosen, fitted, given.games.index[whole])
 
-    kept, taken = ~fitted.games.index.isin(corrected), chosen.games.index.isin([*added, *corrected])
-    parts = [
-        each.take_games(keep) for each, keep in ((fitted, kept), (chosen, taken)) if keep.any()
-    ]
-    stints = _in_order_of(concat(parts, names=_NAMES), fitted.games, given.games)
-    stints = _with_scores(stints, fitted, chosen, corrected)
+    kept = ~fitted.games.index.isin(corrected)
+    taken = chosen.games.index.isin([*added, *corrected])
+    parts = [fitted.take_games(kept)] if kept.any() else []
+    if taken.any():
+        parts.append(chosen.take_games(taken))
+    stints = _order_games(concat(parts, names=_NAMES), fitted.games, given.games)
+    stints = _merge_scores(stints, fitted, chosen, corrected)
     before, after = (each.scores["margin"].fillna(0) for each in (fitted, stints))
     rescored = after.index[after != before.reindex(after.index, fill_value=0)]
     rescored = rescored.difference([*added, *corrected])
     return Revision(stints, added.tolist(), corrected.tolist(), rescored.tolist(), ids=ids)
 
 
-def _with_own_rest(stints: Stints) -> Stints:
-    """Back-to-backs that do not follow from the dates are the user's, and must outlast joining."""
+def _keep_given_rest(stints: Stints) -> Stints:
+    """Copy back-to-backs that do not follow from the dates to `extra`, where joining keeps them."""
     games, derived = stints.games, chronological(stints.games)
     for name in games.columns.intersection(REST).difference(stints.extra.columns):
         own = games[name].astype("boolean").where(games[name] != derived.get(name, False))
@@ -90,36 +105,26 @@ def _with_own_rest(stints: Stints) -> Stints:
     return stints
 
 
-def _in_seasons_of(fitted: Stints, given: Stints) -> Stints:
-    if "season" not in fitted.games or "date" not in fitted.games or "date" not in given.games:
-        return given
-    labels = season_labels(given.games, season_years(given.games, fitted.games), fitted.games)
-    return in_time_order(replace(given, games=given.games.assign(season=labels)))
-
-
 def _require_known_players(league: League, given: Stints) -> None:
     """Teams that have played this season cannot be made up of strangers."""
-    fitted = league.played.games
-    if not set(TEAMS) <= set(fitted) & set(given.games):
+    fitted = league.played
+    if not has_teams(fitted.games, given.games):
         return
-    year = league.latest_year
-    seen = teams_of(fitted[fitted["year"] == year] if "year" in fitted else fitted)
-    again = given.games[list(TEAMS)].isin(seen).to_numpy()
-    again = again & (season_years(given.games, fitted) == year)[:, None]
-    known = given.player_ids.astype(str).isin(league.played.player_ids.astype(str))
+    again = given.games[list(TEAMS)].isin(league.teams_in(league.latest_year)).to_numpy()
+    again = again & (season_years(given.games, fitted.games) == league.latest_year)[:, None]
+    known = is_among(given.player_ids, fitted.player_ids)
     strangers = ~known[given.lineups[again[given.game]]]
     if strangers.size and strangers.mean() > _MOST_STRANGERS:
         raise InputError(
             f"The new stints have other players on the same teams: their ids look like "
-            f"{given.player_ids[0]}, and the result's like {league.played.player_ids[0]}. Use the "
+            f"{given.player_ids[0]}, and the result's like {fitted.player_ids[0]}. Use the "
             "same ids in both."
         )
 
 
-def _without_earlier_seasons(fitted: Stints, given: Stints) -> Stints | None:
-    """A fit of one season is to stay one, though a folder of them all is given."""
-    first = fitted.games["year"].iloc[0] if "year" in fitted.games else 0
-    earlier = season_years(given.games, fitted.games) < first
+def _drop_earlier_seasons(fitted: Stints, given: Stints) -> Stints | None:
+    """Leave out the seasons before the fit's first. Gives None if there are no others."""
+    earlier = season_years(given.games, fitted.games) < game_years(fitted.games)[0]
     if earlier.any():
         warn(
             f"Games from seasons before the result's first are left out: {earlier.sum():,}. To "
@@ -129,9 +134,9 @@ def _without_earlier_seasons(fitted: Stints, given: Stints) -> Stints | None:
     return None if earlier.all() else given.take_games(~earlier)
 
 
-def _appended(fitted: Stints, given: Stints) -> Stints:
-    """Without games nothing can be corrected, so the stints must all be new."""
-    given = _chosen_alike(fitted, given)
+def _append_stints(fitted: Stints, given: Stints) -> Stints:
+    """Join stints that have no game ids. Nothing can be corrected, so they must all be new."""
+    given = _apply_choices(fitted, given)
     if np.isin(stint_keys(given)[1], stint_keys(fitted)[1]).mean() > 0.9:
         raise InputError(
             "The result already has these stints, and without game ids cannot tell which are new. "
@@ -140,19 +145,18 @@ def _appended(fitted: Stints, given: Stints) -> Stints:
     return concat([fitted, given], names=_NAMES)
 
 
-def _with_ids_and_facts(given: Stints, ids: pd.Series, fitted: Stints) -> Stints:
-    """Under the result's ids, and with what it knows of these games that they do not say."""
+def _adopt_ids_and_facts(given: Stints, ids: pd.Series, fitted: Stints) -> Stints:
+    """Give the games the result's ids, and the columns that it has for them and they lack."""
     games = given.games.set_axis(pd.Index(ids, name="game_id"))
     unsaid = fitted.games.filter(FACTS).drop(columns=games.columns, errors="ignore")
-    games = games.join(unsaid)
-    games = games.assign(**{name: games[name] == 1 for name in FLAGS if name in games})
+    games = fill_flags(games.join(unsaid))
     own = is_among(given.scores.index, ids.index)
-    lacking = under_new_ids(given.scores[~own], games.index)
+    lacking = rename_taken_ids(given.scores[~own], games.index)
     return replace(given, games=games, scores=best_scores([given.scores[own].rename(ids), lacking]))
 
 
-def _less_complete(given: Stints, fitted: Stints, place: np.ndarray) -> np.ndarray:
-    """The games that are given only in part, and of which the result has more than that part."""
+def _find_partial_games(given: Stints, fitted: Stints, place: np.ndarray) -> np.ndarray:
+    """Mark, and warn of, the games that are given in part while the result has more of them."""
     own, theirs = given.game_weight, fitted.game_weight
     partial = (place >= 0) & (own < SHORTEST_GAME * np.minimum(theirs[place], np.median(theirs)))
     if partial.any():
@@ -164,8 +168,8 @@ def _less_complete(given: Stints, fitted: Stints, place: np.ndarray) -> np.ndarr
     return partial
 
 
-def _chosen_alike(fitted: Stints, given: Stints) -> Stints:
-    """The stints, filtered and weighted as the result's were."""
+def _apply_choices(fitted: Stints, given: Stints) -> Stints:
+    """Filter and weight the new stints as the result's were, unless that has been done."""
     ours, theirs = list(fitted.choices), list(given.choices)
     if given.importance is not None and fitted.importance is not None and not theirs:
         ours = [c for c in ours if c.kind != "weight" or c.can_repeat]  # the table brings its own
@@ -173,7 +177,7 @@ def _chosen_alike(fitted: Stints, given: Stints) -> Stints:
         if theirs and _is_alike(choice, theirs[0]):
             theirs.pop(0)
         elif choice.can_repeat and choice.kind not in (each.kind for each in theirs):
-            given = _repeated(choice, given)
+            given = _repeat_choice(choice, given)
         else:
             how = f'"{choice.expression}"' if choice.expression else "given as values"
             raise InputError(
@@ -193,31 +197,31 @@ def _is_alike(ours: RowChoice, theirs: RowChoice) -> bool:
     return ours.kind == theirs.kind and (len(texts) == 1 or "" in texts)
 
 
-def _repeated(choice: RowChoice, given: Stints) -> Stints:
+def _repeat_choice(choice: RowChoice, given: Stints) -> Stints:
     try:
         return (given.filter if choice.kind == "filter" else given.weighted)(choice.expression)
     except InputError as error:
         raise InputError(f"The new stints need the result's {choice.kind}. {error}") from None
 
 
-def _differing(chosen: Stints, fitted: Stints, shared: pd.Index) -> pd.Index:
+def _find_changed_games(chosen: Stints, fitted: Stints, shared: pd.Index) -> pd.Index:
     """Of the games that both have, those whose stints or facts are not the same."""
     if shared.empty:
         return shared
     columns = chosen.extra.columns.intersection(fitted.extra.columns).difference(REST)
     facts = chosen.games.filter(FACTS).columns.union(chosen.extra.columns.intersection(REST))
-    ours, theirs = (
-        _contents(each, shared, columns, facts, with_lead=fitted.lead is not None)
-        for each in (chosen, fitted)
-    )
+    with_lead = fitted.lead is not None
+    ours = _hash_games(chosen, shared, columns, facts, with_lead)
+    theirs = _hash_games(fitted, shared, columns, facts, with_lead)
     return shared[ours != theirs]
 
 
-def _contents(
+def _hash_games(
     stints: Stints, ids: pd.Index, columns: pd.Index, facts: pd.Index, with_lead: bool
 ) -> np.ndarray:
     """A hash of each of these games, or 0 for one that has no stints."""
-    hashes, keep = np.zeros(len(ids), np.uint64), is_among(stints.games.index, ids)
+    hashes = np.zeros(len(ids), np.uint64)
+    keep = is_among(stints.games.index, ids)
     if not keep.any():
         return hashes
     stints = stints.take_games(keep)
@@ -227,32 +231,30 @@ def _contents(
     numbers.append(np.ones(len(stints)) if stints.importance is None else stints.importance)
     if with_lead and stints.lead is not None:
         numbers.append(stints.lead)
+    # Adding zero turns -0.0, which hashes differently, into 0.0.
     parts = [pd.DataFrame(lineup_keys(stints)), pd.DataFrame(np.column_stack(numbers) + 0.0)]
-    rows = pd.concat([*parts, _plain(stints.extra[columns])], axis=1)
-    games = stints.games.reindex(columns=facts)
-    games = games.assign(**{name: games[name] == 1 for name in (*FLAGS, *REST) if name in games})
+    rows = pd.concat([*parts, _as_saved(stints.extra[columns])], axis=1)
+    games = fill_flags(stints.games.reindex(columns=facts), (*FLAGS, *REST))
     whole = np.add.reduceat(hash_pandas_object(rows, index=False).to_numpy(), first)
     if len(facts):
-        whole += hash_pandas_object(_plain(games), index=False).to_numpy()
+        whole += hash_pandas_object(_as_saved(games), index=False).to_numpy()
     hashes[ids.get_indexer(stints.games.index)] = whole
     return hashes
 
 
-def _plain(table: pd.DataFrame) -> pd.DataFrame:
-    """Floats and text alone, as a saved result gives a table back."""
-    return pd.DataFrame(
-        {
-            name: column.to_numpy(float, na_value=np.nan)
-            if pd.api.types.is_numeric_dtype(column)
-            else column.astype("str").fillna("")
-            for name, column in table.items()
-        },
-        table.index,
-    )
+def _as_saved(table: pd.DataFrame) -> pd.DataFrame:
+    """The table as floats and text alone, which is how a saved result gives it back."""
+    plain: dict[Any, Any] = {}
+    for name, column in table.items():
+        if pd.api.types.is_numeric_dtype(column):
+            plain[name] = column.to_numpy(float, na_value=np.nan)
+        else:
+            plain[name] = column.astype("str").fillna("")
+    return pd.DataFrame(plain, table.index)
 
 
-def _in_order_of(stints: Stints, fitted: pd.DataFrame, given: pd.DataFrame) -> Stints:
-    """A day's games keep their order, unless the later reading has all of them."""
+def _order_games(stints: Stints, fitted: pd.DataFrame, given: pd.DataFrame) -> Stints:
+    """Order each day's games as they were fitted, or as given if all of that day's are given."""
     games = stints.games
     old, new = (each.index.get_indexer(games.index) for each in (fitted, given))
     day = games.get("date", games.get("season", pd.Series(0, games.index)))
@@ -262,7 +264,7 @@ def _in_order_of(stints: Stints, fitted: pd.DataFrame, given: pd.DataFrame) -> S
     return in_time_order(replace(stints, games=games.iloc[order], game=game))
 
 
-def _with_scores(stints: Stints, fitted: Stints, chosen: Stints, corrected: pd.Index) -> Stints:
+def _merge_scores(stints: Stints, fitted: Stints, chosen: Stints, corrected: pd.Index) -> Stints:
     """The best scores of both readings. A corrected game keeps its real score but not its sum."""
     old = fitted.scores[~(fitted.scores.index.isin(corrected) & fitted.scores["home_score"].isna())]
     stints = replace(stints, scores=no_scores())
@@ -273,13 +275,13 @@ def _with_scores(stints: Stints, fitted: Stints, chosen: Stints, corrected: pd.I
             hosts = stints.games["home_team"][table.index]
             table = table[table["home_team"].fillna(hosts) == hosts]
         stints = replace(stints, scores=best_scores([stints.scores, table]))
-        if not own.all() and {"date", *TEAMS} <= set(scores):
+        if not own.all() and "date" in scores and has_teams(scores):
             league = League(stints)
             stints = league.with_scores(league.games(scores[~own], teams_of(scores)))
     return stints
 
 
-def _revised_players(
+def _revise_players(
     fitted: Stints, given: Stints, ids: pd.Index
 ) -> tuple[dict[str, Any], list[object]]:
     """The fields that hold the players table, and the players whose details have changed.
@@ -293,9 +295,7 @@ def _revised_players(
     merged = merge_players([old, new], ids)
     if not given.embedded_players and fitted.player_ids.astype(ids.dtype).isin(new.index).all():
         merged.loc[new.index, new.columns] = new
-    before, after = (
-        each.reindex(merged.index, columns=merged.columns).astype(object) for each in (old, merged)
-    )
-    changed = merged.index[(before.fillna("") != after.fillna("")).any(axis=1)]
+    before = old.reindex_like(merged).astype(object).fillna("")
+    changed = merged.index[(before != merged.astype(object).fillna("")).any(axis=1)]
     embedded = (fitted.embedded_players or old.empty) and (given.embedded_players or new.empty)
     return {"players": merged, "embedded_players": embedded}, changed.tolist()

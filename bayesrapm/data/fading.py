@@ -15,7 +15,8 @@ def day_numbers(dates: pd.Series | pd.Index | np.ndarray) -> np.ndarray:
 def last_before(moments: np.ndarray, asked: np.ndarray) -> np.ndarray:
     """The position of the last of the sorted `moments` before each one asked, or -1."""
     # Searching in order stays in cache, and is several times faster.
-    order, last = np.argsort(asked), np.empty(len(asked), np.intp)
+    order = np.argsort(asked)
+    last = np.empty(len(asked), np.intp)
     last[order] = np.searchsorted(moments, asked[order]) - 1
     return last
 
@@ -28,8 +29,10 @@ class FadedSums:
     ) -> None:
         moments = key.astype(np.int64) * DAYS + day
         order = np.argsort(moments, kind="stable")
-        self.moments, self.key, self.half_life = moments[order], key[order], half_life
-        # Rather than fade the past, later rows are made to grow. Starting tiny leaves room to.
+        self.moments, self.key = moments[order], key[order]
+        self.half_life = half_life
+        # Later rows are scaled up, in place of fading the earlier ones. The origin is far ahead of
+        # each key's first day, so that the scale starts tiny and does not overflow.
         self.origin = day[order][np.searchsorted(self.key, self.key)] + 800 * min(half_life, 20)
         grown = values[order] * np.exp2((day[order] - self.origin) / half_life)[:, None]
         self.sums = np.ascontiguousarray(grown, float)

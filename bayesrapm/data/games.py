@@ -1,4 +1,4 @@
-"""The table of games: their ids, seasons, dates and teams, in time order."""
+"""Tables of games: their ids, teams, dates and order, and the choice of some of them."""
 
 import datetime
 import re
@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesrapm.data import cells
-from bayesrapm.data.cells import dates
 from bayesrapm.data.fading import day_numbers
 from bayesrapm.errors import InputError
 
@@ -23,6 +22,9 @@ REST = ("home_back_to_back", "away_back_to_back")
 LONGEST_PLAYOFFS = pd.Timedelta(days=100)
 _REMEDY = "Add what is missing, or read the stints with schedule=."
 
+type OneOrMore = str | int | Iterable[str | int]
+type Day = str | datetime.date | np.datetime64
+
 
 def game_keys(ids: Iterable[object]) -> pd.Index:
     """Ids in the form in which they are compared, since spreadsheets drop leading zeros."""
@@ -33,9 +35,8 @@ def game_keys(ids: Iterable[object]) -> pd.Index:
     return pd.Index(keys, dtype="str")
 
 
-def is_among(ids: pd.Index, known: pd.Index) -> np.ndarray:
-    """As `isin`, which on text goes through `known` in Python."""
-    return known.unique().get_indexer(ids) >= 0
+def has_teams(*tables: pd.DataFrame) -> bool:
+    return all(name in games for games in tables for name in TEAMS)
 
 
 def teams_by_side(games: pd.DataFrame) -> np.ndarray:
@@ -44,13 +45,29 @@ def teams_by_side(games: pd.DataFrame) -> np.ndarray:
 
 
 def teams_of(games: pd.DataFrame) -> list[str]:
-    return pd.concat(team_columns(games), ignore_index=True).unique().dropna().tolist()
+    return number_teams(games)[1].tolist()
 
 
 def team_columns(games: pd.DataFrame) -> list[pd.Series]:
-    if not set(TEAMS) <= set(games):
+    if not has_teams(games):
         raise InputError(f"This needs stints with the columns home_team and away_team. {_REMEDY}")
     return [games[name] for name in TEAMS]
+
+
+def number_teams(games: pd.DataFrame) -> tuple[np.ndarray, pd.Index]:
+    """Codes by (game, side), with -1 for a blank, and the teams that they stand for."""
+    codes, teams = pd.concat(team_columns(games), ignore_index=True).factorize()
+    return codes.reshape(2, -1).T, teams
+
+
+def game_years(games: pd.DataFrame) -> np.ndarray:
+    """Each game's `year`, which is 0 if the games name no seasons."""
+    return games["year"].to_numpy() if "year" in games else np.zeros(len(games), int)
+
+
+def fill_flags(games: pd.DataFrame, names: Iterable[str] = FLAGS) -> pd.DataFrame:
+    """Make the flags that the games have into booleans. A blank is false."""
+    return games.assign(**{name: games[name] == 1 for name in names if name in games})
 
 
 def game_days(games: pd.DataFrame) -> np.ndarray:
@@ -61,10 +78,7 @@ def game_days(games: pd.DataFrame) -> np.ndarray:
 
 def chronological(games: pd.DataFrame) -> pd.DataFrame:
     """Sort games by season, date and first appearance, and add what follows from that order."""
-    games = games[[name for name in FACTS if name in games]]
-    for name in FLAGS:
-        if name in games and games[name].dtype != bool:
-            games[name] = games[name] == 1
+    games = fill_flags(games.filter(FACTS))
     if "date" in games:
         games = games.sort_values("date", kind="stable")
     elif "playoffs" in games:
@@ -76,7 +90,7 @@ def chronological(games: pd.DataFrame) -> pd.DataFrame:
         years = [start_year(season) for season in seasons]
         games.insert(1, "year", codes + 1 if None in years else np.array(years)[codes])
         games = games.sort_values("year", kind="stable")
-    if {"date", *TEAMS} <= set(games.columns):
+    if "date" in games and has_teams(games):
         games[REST[0]], games[REST[1]] = _back_to_back(games, games).T
     return games
 
@@ -107,9 +121,8 @@ def with_given_rest(games: pd.DataFrame, game: np.ndarray, extra: pd.DataFrame) 
     first_rows = extra.iloc[np.searchsorted(game, np.arange(len(games)))]
     for name in REST:
         given = cells.flags(first_rows[name]) if name in extra else np.full(len(games), np.nan)
-        games = games.assign(
-            **{name: np.where(np.isnan(given), games.get(name, False), given == 1)}
-        )
+        tired = np.where(np.isnan(given), games.get(name, False), given == 1)
+        games = games.assign(**{name: tired})
     return games
 
 
@@ -125,31 +138,25 @@ def with_rest_after(games: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
 def _back_to_back(games: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
     """Whether each side of each game played one of the others on the day before."""
     both = games if others is games else pd.concat([games, others])
-    team, teams = pd.factorize(pd.concat([both[name] for name in TEAMS], ignore_index=True))
-    team = team.reshape(2, -1).T
-    day = day_numbers(both["date"])
-    appearance = day[:, None] * len(teams) + team
+    team, teams = number_teams(both)
+    appearance = day_numbers(both["date"])[:, None] * len(teams) + team
     own, other = slice(len(games)), slice(len(both) - len(others), None)
     played = appearance[other][team[other] >= 0]
     return np.isin(appearance[own] - len(teams), played) & (team[own] >= 0)
 
 
-# MERGED: Choosing games by season, date or id. Each function gives a boolean per game.
-type OneOrMore = str | int | Iterable[str | int]
-type Day = str | datetime.date | np.datetime64
-
-
 def in_seasons(games: pd.DataFrame, seasons: OneOrMore) -> np.ndarray:
     if "season" not in games:
         raise InputError("Cannot select by season: these stints have no season column.")
-    wanted, known = listed(seasons), list(games["season"].unique())
+    wanted = listed(seasons)
+    known = list(games["season"].unique())
     for season in wanted:
         if season not in known:
             raise InputError(f"There is no season {season}; the seasons are {', '.join(known)}.")
     return games["season"].isin(wanted).to_numpy()
 
 
-def among(games: pd.DataFrame, game_ids: OneOrMore) -> np.ndarray:
+def in_ids(games: pd.DataFrame, game_ids: OneOrMore) -> np.ndarray:
     wanted = listed(game_ids)
     positions = game_keys(games.index).get_indexer(game_keys(wanted))
     if (positions < 0).any():
@@ -170,7 +177,7 @@ def days_after(games: pd.DataFrame, day: Day) -> np.ndarray:
     if "date" not in games:
         raise InputError("Cannot select by date: these stints have no date column.")
     try:
-        parsed = dates(pd.Series([day])).iloc[0]
+        parsed = cells.dates(pd.Series([day])).iloc[0]
     except InputError:
         parsed = pd.NaT
     if parsed is pd.NaT:
@@ -178,8 +185,17 @@ def days_after(games: pd.DataFrame, day: Day) -> np.ndarray:
     return (games["date"] - parsed).dt.days.to_numpy()
 
 
+def in_dates(games: pd.DataFrame, start: Day | None, end: Day | None) -> np.ndarray:
+    keep = np.ones(len(games), bool)
+    if start is not None:
+        keep &= days_after(games, start) >= 0
+    if end is not None:
+        keep &= days_after(games, end) <= 0
+    return keep
+
+
 def latest(games: pd.DataFrame, share: float) -> np.ndarray:
-    """The last games, as near to `share` of them as a cut between two dates allows."""
+    """Mark the last games, as near to `share` of them as a cut between two dates allows."""
     if not 0 < share < 1:
         raise InputError(f"test must be a share of the games, between 0 and 1; got {share}.")
     unit = "date" if "date" in games else "game"
@@ -190,14 +206,8 @@ def latest(games: pd.DataFrame, share: float) -> np.ndarray:
     return np.arange(len(games)) >= cuts[np.abs(cuts - (1 - share) * len(games)).argmin()]
 
 
-def span(games: pd.DataFrame) -> str:
-    """A clause that tells the user which dates there are."""
-    if "date" not in games:
-        return ""
-    return f"; the dates run from {games['date'].min():%Y-%m-%d} to {games['date'].max():%Y-%m-%d}"
-
-
 def listed(labels: OneOrMore) -> list[str]:
+    """One label or several, as a list of text."""
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         return [str(labels)]
     return [str(label) for label in labels]

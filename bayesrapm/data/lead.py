@@ -43,13 +43,13 @@ def in_play_order(
     rows = np.flatnonzero(~begins & (step == 0))[:MOST_STEPS]
     change = lineups[rows, 0] - lineups[rows - 1, 0]
     first_change = change[np.arange(len(rows)), (change != 0).argmax(axis=1)]
-    if _one_way(first_change) or _one_way(weight[rows] - weight[rows - 1]):
+    if _looks_sorted(first_change) or _looks_sorted(weight[rows] - weight[rows - 1]):
         return False
-    if "period" not in extra and _merged(game, lineups):
+    if "period" not in extra and _looks_merged(game, lineups):
         return False
     if (step[~begins] > 0).any():  # rising periods settle it
         return True
-    return not (_shuffled(game, lineups, rows) or _backwards(lineups, begins))
+    return not (_looks_shuffled(game, lineups, rows) or _looks_reversed(lineups, begins))
 
 
 def looks_filtered(game: np.ndarray, weight: np.ndarray) -> bool:
@@ -70,7 +70,7 @@ def _lacks_short_stints(weight: np.ndarray) -> bool:
     return bool(min(at_the_cut, just_above) > 0.1 and np.quantile(weight, 0.95) > 2 * shortest)
 
 
-def _backwards(lineups: np.ndarray, begins: np.ndarray) -> bool:
+def _looks_reversed(lineups: np.ndarray, begins: np.ndarray) -> bool:
     """Teams start with the same few lineups, and finish with many different ones."""
     rows = np.flatnonzero(begins), np.flatnonzero(np.roll(begins, -1))
     first, last = (
@@ -87,18 +87,18 @@ def _period_numbers(period: pd.Series) -> np.ndarray:
     return text.str.extract(r"(?i)^(?!.*o[tv])\D*(\d+)")[0].to_numpy(float)[codes]
 
 
-def _one_way(steps: np.ndarray) -> bool:
+def _looks_sorted(steps: np.ndarray) -> bool:
     signs = np.sign(steps[steps != 0])
     return len(signs) >= FEWEST_STEPS and abs(signs.mean()) > 0.8
 
 
-def _merged(game: np.ndarray, lineups: np.ndarray) -> bool:
+def _looks_merged(game: np.ndarray, lineups: np.ndarray) -> bool:
     """Over dozens of games, some matchup comes back unless its rows were added together."""
     matchups = np.column_stack([game[:MOST_STEPS], *lineups[:MOST_STEPS].swapaxes(0, 1)])
     return len(game) >= MOST_STEPS / 4 and not pd.DataFrame(matchups).duplicated().any()
 
 
-def _shuffled(game: np.ndarray, lineups: np.ndarray, rows: np.ndarray) -> bool:
+def _looks_shuffled(game: np.ndarray, lineups: np.ndarray, rows: np.ndarray) -> bool:
     """Few players change at once, so neighbours share more of them than distant rows do."""
     rows = rows[rows >= FAR_APART]
     rows = rows[game[rows] == game[rows - FAR_APART]]

@@ -10,12 +10,21 @@ import pandas as pd
 
 from bayesrapm.data import cells
 from bayesrapm.data.calendar import season_labels, season_years
-from bayesrapm.data.games import OTHER_NAMES, TEAMS, game_keys, is_among, listed, teams_of
+from bayesrapm.data.cells import is_among, locate
+from bayesrapm.data.games import (
+    OTHER_NAMES,
+    TEAMS,
+    game_keys,
+    game_years,
+    has_teams,
+    listed,
+    teams_of,
+)
 from bayesrapm.data.matching import match_games
 from bayesrapm.data.names import fold, resembling
 from bayesrapm.data.players import Players, look_up, names, no_such_players, with_id_type
-from bayesrapm.data.scores import SCORES, best_scores, final_scores, stint_margins
-from bayesrapm.data.stints import Stints
+from bayesrapm.data.scores import SCORES, best_scores, final_scores
+from bayesrapm.data.stints import Stints, final_margins
 from bayesrapm.data.teams import no_such_teams, spell_teams
 from bayesrapm.errors import DataWarning, InputError, require_type, warn
 
@@ -40,21 +49,21 @@ class League:
     def teams(self, written: Iterable[object], new: Collection[str] = ()) -> np.ndarray:
         """Each name as the league spells it. A team among the `new` need not have played."""
         codes, distinct = pd.factorize(pd.Series(list(written), dtype="str"))
-        found = self._spelling(distinct, None, new)
+        found = self._spell_teams(distinct, None, new)
         self._require_teams(dict.fromkeys(distinct.difference(list(found), sort=False)))
         return np.array([found[name] for name in distinct], object)[codes]
 
     def team(self, written: object) -> str:
         return self.teams([written])[0]
 
-    def _spelling(
+    def _spell_teams(
         self, written: Collection[str], year: int | None, new: Collection[str] = ()
     ) -> dict[str, str]:
-        """The teams of that season, or the latest, come first, since names pass between clubs."""
+        """Each name's team. Names pass between clubs, so the teams of `year` are tried first."""
         aliases = {fold(str(theirs)): str(ours) for theirs, ours in (self.aliases or {}).items()}
         meant = {name: aliases.get(fold(name), name) for name in written}
         found = {name: name for name in meant.values() if name in self._teams}
-        for teams in (self._teams_in(year), self._teams, set(new)):
+        for teams in (self.teams_in(year), self._teams, set(new)):
             if len(found) < len(set(meant.values())):
                 found = spell_teams(meant.values(), teams) | found
         return {name: found[each] for name, each in meant.items() if each in found}
@@ -64,12 +73,11 @@ class League:
         scores = self.played.scores
         return {*teams_of(self.played.games), *(teams_of(scores) if TEAMS[0] in scores else ())}
 
-    def _teams_in(self, year: int | None) -> set[str]:
-        games = self.played.games
-        if "year" in games:
-            known = games["year"] == year
-            games = games[known if known.any() else games["year"] == games["year"].iloc[-1]]
-        return set(teams_of(games))
+    def teams_in(self, year: int | None) -> set[str]:
+        """The teams that played in that season, or in the latest if it has not been played."""
+        years = game_years(self.played.games)
+        wanted = year if year in years else years[-1]
+        return set(teams_of(self.played.games[years == wanted]))
 
     def _require_teams(self, unknown: Mapping[str, str | None]) -> None:
         if unknown:
@@ -88,12 +96,13 @@ class League:
     def players(self, written: Players, newcomers: bool = False) -> pd.Index:
         """Ids for ids or names, of anyone who has played or is in the players table.
 
-        If that table misses players who have played, it cannot tell a slip from `newcomers`.
+        With `newcomers`, an unknown id passes with a warning, unless the players table is complete
+        enough to show that it is a mistake.
         """
         played = self.played
         codes, labels = pd.factorize(pd.Index(listed(written), dtype="str"))
         ids = self.player_labels(labels)
-        unknown = ~is_among(ids, self.everyone.astype(str))
+        unknown = ~is_among(ids, self.everyone)
         if newcomers and not played.player_ids.isin(played.players.index).all():
             numbered = played.player_ids.dtype == "int64"
             like_an_id = labels.str.fullmatch(r"\d{1,18}" if numbered else r"\S*\d\S*")
@@ -115,21 +124,22 @@ class League:
         return labels.where(positions < 0, self.everyone.astype(str)[positions])
 
     def listed_players(self, written: pd.Series | pd.Index, what: str) -> pd.Index:
-        """The same for a table that may cover other leagues or years. `what` names it.
+        """As `player_labels`, for a table that may cover other leagues or years. `what` names it.
 
-        A name that is nearly that of a player whom the table lacks is probably a slip.
+        Warns of a name that is nearly that of a player whom the table lacks.
         """
         codes, labels = pd.factorize(written)
-        ids, own = self.player_labels(labels), self.played.player_ids
-        if not is_among(ids, own.astype(str)).any():
+        ids = self.player_labels(labels)
+        own = self.played.player_ids
+        if not is_among(ids, own).any():
             raise InputError(
                 f"{what} and the stints have no player in common: ids look like {labels[0]} "
                 f"against {own[0]}. Use the same ids in both, or give the stints their players' "
                 "names."
             )
-        others = ids[~is_among(ids, self.everyone.astype(str)) & ~ids.str.contains(r"\d")]
+        others = ids[~is_among(ids, self.everyone) & ~ids.str.contains(r"\d")]
         if len(others):
-            unlisted = names(self.played.players, own[~own.astype(str).isin(ids)])
+            unlisted = names(self.played.players, own[~is_among(own, ids)])
             near = {name: resembling(name, unlisted, cutoff=0.85) for name in others}
             if slips := [f"{name!r} ({each[0]}?)" for name, each in near.items() if each]:
                 warn(
@@ -151,19 +161,17 @@ class League:
 
         A game with an unknown team is refused, or left out where it is `optional`.
         """
-        games = self._in_seasons(games)
-        if not set(TEAMS) <= set(games):
+        played = self.played.games
+        years = season_years(games, played)
+        if "season" in played:
+            games = games.assign(season=season_labels(games, years, played))
+        games = games.assign(year=years)
+        if not has_teams(games):
             return games
         written = games[list(TEAMS)].to_numpy(object)
         teams = np.full(written.shape, None)
-        for year, rows in games.groupby("year").indices.items():
-            for ending in ("", *OTHER_NAMES):
-                given = games.reindex(columns=[team + ending for team in TEAMS]).to_numpy(object)
-                spelling = self._spelling(_distinct(given[rows]), year, new_teams)
-                found = np.frompyfunc(spelling.get, 1, 1)(given[rows])
-                teams[rows] = np.where(pd.isna(teams[rows]), found, teams[rows])
-                if pd.notna(teams[rows]).all():
-                    break
+        for year in np.unique(years):
+            teams[years == year] = self._find_teams(games[years == year], year, new_teams)
         unknown = pd.isna(teams) & pd.notna(written)
         self._require_teams(dict.fromkeys(written[unknown & ~np.array(optional).reshape(-1, 1)]))
         columns = {name: pd.array(each, "str") for name, each in zip(TEAMS, teams.T, strict=True)}
@@ -172,20 +180,24 @@ class League:
             raise InputError(f"game {alone.idxmax()} has one team on both sides.")
         return games.drop(columns=[t + e for t in TEAMS for e in OTHER_NAMES], errors="ignore")
 
+    def _find_teams(self, games: pd.DataFrame, year: int, new: Collection[str]) -> np.ndarray:
+        """A season's teams by (game, side), from names, or else abbreviations or ids, or None."""
+        teams = np.full((len(games), 2), None)
+        for ending in ("", *OTHER_NAMES):
+            given = games.reindex(columns=[team + ending for team in TEAMS]).to_numpy(object)
+            spelling = self._spell_teams(pd.unique(given[pd.notna(given)]).tolist(), year, new)
+            teams = np.where(pd.isna(teams), np.frompyfunc(spelling.get, 1, 1)(given), teams)
+            if pd.notna(teams).all():
+                break
+        return teams
+
     def begins_season(self, games: pd.DataFrame) -> bool:
         """Whether the games are all in seasons after the latest."""
         return bool(season_years(games, self.played.games).min() > self.latest_year)
 
     @property
     def latest_year(self) -> int:
-        return int(self.played.games["year"].iloc[-1]) if "year" in self.played.games else 0
-
-    def _in_seasons(self, games: pd.DataFrame) -> pd.DataFrame:
-        played = self.played.games
-        years = season_years(games, played)
-        if "season" in played:
-            games = games.assign(season=season_labels(games, years, played))
-        return games.assign(year=years)
+        return int(game_years(self.played.games)[-1])
 
     @cached_property
     def results(self) -> pd.DataFrame:
@@ -194,10 +206,9 @@ class League:
         Its `margin` is from the best score known, and NaN if that names no winner.
         """
         played, scores = self.played, self.played.scores
-        own = np.nan if played.points is None else stint_margins(played)
+        own = np.nan if played.points is None else final_margins(played)
         games = played.games.assign(**scores[[*SCORES, "margin"]].reindex(played.games.index))
-        margin = games["margin"].where(is_among(games.index, scores.index), own)
-        games = games.assign(margin=margin)
+        games["margin"] = games["margin"].where(is_among(games.index, scores.index), own)
         lacking = scores[~is_among(scores.index, games.index)]
         if len(lacking) and "date" in games:
             lacking = lacking.assign(year=season_years(lacking, played.games))
@@ -214,52 +225,57 @@ class League:
         if not set(SCORES) <= set(games):
             return self.played
         place = match_games(games, known)
-        listed, own = games[place >= 0], known.iloc[place[place >= 0]]
-        scores = listed[SCORES].to_numpy(float, copy=True)
-        if "home_team" in listed and "home_team" in own:
-            turned = listed["home_team"].to_numpy() == own["away_team"].to_numpy()
+        matched, own = games[place >= 0], known.iloc[place[place >= 0]]
+        scores = matched[SCORES].to_numpy(float, copy=True)
+        if "home_team" in matched and "home_team" in own:
+            turned = matched["home_team"].to_numpy() == own["away_team"].to_numpy()
             scores[turned] = scores[turned, ::-1]
         tables = [final_scores(own.assign(**dict(zip(SCORES, scores.T, strict=True))))]
-        if {"date", *TEAMS} <= set(games) & set(known):
-            tables.append(final_scores(under_new_ids(games[place < 0], known.index)))
+        if "date" in games and "date" in known and has_teams(games, known):
+            tables.append(final_scores(rename_taken_ids(games[place < 0], known.index)))
         return replace(self.played, scores=best_scores([self.played.scores, *tables]))
 
     # Stints
 
     def stints(self, stints: Stints, with_teams: bool = True) -> Stints:
         """Other stints of the league, with its ids for their players and its names for teams."""
-        stints = self._with_ids(stints)
-        named = set(TEAMS) <= set(stints.games) & set(self.played.games)
-        return self._with_teams(stints) if with_teams and named else stints
+        stints = self._translate_players(stints)
+        if with_teams and has_teams(stints.games, self.played.games):
+            return self._translate_teams(stints)
+        return stints
 
-    def _with_ids(self, stints: Stints) -> Stints:
-        written, played = stints.player_ids.astype(str), self.played
+    def _translate_players(self, stints: Stints) -> Stints:
+        played = self.played
+        written = stints.player_ids.astype(str)
         ids = self.player_labels(written)
         known = names(played.players, self.everyone)
         if not ids.equals(written):
             # A son who enters the league is not his father with a suffix.
-            own = pd.Index(known)[self.everyone.astype(str).get_indexer(ids)]
-            active = ids.isin(self.last_teams.index.astype(str))
+            own = pd.Index(known)[locate(self.everyone, ids)]
+            active = is_among(ids, self.last_teams.index)
             ids = ids.where(active | (own.map(fold) == written.map(fold)), written)
         if played.player_ids.dtype == "int64":  # so a word that is nearly a name is a slip
-            wordy = ids[
-                ~ids.str.fullmatch(r"[-\d]+") & ~stints.player_ids.isin(stints.players.index)
-            ]
+            described = stints.player_ids.isin(stints.players.index)
+            wordy = ids[~ids.str.fullmatch(r"[-\d]+") & ~described]
             if slips := [name for name in wordy if resembling(name, known)]:
                 raise no_such_players(slips, known, "this fit")
-        return stints if ids.equals(written) else _renumbered(stints, ids)
+        return stints if ids.equals(written) else _replace_player_ids(stints, ids)
 
-    def _with_teams(self, stints: Stints) -> Stints:
+    def _translate_teams(self, stints: Stints) -> Stints:
         """The players show whether a name that the league lacks is a new team's or a spelling."""
-        games, written = stints.games, teams_of(stints.games)
+        games = stints.games
+        written = teams_of(games)
         unknown = [team for team in written if team not in self._teams]
         if not unknown and not self.aliases:
             return stints
         in_season = set(teams_of(games[season_years(games, self.played.games) <= self.latest_year]))
-        spelling, theirs = self._spelling(written, None), last_teams(stints)
+        spelling = self._spell_teams(written, None)
+        theirs = last_teams(stints)
         before = self.last_teams.rename(index=str).reindex(theirs.index.astype(str)).fillna("")
-        mapped, slips = {fold(str(name)) for name in self.aliases or {}}, {}
+        mapped = {fold(str(name)) for name in self.aliases or {}}
+        slips = {}
         for team in unknown:
+            # The shares of this team's players who last played for each of the league's.
             former = before[theirs.to_numpy() == team].value_counts(normalize=True)
             meant = spelling.get(team, "")
             # Between seasons, one new name among the old ones is a club that has changed it.
@@ -299,7 +315,7 @@ class League:
 
 
 def last_teams(stints: Stints) -> pd.Series:
-    """By player_id, with "" if the stints name no team."""
+    """By player_id, the team that each player last played for, or "" if the stints name none."""
     latest = np.zeros(len(stints.player_ids), np.intp)
     side = 2 * stints.game[:, None] + np.arange(2)
     latest[stints.lineups.ravel()] = side.ravel().repeat(stints.lineups.shape[2])  # last wins
@@ -307,16 +323,17 @@ def last_teams(stints: Stints) -> pd.Series:
     return pd.Series(teams[latest], stints.player_ids, "str").fillna("")
 
 
-def under_new_ids(games: pd.DataFrame, taken: pd.Index) -> pd.DataFrame:
+def rename_taken_ids(games: pd.DataFrame, taken: pd.Index) -> pd.DataFrame:
     """Games whose ids are `taken` by other games get a number after them, as in "17 (2)"."""
-    ids, own, others = games.index.tolist(), game_keys(games.index), game_keys(taken)
+    ids = games.index.tolist()
+    own, others = game_keys(games.index), game_keys(taken)
     keys = own.append(others).unique()
     for row in np.flatnonzero(is_among(own, others)):
         ids[row] = next(each for n in count(2) if (each := f"{ids[row]} ({n})") not in keys)
     return games.set_axis(pd.Index(ids, dtype="str", name="game_id"))
 
 
-def _renumbered(stints: Stints, ids: pd.Index) -> Stints:
+def _replace_player_ids(stints: Stints, ids: pd.Index) -> Stints:
     """The stints with these ids in place of their own, some of which may be one player's."""
     codes, merged = cells.identifiers(ids.to_series())
     lineups = np.sort(codes[stints.lineups])
@@ -331,7 +348,3 @@ def _renumbered(stints: Stints, ids: pd.Index) -> Stints:
     return replace(
         stints, player_ids=merged, lineups=lineups, players=with_id_type(players, merged)
     )
-
-
-def _distinct(values: np.ndarray) -> list[str]:
-    return pd.Series(values.ravel()).dropna().unique().tolist()

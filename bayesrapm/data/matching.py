@@ -9,7 +9,7 @@ from pandas.util import hash_array
 from scipy import sparse
 
 from bayesrapm.data.fading import day_numbers
-from bayesrapm.data.games import TEAMS, game_keys
+from bayesrapm.data.games import TEAMS, game_keys, game_years, has_teams, number_teams
 from bayesrapm.data.stints import Stints
 
 # Two records of one game have a likeness near 1, and two games of the same teams one near 0.1.
@@ -26,28 +26,29 @@ def match_games(games: pd.DataFrame, known: pd.DataFrame, postponed: bool = True
     """
     ours, theirs = _keys(games, known)
     places = np.full(len(games), -1)
-    _accept(places, _by_id(ours, theirs))
+    _accept(places, _pairs_by_id(ours, theirs))
     if ours["day"].isna().all() or theirs["day"].isna().all():
         return places
     meetings = _pairs(ours[ours["pair"] >= 0], theirs, "pair")
     near = meetings[meetings["gap"] <= 1]
-    # A list of only the games that are left may open with a rematch of last night's.
+    # Dates may differ only if the list covers the known games. A list of only the games that are
+    # left may open with a rematch of last night's.
     overlap = theirs["day"].between(ours["day"].min(), ours["day"].max())
     covers = ours["day"].min() < theirs["day"].max() and (
         theirs["place"][overlap].isin([*near["place"], *places]).sum() > overlap.sum() / 2
     )
     if covers:
-        _accept(places, _in_step(near))
+        _accept(places, _pairs_in_order(near))
     _accept(places, near[near["gap"] == 0])
     if covers:
         _accept(places, near)
     if covers and postponed:
-        _accept(places, _moved(meetings, theirs, places))
+        _accept(places, _postponed_pairs(meetings, theirs, places))
     return places
 
 
 def match_stints(stints: Stints, known: Stints, years: np.ndarray) -> np.ndarray:
-    """The same for games whose stints can be compared, and whose seasons are these `years`."""
+    """As `match_games`, but also by comparing stints. `years` are the seasons of `stints`."""
     ours, theirs = _keys(stints.games.assign(year=years), known.games)
     alike = _likeness(stints, known, theirs["year"].isin(years).to_numpy())
     places = np.full(len(ours), -1)
@@ -57,8 +58,7 @@ def match_stints(stints: Stints, known: Stints, years: np.ndarray) -> np.ndarray
     needed = np.where(same_day, _SAME_PLAYERS, _SAME_GAME)
     _accept(places, by_id[same_teams | (by_id["likeness"] > needed)])
     same = alike[(alike["likeness"] > _SAME_GAME) & (alike["stints"] >= _FEWEST_STINTS)]
-    same = same.merge(ours).merge(theirs, on=["place", "year"], suffixes=("", "_known"))
-    same = same.assign(gap=(same["day"] - same["day_known"]).abs())
+    same = _pairs(same.merge(ours), theirs, "place")
     _accept(places, same.sort_values(["likeness", "gap"], ascending=[False, True]))
     if not any(len(twice_in_a_day(each.games)) for each in (stints, known)):
         _accept(places, _pairs(ours[ours["pair"] >= 0], theirs, "pair").query("gap == 0"))
@@ -67,39 +67,37 @@ def match_stints(stints: Stints, known: Stints, years: np.ndarray) -> np.ndarray
 
 def twice_in_a_day(games: pd.DataFrame) -> pd.DataFrame:
     """The `date` and `team` of each game that is a team's second of the day."""
-    if not {"date", *TEAMS} <= set(games):
+    if "date" not in games or not has_teams(games):
         return games[:0]
     sides = games.melt("date", list(TEAMS), value_name="team")[["date", "team"]].dropna()
     return sides[sides.duplicated()]
 
 
 def _keys(games: pd.DataFrame, known: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each list's id, year, day, home team and pair of teams, with NaN or -1 if not known."""
+    """What the rules compare, for each list. Years count only if the `games` have them."""
     both = pd.concat([each.reindex(columns=list(TEAMS)) for each in (games, known)])
-    home, away = pd.factorize(both.to_numpy(object).ravel())[0].reshape(-1, 2).T
-    first, second = np.minimum(home, away), np.maximum(home, away)
-    teams = {
-        "home": home,
-        "away": away,
-        "pair": np.where(first < 0, -1, first * (second.max(initial=0) + 1) + second),
+    team, _ = number_teams(both)
+    ours = _describe(games, team[: len(games)]).reset_index(names="row")
+    theirs = _describe(known, team[len(games) :]).reset_index(names="place")
+    return ours, theirs if "year" in games else theirs.assign(year=0)
+
+
+def _describe(games: pd.DataFrame, team: np.ndarray) -> pd.DataFrame:
+    """Each game's id, year, day, teams and pair of teams, with NaN or -1 for what is not known."""
+    first, second = np.sort(team).T
+    keys = {
+        "id": game_keys(games.index),
+        "year": game_years(games),
+        "day": day_numbers(games["date"]) if "date" in games else np.nan,
+        "home": team[:, 0],
+        "away": team[:, 1],
+        "pair": np.where(first < 0, -1, second * (second + 1) // 2 + first),
     }
-    ours, theirs = (
-        pd.DataFrame(
-            {name: values[part] for name, values in teams.items()}
-            | {position: np.arange(len(each)), "id": game_keys(each.index)}
-            | {"year": each["year"].to_numpy() if "year" in games and "year" in each else 0}
-            | {"day": day_numbers(each["date"]) if "date" in each else np.nan}
-        )
-        for each, position, part in (
-            (games, "row", slice(len(games))),
-            (known, "place", slice(len(games), None)),
-        )
-    )
-    return ours, theirs
+    return pd.DataFrame(keys)
 
 
 def _pairs(ours: pd.DataFrame, theirs: pd.DataFrame, key: str) -> pd.DataFrame:
-    """Those of one season that agree on `key`, with the `gap` between their days."""
+    """The pairs of games in one season that agree on `key`, with the `gap` between their days."""
     pairs = ours.merge(theirs, on=[key, "year"], suffixes=("", "_known"))
     return pairs.assign(gap=(pairs["day"] - pairs["day_known"]).abs())
 
@@ -114,7 +112,7 @@ def _accept(places: np.ndarray, pairs: pd.DataFrame) -> None:
             taken.add(place)
 
 
-def _by_id(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+def _pairs_by_id(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
     """The pairs that share an id, if most of those are the same meeting."""
     pairs = _pairs(ours, theirs, "id")
     unnamed = (pairs["pair"] < 0) | (pairs["pair_known"] < 0)
@@ -125,7 +123,7 @@ def _by_id(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
     return pairs[agree & (plain.mean() > 0.5)]
 
 
-def _in_step(near: pd.DataFrame) -> pd.DataFrame:
+def _pairs_in_order(near: pd.DataFrame) -> pd.DataFrame:
     """Meetings on consecutive days, in order, where both lists have as many of them."""
     near = near.sort_values(["pair", "day", "day_known"])
     series = ((near["pair"].diff() != 0) | (near["day"].diff() > 2)).cumsum()
@@ -134,11 +132,13 @@ def _in_step(near: pd.DataFrame) -> pd.DataFrame:
     return near[as_many & (ours.rank("dense") == theirs.rank("dense"))]
 
 
-def _moved(meetings: pd.DataFrame, theirs: pd.DataFrame, places: np.ndarray) -> pd.DataFrame:
-    """Known games that the list lacks, each with a listed meeting that has not taken place.
+def _postponed_pairs(
+    meetings: pd.DataFrame, theirs: pd.DataFrame, places: np.ndarray
+) -> pd.DataFrame:
+    """Pair the known games that the list lacks with listed meetings that have not taken place.
 
-    That is one whose day has passed. It may be one to come if the two teams would otherwise have
-    more games than the rest.
+    Such a meeting is one whose day has passed. It may also be one to come, if the two teams would
+    otherwise have more games than the rest.
     """
     since = theirs["year"].isin(meetings["year"]) & (theirs["day"] >= meetings["day"].min())
     lacking = theirs[since & ~theirs["place"].isin(places)]
@@ -154,20 +154,18 @@ def _moved(meetings: pd.DataFrame, theirs: pd.DataFrame, places: np.ndarray) -> 
 
 
 def _likeness(stints: Stints, known: Stints, candidates: np.ndarray) -> pd.DataFrame:
-    """For games with a matchup in common: the share of the shorter one's matchups that the other
-    has, averaged with the same for matchups and their points; and how many `stints` that is of."""
+    """How alike each pair of games with a matchup in common is, and the shorter one's `stints`.
+
+    The likeness is the share of the shorter game's matchups that the other has, averaged with the
+    same share for matchups together with their points.
+    """
     rows = np.flatnonzero(candidates[known.game])
     ours, theirs = stint_keys(stints), stint_keys(known)[:, rows]
     likeness = sparse.csr_array((len(stints.games), len(known.games)))
     for own, other in zip(ours, theirs, strict=True):
         codes, distinct = pd.factorize(np.append(own, other))
-        left, right = (
-            sparse.csr_array((np.ones(len(game)), (game, part)), (count, len(distinct))).sign()
-            for game, part, count in (
-                (stints.game, codes[: len(own)], len(stints.games)),
-                (known.game[rows], codes[len(own) :], len(known.games)),
-            )
-        )
+        left = _incidence(stints.game, codes[: len(own)], len(stints.games), len(distinct))
+        right = _incidence(known.game[rows], codes[len(own) :], len(known.games), len(distinct))
         shared = (left @ right.T).tocoo()
         shared.data /= 2 * np.minimum(left.sum(1)[shared.row], right.sum(1)[shared.col])
         likeness = likeness + shared
@@ -176,6 +174,11 @@ def _likeness(stints: Stints, known: Stints, candidates: np.ndarray) -> pd.DataF
     return pd.DataFrame(
         {"row": pairs.row, "place": pairs.col, "likeness": pairs.data, "stints": fewer}
     )
+
+
+def _incidence(game: np.ndarray, key: np.ndarray, *shape: int) -> sparse.csr_array:
+    """One where a game has a stint with that key."""
+    return sparse.csr_array((np.ones(len(game)), (game, key)), shape).sign()
 
 
 def lineup_keys(stints: Stints) -> np.ndarray:

@@ -1,8 +1,8 @@
-"""A value for each stint, from an array or an expression, and the record of having chosen so."""
+"""The expressions of filters and weights: running them, and recording them to run again."""
 
 import ast
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from bayesrapm.errors import InputError
 
-NO_LEAD = (
+_NO_LEAD = (
     "These stints have no lead: that needs points, and whole games in play order, "
     "or else a lead column."
 )
@@ -22,6 +22,7 @@ _PLAIN_SYNTAX = (
     *(ast.boolop, ast.operator, ast.unaryop, ast.cmpop),
 )
 _PLAIN_FUNCTIONS = {"abs", "sqrt", "exp", "log", "log1p", "floor", "ceil", "tanh"}
+# Quoted text is matched too, so that an @ inside it is passed over.
 _VARIABLE = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|@(\w+)""")
 
 
@@ -42,54 +43,20 @@ class RowChoice(NamedTuple):
         return called <= _PLAIN_FUNCTIONS and all(isinstance(n, _PLAIN_SYNTAX) for n in nodes)
 
 
-def row_choice(kind: str, given: ArrayLike | str, variables: Mapping[str, object]) -> RowChoice:
-    """The choice, with the value of each of its variables written out."""
+def evaluate_expression(text: str, table: pd.DataFrame, variables: dict[str, object]) -> ArrayLike:
+    try:
+        return table.eval(text, engine="python", local_dict=variables, global_dict={})
+    except Exception as error:  # an expression can fail in any way that Python can
+        hint = f" {_NO_LEAD}" if "'lead'" in str(error) else ""
+        raise InputError(f"Cannot work out {text!r}: {error}.{hint}") from None
 
-    def written_out(found: re.Match[str]) -> str:
-        if found[1] not in variables:
-            return found[0]
-        value = variables[found[1]]
+
+def write_out_variables(expression: str, variables: Mapping[str, object]) -> str:
+    """Replace each `@name` in the expression with its value, if that is a plain one."""
+
+    def write_out(found: re.Match[str]) -> str:
+        value = variables.get(found[1])
         plain = value.item() if isinstance(value, np.generic) else value
         return f"({plain!r})" if isinstance(plain, int | float | str | list | tuple) else found[0]
 
-    return RowChoice(
-        kind, _VARIABLE.sub(written_out, given).strip() if isinstance(given, str) else ""
-    )
-
-
-def per_stint(
-    values: ArrayLike | str,
-    count: int,
-    table: Callable[[], pd.DataFrame],
-    variables: Mapping[str, object],
-) -> np.ndarray:
-    """The values by position, or those of a pandas expression over the table's columns."""
-    array = np.asarray(_evaluate(values, table(), variables) if isinstance(values, str) else values)
-    if array.shape != (count,):
-        raise InputError(
-            f"Give one value for each of the {count:,} stints; got shape {array.shape}."
-        )
-    return array
-
-
-def _evaluate(expression: str, table: pd.DataFrame, variables: Mapping[str, object]) -> ArrayLike:
-    try:
-        return table.eval(expression, engine="python", local_dict=dict(variables), global_dict={})
-    except Exception as error:  # an expression can fail in any way that Python can
-        hint = f" {NO_LEAD}" if "'lead'" in str(error) else ""
-        raise InputError(f"Cannot work out {expression!r}: {error}.{hint}") from None
-
-
-def as_mask(values: np.ndarray) -> np.ndarray:
-    if values.dtype != bool:
-        raise InputError(f"A filter must be true or false for each stint; got {values[0]}.")
-    return values
-
-
-def as_importance(values: np.ndarray) -> np.ndarray:
-    numbers = np.asarray(pd.to_numeric(values, errors="coerce"), dtype=float)
-    if (bad := ~(np.isfinite(numbers) & (numbers >= 0))).any():
-        raise InputError(
-            f"Weights must be zero or positive; got {values[bad][0]} for stint {bad.argmax()}."
-        )
-    return numbers
+    return _VARIABLE.sub(write_out, expression).strip()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
+from bayesrapm.data.games import listed
 from bayesrapm.data.names import fold, resembling
 from bayesrapm.errors import InputError
 
@@ -33,7 +34,7 @@ def merge_players(tables: Iterable[pd.DataFrame], player_ids: pd.Index) -> pd.Da
 def names(players: pd.DataFrame, ids: pd.Index) -> list[str]:
     """Each player's name, or the id as text where there is none."""
     known = [*players["name"].fillna(""), ""] if "name" in players else [""] * (len(players) + 1)
-    rows = players.index.astype(str).get_indexer(ids.astype(str)).tolist()
+    rows = cells.locate(players.index, ids).tolist()
     return [known[row] or str(player) for row, player in zip(rows, ids.tolist(), strict=True)]
 
 
@@ -47,15 +48,13 @@ def find(
     players: pd.DataFrame, ids: pd.Index, wanted: Players, where: str = "this fit"
 ) -> np.ndarray:
     """Positions in `ids` of different players, given by id or by name, who must all be there."""
-    listed = (
-        list(wanted) if isinstance(wanted, Iterable) and not isinstance(wanted, str) else [wanted]
-    )
-    positions = look_up(players, ids, pd.Index([str(player) for player in listed], dtype="str"))
+    labels = pd.Index(listed(wanted), dtype="str")
+    positions = look_up(players, ids, labels)
     if (positions < 0).any():
-        raise no_such_players(np.array(listed, str)[positions < 0], names(players, ids), where)
+        raise no_such_players(labels[positions < 0], names(players, ids), where)
     repeated = pd.Index(positions).duplicated()
     if repeated.any():
-        raise InputError(f"Player {listed[repeated.argmax()]!r} is given twice.")
+        raise InputError(f"Player {labels[repeated.argmax()]!r} is given twice.")
     return positions
 
 
@@ -64,23 +63,24 @@ def look_up(players: pd.DataFrame, ids: pd.Index, labels: pd.Index) -> np.ndarra
 
     A suffix such as Jr. may be missing from either spelling, unless it tells two people apart.
     """
-    positions = ids.astype(str).get_indexer(labels)
+    positions = cells.locate(ids, labels)
     unknown = np.flatnonzero(positions < 0)
     wordy = [row for row in unknown if any(map(str.isalpha, labels[row]))]
     if not wordy:
         return positions
-    written, families = names(players, ids), defaultdict(list)
+    written = names(players, ids)
+    families = defaultdict(list)
     for position, name in enumerate(written):
         plain, suffix = _name_and_suffix(name)
         families[plain].append((position, suffix))
     asked = {row: _name_and_suffix(labels[row]) for row in wordy}
+    # A player who is asked for exactly is not also the one meant by a looser spelling.
     claimed = {*asked.values(), *(_name_and_suffix(written[p]) for p in positions if p >= 0)}
     for row, (plain, suffix) in asked.items():
-        fits = [position for position, own in families[plain] if own == suffix] or [
-            position
-            for position, own in families[plain]
-            if not (own and suffix) and (plain, own) not in claimed
-        ]
+        family = families[plain]
+        exact = [each for each, own in family if own == suffix]
+        loose = [each for each, own in family if not ((own and suffix) or (plain, own) in claimed)]
+        fits = exact or loose
         if len(fits) > 1:
             both = " and ".join(f"{written[each]} (id {ids[each]})" for each in fits)
             raise InputError(f"{len(fits)} players are named {labels[row]!r}: {both}. Give the id.")

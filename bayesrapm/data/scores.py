@@ -5,15 +5,11 @@ A table of scores is by game_id, with the facts of `Stints.games`, the `SCORES` 
 """
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.games import FACTS, FLAGS
-
-if TYPE_CHECKING:
-    from bayesrapm.data.stints import Stints
+from bayesrapm.data.games import FACTS, fill_flags
 
 SCORES = ["home_score", "away_score"]
 SHORTEST_GAME = 0.65  # of the usual number of possessions
@@ -25,7 +21,7 @@ def no_scores() -> pd.DataFrame:
 
 
 def final_scores(games: pd.DataFrame) -> pd.DataFrame:
-    """Those of the games that have a winner. One that was called off may be listed at 0-0."""
+    """The scores of the games that have a winner. One that was called off may be listed at 0-0."""
     scores = games.reindex(columns=SCORES).astype(float)
     margin = scores["home_score"] - scores["away_score"]
     table = games.filter(FACTS).assign(**scores, margin=margin)
@@ -39,31 +35,11 @@ def best_scores(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
         return tables[0] if tables else no_scores()
     scores = pd.concat(tables)
     scores = scores.iloc[scores["home_score"].notna().argsort(kind="stable")]
-    scores = scores[~scores.index.duplicated("last")]
-    return scores.assign(**{name: scores[name] == 1 for name in FLAGS if name in scores})
-
-
-def stint_margins(stints: "Stints") -> np.ndarray:
-    """The home margin that each game's stints end on, or NaN if much of the game is missing."""
-    margin, possessions = np.bincount(stints.game, stints.margin), stints.game_weight
-    if stints.lead is not None:  # which also counts the rows that were left out
-        last = np.flatnonzero(np.diff(stints.game, append=len(margin)))
-        margin = stints.lead[last] + stints.margin[last]
-    whole = possessions >= SHORTEST_GAME * np.median(possessions)
-    return np.where(whole, margin.round(6), np.nan)
-
-
-def scores_before_filtering(stints: "Stints", keep: np.ndarray) -> pd.DataFrame:
-    """The stints' scores, and the margins of the other games that are about to lose stints."""
-    if stints.points is None or not stints.has_games or keep.all():
-        return stints.scores
-    losing = (np.bincount(stints.game, ~keep) > 0) & ~stints.games.index.isin(stints.scores.index)
-    margins = dict.fromkeys(SCORES, np.nan) | {"margin": stint_margins(stints)}
-    return best_scores([stints.games.filter(FACTS).assign(**margins)[losing], stints.scores])
+    return fill_flags(scores[~scores.index.duplicated("last")])
 
 
 def scores_of_games(scores: pd.DataFrame, games: pd.DataFrame, keep: np.ndarray) -> pd.DataFrame:
-    """Those of the games to `keep`. A game without stints goes with its season's next one.
+    """The scores of the games to `keep`. A game without stints goes with its season's next one.
 
     So the earlier part of a split has no score from after its last day, and no score is lost.
     """

@@ -8,21 +8,20 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 import bayesrapm
 from bayesrapm.data import games as selection
-from bayesrapm.data.frame import OPTIONAL_COLUMNS, SIDES, in_stint_layout
-from bayesrapm.data.games import with_given_rest
-from bayesrapm.data.per_stint import RowChoice, as_importance, as_mask, per_stint, row_choice
-from bayesrapm.data.scores import no_scores, scores_before_filtering, scores_of_games
+from bayesrapm.data.games import FACTS, FLAGS, Day, OneOrMore, with_given_rest
+from bayesrapm.data.lead import in_play_order, lead_from_margins, looks_filtered
+from bayesrapm.data.per_stint import RowChoice, evaluate_expression, write_out_variables
+from bayesrapm.data.scores import SCORES, SHORTEST_GAME, best_scores, no_scores, scores_of_games
 from bayesrapm.errors import InputError
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike
-
     from bayesrapm.io.tables import ArrowFrame
 
-__all__ = ["SIDES", "Stints", "require_games", "require_stints"]
+SIDES = ("home", "away")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -187,15 +186,43 @@ class Stints:
     @property
     def frame(self) -> pd.DataFrame:
         """The table in the stint layout, which `from_frame` turns back into these stints."""
-        return in_stint_layout(self)
+        scores = self.scores[SCORES].drop(columns=self.extra.columns, errors="ignore")
+        games = self.games.filter(FACTS).join(scores.dropna(axis=1, how="all"))
+        games = games.reset_index(drop=not self.has_games)
+        columns: dict[str, Any] = {} if self.has_home else {"has_home": False}
+        for side, name in enumerate(SIDES):
+            for slot, players in enumerate(self.lineups[:, side].T, start=1):
+                columns[f"{name}_{slot}"] = self.player_ids[players]
+        columns["home_possessions"], columns["away_possessions"] = self.possessions.T
+        if self.points is not None and self.margin_only:
+            columns["margin"] = self.margin
+        elif self.points is not None:
+            columns["home_points"], columns["away_points"] = self.points.T
+        if not self._rows_give_lead():  # a blank column then says that there is none
+            columns["lead"] = np.nan if self.lead is None else self.lead
+        if self.importance is not None:
+            columns["importance"] = self.importance
+        return games.iloc[self.game].reset_index(drop=True).assign(**columns).join(self.extra)
+
+    def _rows_give_lead(self) -> bool:
+        """Whether reading these rows alone would arrive at the same lead, or likewise at none."""
+        if (
+            self.points is None
+            or not self.has_games
+            or not in_play_order(self.game, self.lineups, self.weight, self.extra)
+            or looks_filtered(self.game, self.weight)
+        ):
+            return self.lead is None
+        from_rows = lead_from_margins(self.margin, self.game)
+        return self.lead is not None and np.allclose(self.lead, from_rows)
 
     def select(
         self,
         *,
-        season: selection.OneOrMore | None = None,
-        start: selection.Day | None = None,
-        end: selection.Day | None = None,
-        games: selection.OneOrMore | None = None,
+        season: OneOrMore | None = None,
+        start: Day | None = None,
+        end: Day | None = None,
+        games: OneOrMore | None = None,
         playoffs: bool | None = None,
     ) -> Self:
         """Choose whole games by season, date or id.
@@ -226,24 +253,18 @@ class Stints:
         keep = np.ones(len(self.games), dtype=bool)
         if season is not None:
             keep &= selection.in_seasons(self.games, season)
-        if start is not None:
-            keep &= selection.days_after(self.games, start) >= 0
-        if end is not None:
-            keep &= selection.days_after(self.games, end) <= 0
+        keep &= selection.in_dates(self.games, start, end)
         if games is not None:
             require_games(self, "Selecting games")
-            keep &= selection.among(self.games, games)
+            keep &= selection.in_ids(self.games, games)
         if playoffs is not None:
             keep &= selection.in_playoffs(self.games) == playoffs
         if not keep.any():
-            raise InputError(f"No games match the selection{selection.span(self.games)}.")
+            raise InputError(f"No games match the selection{_date_span(self.games)}.")
         chosen = self.take_games(keep)
-        for day, sign in ((start, 1), (end, -1)):
-            if day is not None and len(scores := chosen.scores):
-                chosen = replace(
-                    chosen, scores=scores[sign * selection.days_after(scores, day) >= 0]
-                )
-        return chosen
+        if chosen.scores.empty or (start is None and end is None):
+            return chosen
+        return replace(chosen, scores=chosen.scores[selection.in_dates(chosen.scores, start, end)])
 
     def split(self, test: float = 0.15) -> tuple[Self, Self]:
         """Split the games into earlier ones to fit and later ones to test on.
@@ -269,7 +290,7 @@ class Stints:
         held_back = selection.latest(self.games, test)
         return self.take_games(~held_back), self.take_games(held_back)
 
-    def filter(self, keep: "ArrayLike | str") -> Self:
+    def filter(self, keep: ArrayLike | str) -> Self:
         """Choose single stints, for example to leave out garbage time.
 
         Parameters
@@ -290,11 +311,12 @@ class Stints:
         >>> print(len(close) < len(stints), abs(close.lead).max() < 10)
         True True
         """
-        variables = _callers_variables()
-        mask = as_mask(per_stint(keep, len(self), self._frame_with_lead, variables))
-        return self._chosen(mask, row_choice("filter", keep, variables))
+        mask, expression = self._evaluate(keep)
+        if mask.dtype != bool:
+            raise InputError(f"A filter must be true or false for each stint; got {mask[0]}.")
+        return self._keep(mask, RowChoice("filter", expression))
 
-    def weighted(self, values: "ArrayLike | str") -> Self:
+    def weighted(self, values: ArrayLike | str) -> Self:
         """Make some stints count more or less than others in a fit.
 
         Parameters
@@ -315,20 +337,44 @@ class Stints:
         >>> sorted(set(eased.importance.tolist()))
         [0.5, 1.0]
         """
-        variables = _callers_variables()
-        importance = as_importance(per_stint(values, len(self), self._frame_with_lead, variables))
-        choice = row_choice("weight", values, variables)
-        return replace(self, importance=importance)._chosen(importance > 0, choice)
+        given, expression = self._evaluate(values)
+        importance = np.asarray(pd.to_numeric(given, errors="coerce"), dtype=float)
+        if (bad := ~(np.isfinite(importance) & (importance >= 0))).any():
+            raise InputError(
+                f"Weights must be zero or positive; got {given[bad][0]} for stint {bad.argmax()}."
+            )
+        weighted = replace(self, importance=importance)
+        return weighted._keep(importance > 0, RowChoice("weight", expression))
 
-    def _chosen(self, keep: np.ndarray, choice: RowChoice) -> Self:
+    def _evaluate(self, given: ArrayLike | str) -> tuple[np.ndarray, str]:
+        """A value for each stint, and the expression that gave them, if one did."""
+        expression = ""
+        if isinstance(given, str):
+            caller = sys._getframe(2)  # of `filter` or `weighted`
+            variables = {**caller.f_globals, **caller.f_locals}
+            expression = write_out_variables(given, variables)
+            table = self.frame.drop(columns="lead", errors="ignore")
+            if self.lead is not None:
+                table["lead"] = self.lead
+            given = evaluate_expression(given, table, variables)
+        values = np.asarray(given)
+        if values.shape != (len(self),):
+            raise InputError(
+                f"Give one value for each of the {len(self):,} stints; got shape {values.shape}."
+            )
+        return values, expression
+
+    def _keep(self, keep: np.ndarray, choice: RowChoice) -> Self:
+        """Apply a choice. A game that loses stints, and has no score, keeps their margin as one."""
         if not keep.any():
             raise InputError("No stint is left: every one is filtered out or has weight 0.")
-        scores, choices = scores_before_filtering(self, keep), (*self.choices, choice)
-        return replace(self.take_rows(np.flatnonzero(keep)), scores=scores, choices=choices)
-
-    def _frame_with_lead(self) -> pd.DataFrame:
-        frame = self.frame.drop(columns="lead", errors="ignore")
-        return frame if self.lead is None else frame.assign(lead=self.lead)
+        scores = self.scores
+        if self.points is not None and self.has_games and not keep.all():
+            losing = (np.bincount(self.game, ~keep) > 0) & ~self.games.index.isin(scores.index)
+            margins = dict.fromkeys(SCORES, np.nan) | {"margin": final_margins(self)}
+            scores = best_scores([self.games.filter(FACTS).assign(**margins)[losing], scores])
+        kept = self.take_rows(np.flatnonzero(keep))
+        return replace(kept, scores=scores, choices=(*self.choices, choice))
 
     def assign(self, **columns: Any) -> Self:
         """Add columns, for a covariate, a term or a target to read.
@@ -352,7 +398,7 @@ class Stints:
         """
         taken = self.take_rows(np.arange(1)).frame.columns.difference(self.extra.columns)
         for name, values in columns.items():
-            if name in taken or name in OPTIONAL_COLUMNS:
+            if name in taken or name in (*FLAGS, "lead", "importance"):
                 raise InputError(f"{name} is part of the stint layout; choose another name.")
             if np.shape(values) not in [(), (len(self),)]:
                 raise InputError(
@@ -373,7 +419,8 @@ class Stints:
 
     def take_rows(self, rows: np.ndarray) -> Self:
         """The stints at these positions, with only the players and games that they involve."""
-        lineups, game = self.lineups.take(rows, axis=0), self.game[rows]
+        lineups = self.lineups.take(rows, axis=0)
+        game = self.game[rows]
         appears = np.bincount(lineups.ravel(), minlength=len(self.player_ids)) > 0
         played = np.bincount(game, minlength=len(self.games)) > 0
         return replace(
@@ -410,10 +457,22 @@ def require_games(stints: Stints, purpose: str) -> None:
         )
 
 
-def _callers_variables() -> Mapping[str, object]:
-    """Those of the code that called the method which calls this."""
-    frame = sys._getframe(2)
-    return {**frame.f_globals, **frame.f_locals}
+def final_margins(stints: Stints) -> np.ndarray:
+    """The home margin that each game's stints end on, or NaN if much of the game is missing."""
+    margin = np.bincount(stints.game, stints.margin)
+    if stints.lead is not None:  # which also counts the rows that were left out
+        last = np.flatnonzero(np.diff(stints.game, append=len(margin)))
+        margin = stints.lead[last] + stints.margin[last]
+    possessions = stints.game_weight
+    whole = possessions >= SHORTEST_GAME * np.median(possessions)
+    return np.where(whole, margin.round(6), np.nan)
+
+
+def _date_span(games: pd.DataFrame) -> str:
+    """A clause that tells the user which dates there are."""
+    if "date" not in games:
+        return ""
+    return f"; the dates run from {games['date'].min():%Y-%m-%d} to {games['date'].max():%Y-%m-%d}"
 
 
 def _renumber(kept: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from bayesrapm.data.cells import split_words
 from bayesrapm.data.stints import SIDES, Stints
 
 TALLIES = ("fg2a", "fg2m", "fg3a", "fg3m", "fta", "ftm", "oreb", "dreb", "tov")
@@ -17,12 +18,12 @@ _GROWING = 0.2
 
 
 def outcome_columns(stints: Stints) -> list[str]:
-    """Those of `extra` that are outcomes by their name, or that behave as tallies or margins do."""
+    """The columns of `extra` that are named as outcomes, or behave as tallies or margins do."""
     return [str(name) for name, column in stints.extra.items() if _is_outcome(column, stints)]
 
 
 def _is_outcome(column: pd.Series, stints: Stints) -> bool:
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", str(column.name)).lower()
+    name = split_words(str(column.name))
     words = [word for word in re.findall(r"[a-z0-9]+", name) if word not in (*SIDES, "final")]
     if "".join(words) in _OUTCOMES:
         return True

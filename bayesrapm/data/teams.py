@@ -76,7 +76,8 @@ _MANY_TEAMS = 100
 def spell_teams(written: Iterable[str], teams: Collection[str]) -> dict[str, str]:
     """The team that each name stands for. A name that stands for none, or several, is left out.
 
-    It is the team's own in any case, or another of its franchise's, or holds it or lies within it.
+    A name stands for a team if it is the team's own in any case, or another of its franchise's
+    names, or if one of the two names lies within the other.
     """
     folded = {fold(team): team for team in teams}
     found = {name: name if name in teams else folded.get(fold(name)) for name in written}
@@ -124,6 +125,7 @@ def _only_overlap(words: tuple[str, ...], teams: Collection[str]) -> str | None:
 
 
 def _within(part: tuple[str, ...], whole: tuple[str, ...]) -> bool:
+    """Whether the words occur in a row in `whole`, with no qualifier or number beside them."""
     for start in range(len(whole) - len(part) + 1):
         if whole[start : start + len(part)] == part:
             beside = whole[:start][-1:] + whole[start + len(part) :][:1]
@@ -139,6 +141,7 @@ def _franchises_of(teams: Collection[str]) -> dict[str, int]:
 
 @cache
 def _leagues() -> list[dict[str, int]]:
+    """For each league, the franchise of every name, city and nickname that only one has had."""
     leagues = []
     for franchises in (_NBA, _WNBA):
         owners = defaultdict(set)

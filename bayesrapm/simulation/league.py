@@ -6,18 +6,12 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.stints import Stints
+from bayesrapm.data.calendar import nba_season
+from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import InputError, require_positive
 from bayesrapm.limits import require_memory
-from bayesrapm.simulation.games import (
-    draw_play,
-    draw_points,
-    draw_schedule,
-    season_names,
-    stint_table,
-    team_labels,
-)
-from bayesrapm.simulation.players import AGES, Talent, draw_rosters
+from bayesrapm.simulation import draws
+from bayesrapm.simulation.draws import AGES, FIRST_YEAR, Play, Schedule, Talent
 
 MOST_GAMES_IN_A_YEAR = 140
 
@@ -124,39 +118,36 @@ def simulate(
     'Conference 02'
     """
     _check_sizes(teams, games, seasons, roster, lineup, conferences)
-    require_memory(
-        _peak_bytes(teams, games, seasons, roster, lineup),
-        "This league",
-        "Simulate fewer teams, games or seasons.",
-    )
+    needed = _peak_bytes(teams, games, seasons, roster, lineup)
+    require_memory(needed, "This league", "Simulate fewer teams, games or seasons.")
     talent = Talent(entry_sd, drift_sd, persistence, aging, draft)
-    _check_truth(talent, home_advantage)
+    if not np.isfinite(home_advantage):
+        raise InputError(f"home_advantage must be finite; got {home_advantage!r}.")
     if not isinstance(random_seed, np.random.Generator):
         require_positive("random_seed", random_seed or 0, or_zero=True)
     rng = np.random.default_rng(random_seed)
 
     # Who plays is settled before any rating is drawn, so it cannot depend on one.
-    rosters, players = draw_rosters(teams, roster, seasons, rng)
+    rosters, players = draws.draw_rosters(teams, roster, seasons, rng)
     conference = np.arange(teams) * conferences // teams
-    schedule = draw_schedule(conference, games, seasons, rng)
-    play = draw_play(schedule.depth_charts(rosters), lineup, rng)
+    schedule = draws.draw_schedule(conference, games, seasons, rng)
+    play = draws.draw_play(schedule.depth_charts(rosters), lineup, rng)
     season = schedule.season[play.game, None, None]
     played = np.zeros((seasons, len(players)), dtype=bool)
     played[season, play.lineups] = True
 
     skill = talent.draw(players, played, rng)
     lineup_skill = np.stack([skill[season, play.lineups, end].sum(-1) for end in (0, 1)], axis=-1)
-    points = draw_points(play.possessions, lineup_skill, home_advantage, rng)
+    points = draws.draw_points(play.possessions, lineup_skill, home_advantage, rng)
 
     ids = players["player_id"].to_numpy()
     return League(
-        stints=Stints.from_frame(stint_table(schedule, play, points, ids), players=players),
+        stints=Stints.from_frame(_stint_table(schedule, play, points, ids), players=players),
         truth=_truth_table(skill, played, ids),
         home_advantage=home_advantage,
         aging=pd.Series(talent.expected_change(AGES), pd.Index(AGES, name="age"), name="aging"),
         conferences={
-            team: f"Conference {number + 1:02d}"
-            for team, number in zip(team_labels(np.arange(teams)), conference, strict=True)
+            _team_name(team): f"Conference {each + 1:02d}" for team, each in enumerate(conference)
         },
     )
 
@@ -193,25 +184,36 @@ def _peak_bytes(teams: int, games: int, seasons: int, roster: int, lineup: int) 
     return max(stints, 32 * players * seasons)
 
 
-def _check_truth(talent: Talent, home_advantage: float) -> None:
-    for name, sd in [("entry_sd", talent.entry_sd), ("drift_sd", talent.drift_sd)]:
-        if not 0 <= sd < np.inf:
-            raise InputError(f"{name} must be finite and not negative; got {sd!r}.")
-    if not 0 <= talent.persistence <= 1:
-        raise InputError(f"persistence must be from 0 to 1; got {talent.persistence!r}.")
-    if not np.isfinite(home_advantage):
-        raise InputError(f"home_advantage must be finite; got {home_advantage!r}.")
+def _stint_table(
+    schedule: Schedule, play: Play, points: np.ndarray, ids: np.ndarray
+) -> pd.DataFrame:
+    """The games in the stint layout. `ids` gives each player's id by position."""
+    opening_night = pd.to_datetime({"year": FIRST_YEAR + schedule.season, "month": 10, "day": 5})
+    games = {
+        "game_id": [f"G{number:07d}" for number in range(1, len(schedule.day) + 1)],
+        "season": _season_names(schedule.season),
+        "date": opening_night + pd.to_timedelta(schedule.day, unit="D"),
+    }
+    columns = {"period": play.period}
+    for side, name in enumerate(SIDES):
+        games[f"{name}_team"] = [_team_name(team) for team in schedule.teams[:, side].tolist()]
+        for slot, player in enumerate(play.lineups[:, side].T, start=1):
+            columns[f"{name}_{slot}"] = ids[player]
+        columns[f"{name}_possessions"] = play.possessions[:, side]
+        columns[f"{name}_points"] = points[:, side]
+    return pd.DataFrame(games).take(play.game).reset_index(drop=True).assign(**columns)
 
 
 def _truth_table(skill: np.ndarray, played: np.ndarray, ids: np.ndarray) -> pd.DataFrame:
     season, player = np.nonzero(played)
     offense, defense = skill[played].T
-    return pd.DataFrame(
-        {
-            "season": season_names(season),
-            "player_id": ids[player],
-            "rating": offense + defense,
-            "offense": offense,
-            "defense": defense,
-        }
-    )
+    table = pd.DataFrame({"season": _season_names(season), "player_id": ids[player]})
+    return table.assign(rating=offense + defense, offense=offense, defense=defense)
+
+
+def _team_name(team: int) -> str:
+    return f"Team {team + 1:02d}"
+
+
+def _season_names(seasons: np.ndarray) -> list[str]:
+    return [nba_season(year) for year in (FIRST_YEAR + seasons).tolist()]

@@ -149,12 +149,16 @@ def register_cached_kernel(kind: type[Op]) -> None:
     register(lambda op, **_: (op.kernel, _source_checksum(op.kernel)))
 
 
-def _source_checksum(kernel: Any, written: str = "") -> int:
-    """A number for PyTensor's cache key, so that an edited kernel is compiled afresh.
+def _source_checksum(function: Any, written: str = "") -> int:
+    """A number for a key in the cache on disk, so that edited or moved code is compiled afresh.
 
-    It covers the kernel's whole module, and any source that was `written` around it.
+    It covers the function's whole module and any source that was `written` around it. It covers
+    the names of that module and this one too, because Numba imports them to load what it kept.
     """
-    return zlib.crc32((inspect.getsource(sys.modules[kernel.__module__]) + written).encode())
+    module = sys.modules[function.__module__]
+    return zlib.crc32(
+        f"{__name__} {module.__name__} {inspect.getsource(module)} {written}".encode()
+    )
 
 
 @cache_by_graph
@@ -207,7 +211,7 @@ def _compile_callback(function: Any, inputs: Sequence[Tensor], variables: int) -
         source,
         "log_density",
         globals() | names | {"function": function},
-        cache_key=key and f"{key}_{zlib.crc32(source.encode())}",
+        cache_key=key and f"{key}_{_source_checksum(_compile_callback, source)}",
     )
     signature = types.int64(types.uint64, _DOUBLES, _DOUBLES, _DOUBLES, types.voidptr)
     with warnings.catch_warnings():  # a large array in an author's prior only costs the cache

@@ -129,8 +129,7 @@ def read_box_scores(source: Source | GameLogs) -> pd.DataFrame | GameLogs:
 
 
 def _is_named(column: str, pattern: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[_.]", " ", column).lower().strip()
-    return re.search(pattern, words) is not None
+    return re.search(pattern, cells.split_words(column)) is not None
 
 
 def _parse_logs(table: pd.DataFrame) -> GameLogs:

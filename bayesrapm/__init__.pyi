@@ -16,10 +16,10 @@ from .data.stints import Stints as Stints
 from .errors import DataWarning as DataWarning
 from .errors import InputError as InputError
 from .errors import SamplingWarning as SamplingWarning
-from .estimators.adopt import add_likelihood as add_likelihood
-from .estimators.adopt import as_result as as_result
 from .estimators.base import RAPM as RAPM
-from .estimators.nail import NailRAPM as NailRAPM
+from .estimators.from_pymc import add_likelihood as add_likelihood
+from .estimators.from_pymc import as_result as as_result
+from .estimators.nail.model import NailRAPM as NailRAPM
 from .estimators.ridge import RidgeRAPM as RidgeRAPM
 from .estimators.walk import RandomWalkRAPM as RandomWalkRAPM
 from .evaluation.backtest import backtest as backtest

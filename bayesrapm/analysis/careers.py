@@ -5,20 +5,22 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 import xarray as xr
+from scipy import sparse
 
-from bayesrapm.analysis.marginals import StudentT, summarise_draws
-from bayesrapm.analysis.projection import project, project_ratings, records_for
-from bayesrapm.analysis.ratings import as_series, season_table, side_columns
+from bayesrapm.analysis.marginals import StudentT, marginals, summarise_draws
+from bayesrapm.analysis.projection import project, projected_marginals
+from bayesrapm.analysis.ratings import as_series, rating_table, season_table
 from bayesrapm.data.calendar import LONGEST_GAP
-from bayesrapm.data.players import Player, Players, find, names
+from bayesrapm.data.players import Player, Players, find
 from bayesrapm.errors import InputError
 from bayesrapm.exact.kalman import run_filter, variance_of_sum
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.model.index import CoefficientIndex, locate
-from bayesrapm.model.state_space import Period, StateSpace
-from bayesrapm.model.terms.standard import EFFECTS, HOME
+from bayesrapm.model.index import CoefficientIndex
+from bayesrapm.model.state_space import StateSpace
+from bayesrapm.model.terms.context import HOME
+from bayesrapm.model.terms.players import EFFECTS
 from bayesrapm.model.transition import Values
-from bayesrapm.results.fit import Season
+from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import Result
 
 
@@ -51,14 +53,11 @@ def career(idata: xr.DataTree, player: Player, *, ci_prob: float = 0.9) -> pd.Da
     >>> br.career(idata, veteran).index.tolist()
     ['2000-01', '2001-02']
     """
-    result = over_time(idata, "career")
+    result = require_over_time(read_result(idata), "career")
     player_id = _identify(result, player)
+    numbers = _seasons_played(result, player_id)
     rows = {
-        label: season_table(result, number, ci_prob).loc[[player_id]]
-        for number, (label, roster) in enumerate(
-            zip(result.labels, result.rosters.values(), strict=True)
-        )
-        if player_id in roster.index
+        label: season_table(result, n, ci_prob).loc[[player_id]] for label, n in numbers.items()
     }
     return pd.concat(rows, names=["season"]).droplevel("player_id")
 
@@ -101,12 +100,11 @@ def improvement(
     >>> print(change["lower"] < (second["mean"] - first["mean"])[veteran] < change["upper"])
     True
     """
-    result = over_time(idata, "improvement")
+    result = require_over_time(read_result(idata), "improvement")
     if not result.model.joint:
         raise InputError("improvement needs the covariance between seasons. Fit RandomWalkRAPM.")
     player_id = _identify(result, player)
-    rosters = zip(result.labels, result.rosters.values(), strict=True)
-    played = [label for label, roster in rosters if player_id in roster.index]
+    played = list(_seasons_played(result, player_id))
     for season in (start, end):
         if season is not None and str(season) not in played:
             raise InputError(f"{player} has no rating in {season}, only in {', '.join(played)}.")
@@ -115,8 +113,8 @@ def improvement(
     if not 0 <= first < last:
         raise InputError(f"improvement needs an earlier and a later season of {', '.join(played)}.")
     ids, numbers = pd.Index([player_id]), [result.number(played[n]) for n in (first, last)]
-    if not result.has_draws and result.closed_form(numbers[0]):
-        return as_series(rating_change(result, ids, *numbers).summary(ci_prob))
+    if not result.has_draws and result.seasons[numbers[0]].closed_form:
+        return as_series(_rating_change(result, ids, *numbers).summary(ci_prob))
     before, after = (result.term_draws(number, "rating", ids) for number in numbers)
     return as_series(summarise_draws(after - before, ci_prob))
 
@@ -147,16 +145,14 @@ def aging_curve(
     >>> print(curve.loc[21, "mean"] > curve.loc[34, "mean"])
     True
     """
-    result = over_time(idata, "aging_curve")
+    result = require_over_time(read_result(idata), "aging_curve")
     forward, ages = result.model.forward, np.atleast_1d(ages).tolist()
-    if "age" not in forward.traits.names:
+    if not any(trait.name == "age" for trait in forward.traits):
         raise InputError("This fit has no aging. It needs a players table with birth_date.")
-    raw = np.column_stack([trait.at_age(np.array(ages, float)) for trait in forward.traits.each])
-    traits = forward.traits.standardise(raw)
-    features = np.sum([forward.arrange(side, "drift", traits) for side in forward.sides], axis=0)
-    effects = project(result, CoefficientIndex({EFFECTS: forward.labels}), result.latest.records)
-    variance = np.einsum("ai,ij,aj->a", features, effects.covariance, features)
-    change = StudentT(features @ effects.mean, variance, result.latest.df)
+    traits = {t.name: t.standardise(t.at_age(np.array(ages, float))) for t in forward.traits}
+    features = sum(forward.arrange(facet, "drift", len(ages), traits) for facet in forward.facets)
+    effects = project(result, CoefficientIndex({EFFECTS: forward.labels}), result.context(-1))
+    change = marginals(effects, sparse.csr_array(features))
     return pd.DataFrame(change.interval(ci_prob), pd.Index(ages, name="age"))
 
 
@@ -195,19 +191,15 @@ def projection(
     >>> path.index.tolist(), path["sd"].is_monotonic_increasing
     ([1, 2, 3], True)
     """
-    result = over_time(idata, "projection")
+    result = require_over_time(read_result(idata), "projection")
     ids = result.rosters[result.years[-1]].index.append(result.yet_to_play.index)
     if players is not None:
         everyone = result.stints.player_ids.union(result.players.index)
         ids = everyone[find(result.players, everyone, players)]
 
     def season(ahead: int) -> pd.DataFrame:
-        moments = project_ratings(result, ids, records_for(result, result.years[-1] + ahead))
-        sides = {
-            side: StudentT(*each, result.latest.df).summary(ci_prob)
-            for side, each in moments.items()
-        }
-        return pd.DataFrame({"name": names(result.players, ids)} | side_columns(sides), ids)
+        facets = projected_marginals(result, ids, result.context_in(result.years[-1] + ahead))
+        return rating_table(result, pd.DataFrame(index=ids), facets, ci_prob)
 
     return by_horizon(season, ahead, least=1)
 
@@ -221,9 +213,9 @@ def by_horizon(
         require_horizon(horizon, least)
     tables = {horizon: season(horizon) for horizon in horizons}
     best = tables[horizons[0]].sort_values("mean", ascending=False, kind="stable")
-    return (
-        pd.concat(tables, names=["ahead"]).swaplevel().loc[best.index] if np.ndim(ahead) else best
-    )
+    if not np.ndim(ahead):
+        return best
+    return pd.concat(tables, names=["ahead"]).swaplevel().loc[best.index]
 
 
 def require_horizon(ahead: object, least: int) -> None:
@@ -233,11 +225,16 @@ def require_horizon(ahead: object, least: int) -> None:
         )
 
 
-def over_time(idata: xr.DataTree, question: str) -> Result:
-    result = Result(idata)
+def require_over_time(result: Result, question: str) -> Result:
     if not result.model.over_time:
         raise InputError(f"{question} needs a model over time: NailRAPM or RandomWalkRAPM.")
     return result
+
+
+def _seasons_played(result: Result, player_id: Player) -> dict[str, int]:
+    """The number of each season that the player has a rating in, by its label."""
+    numbered = enumerate(result.seasons)
+    return {each.label: n for n, each in numbered if player_id in result.rosters[each.year].index}
 
 
 def _identify(result: Result, player: Player) -> Player:
@@ -245,52 +242,38 @@ def _identify(result: Result, player: Player) -> Player:
     return ids[find(result.players, ids, [player])[0]]
 
 
-# MERGED: The closed form of a change between seasons.
-# MERGED:
-# MERGED: A result holds each season's posterior, but not the covariance between them. That comes fr
-# MERGED: filtering its stints again.
-# Where nothing drifts a change has no variance, and rounding could make that negative.
-_LEAST_VARIANCE = 1e-18
+def _rating_change(result: Result, player: pd.Index, start: int, end: int) -> StudentT:
+    """One player's whole rating in the season numbered `end`, less that in `start`.
 
-
-def rating_change(result: Result, player: pd.Index, start: int, end: int) -> StudentT:
-    """One player's whole rating in the season numbered `end`, less that in `start`."""
-    mean, weights = np.zeros(1), {}
+    A result lacks the covariance between seasons, so its stints are filtered again.
+    """
+    latest, mean, weights = result.posterior(), np.zeros(1), {}
     with one_thread_pool():
         space, scales = _as_fitted(result)
         for number, sign in ((start, -1), (end, 1)):
-            period, season = space.periods[number], result.season(number)
-            mean += sign * _rating_row(result, player, season) @ season.mean
-            weights[space.step_number(period.year)] = sign * _rating_row(result, player, period)
-        variance = result.latest.noise_variance * variance_of_sum(
-            run_filter(space, scales), weights
-        )
-    return StudentT(mean, np.array([max(variance, _LEAST_VARIANCE)]), result.latest.df)
-
-
-def _rating_row(result: Result, player: pd.Index, season: Period | Season) -> np.ndarray:
-    rows = result.model.rating_rows(season.index, season.records)["rating"]
-    return rows[locate(season.index.labels[result.model.sides[0]], player)].toarray()[0]
+            posterior = result.posterior(number)
+            rows = result.model.rating_rows(posterior.index, result.context(number), player)
+            row = sign * rows["rating"].toarray()[0]
+            mean += row @ posterior.mean
+            weights[space.step_number(result.years[number])] = row
+        variance = latest.noise_variance * variance_of_sum(run_filter(space, scales), weights)
+    # Where nothing drifts a change has no variance, and rounding could make that negative.
+    return StudentT(mean, np.array([max(variance, 1e-18)]), latest.df)
 
 
 def _as_fitted(result: Result) -> tuple[StateSpace, Values]:
-    model, structure = result.model, result.structure
-    periods = [result.period(number) for number in range(len(structure["seasons"]))]
-    space = StateSpace.of(model, periods)
+    """The state space and the scales from which the result came."""
+    seasons = [result.season_data(number) for number in range(len(result.seasons))]
+    space = StateSpace.of(result.model, seasons)
     # This is 1, except that format 1 saved its variances already multiplied by the factor.
-    undo = structure["variance_factor"] * space.noise**2 / result.latest.noise_variance
+    undo = result.variance_factor * space.noise**2 / result.posterior().noise_variance
     if np.isclose(undo, 1, rtol=1e-9):
-        return space, structure["scales"]
-    players = [
-        term.changed(
-            **{
-                name: variance._replace(base=undo * variance.base)
-                for name in ("entry_variance", "drift_variance")
-                if (variance := getattr(term, name))
-            }
-        )
-        for term in model.players
-    ]
+        return space, result.scales
+    players = []
+    for term in result.model.players:
+        assert term.drift_variance
+        entry, drift = ((*v[:2], undo * v[2]) for v in (term.entry_variance, term.drift_variance))
+        players.append(term.changed(entry_variance=entry, drift_variance=drift))
     home = f"{HOME}_drift_sd"
-    scales = structure["scales"] | {home: structure["scales"][home] * undo**0.5}
-    return StateSpace.of(model.replacing(players), periods), scales
+    scales = {**result.scales, home: result.scales[home] * undo**0.5}
+    return StateSpace.of(result.model.replacing(players), seasons), scales

@@ -1,4 +1,4 @@
-"""The coefficients of terms other than the players."""
+"""What a fit found besides its ratings: other terms' coefficients, and its settings in words."""
 
 from datetime import datetime
 
@@ -7,12 +7,14 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.analysis.marginals import StudentT, summarise_draws
-from bayesrapm.data.players import names
 from bayesrapm.errors import InputError
 from bayesrapm.model.terms.base import Term
-from bayesrapm.model.terms.library import PAIR_JOIN, Group, Pairs
-from bayesrapm.model.terms.standard import HOME
+from bayesrapm.model.terms.context import HOME
+from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import Result
+
+MOMENT = "%Y-%m-%d %H:%M %Z"
+_SCALES = ("_sd", "_ratio", "process_variance", "persistence")
 
 
 def effects(
@@ -45,70 +47,57 @@ def effects(
     >>> sorted(br.effects(idata, "team").index)
     ['Team 01', 'Team 02', 'Team 03', 'Team 04', 'Team 05', 'Team 06']
     """
-    result = Result(idata)
+    result = read_result(idata)
     number, model = result.number(season), result.model
     offered = {
-        name: model[name] for name in result.indexes[number].labels if name not in model.sides
+        name: model[name]
+        for name in result.seasons[number].index.labels
+        if name not in model.facets
     }
     if term in offered:
         return _table(result, number, offered[term], ci_prob)
-    sides = {side: offered[name] for side in model.sides if (name := f"{term}_{side}") in offered}
-    if not sides and term in model and isinstance(model[term], Pairs):
-        raise InputError(f"No pair reached the min_possessions of {term}, so it has no effects.")
-    if not sides:
+    facets = {
+        facet: offered[name] for facet in model.facets if (name := f"{term}_{facet}") in offered
+    }
+    if not facets and term in model and model[term].why_empty:
+        raise InputError(model[term].why_empty.format(term))
+    if not facets:
         raise InputError(
             f"This fit has no effects named {term!r}. It has {', '.join(offered) or 'none'}."
         )
     return pd.concat(
-        {s: _table(result, number, t, ci_prob) for s, t in sides.items()}, names=["side"]
+        {s: _table(result, number, t, ci_prob) for s, t in facets.items()}, names=["side"]
     )
 
 
 def term_names(result: Result) -> list[str]:
     """The terms that the user added, and that have coefficients in the latest season."""
-    added = [
-        term
-        for term in result.structure["terms"]
-        if term["kind"] in ("effect", "pairs", "group", "own")
-    ]
-    return [term["name"] for term in added if term["name"] in result.indexes[-1]]
+    added = result.model.terms[len(result.model.facets) :]
+    return [t.name for t in added if not t.has_fixed_prior and t.name in result.seasons[-1].index]
 
 
 def _table(result: Result, number: int, term: Term, ci_prob: float) -> pd.DataFrame:
-    season = result.season(number)
-    labels, own = season.index.labels[term.name], season.index.span(term.name)
-    mix = np.zeros(len(labels))
-    if isinstance(term, Group):
-        mix = term.mix(season.records).reindex(labels, fill_value=0).to_numpy()
-    if season.posterior:
-        mean, covariance = (
-            season.mean[own],
-            season.covariance(season.picking(season.index.of(term.name))),
-        )
+    season, context = result.seasons[number], result.context(number)
+    labels, own = season.index.labels[term.name], season.index.of(term.name)
+    mix = term.effect_baseline(labels, context)
+    if posterior := season.closed_form:
+        mean, covariance = posterior.mean[own], posterior.covariance(season.index.select(own))
         variance = np.diag(covariance) - 2 * covariance @ mix + mix @ covariance @ mix
-        columns = StudentT(mean - mix @ mean, variance.clip(1e-300), season.df).summary(ci_prob)
+        columns = StudentT(mean - mix @ mean, variance.clip(1e-300), posterior.df).summary(ci_prob)
     else:
-        draws = season.draws[:, own]
+        draws = result.draws(number).values[:, own]
         columns = summarise_draws(draws - (draws @ mix)[:, None], ci_prob)
     table = pd.DataFrame(columns, labels.rename("label"))
-    if isinstance(term, Pairs):
-        ids = season.records.latest_roster.index
-        named = dict(zip(ids.astype(str), names(result.players, ids), strict=True))
-        pairs = [[named.get(p, p) for p in label.split(PAIR_JOIN)] for label in labels]
-        table.insert(0, "name", list(map(PAIR_JOIN.join, pairs)))
+    if (shown := term.label_names(labels, context)) is not None:
+        table.insert(0, "name", shown)
     return table.sort_values("mean", ascending=False, kind="stable")
-
-
-# MERGED: A result in a few lines of words.
-MOMENT = "%Y-%m-%d %H:%M %Z"
-_SCALES = ("_sd", "_ratio", "process_variance", "persistence")
 
 
 def describe(idata: xr.DataTree) -> dict[str, str]:
     """What was fitted to what, and the settings that the fit arrived at."""
-    result, attrs = Result(idata), idata.attrs
-    stints, season = result.stints, result.latest
-    games = f"{len(stints.games):,} games, " * stints.has_games
+    result, attrs = read_result(idata), idata.attrs
+    stints, season = result.stints, result.seasons[-1]
+    games = f"{len(stints.games):,} games, " if stints.has_games else ""
     counts = f"{len(stints):,} stints, {games}{len(stints.player_ids):,} players"
     lines = {
         "Model": f"{attrs['model']} on the {attrs['engine']} engine",
@@ -131,13 +120,13 @@ def describe(idata: xr.DataTree) -> dict[str, str]:
     ]:
         lines["Scales"] = ", ".join(scales)
     for place in season.index.of(HOME):
-        lines["Home advantage"] = f"{season.mean[place]:.2f}"
+        lines["Home advantage"] = f"{result.posterior().mean[place]:.2f}"
     if "max_r_hat" in (stats := idata["sample_stats"].attrs if "sample_stats" in idata else {}):
         lines["Sampler"] = (
             f"R-hat up to {stats['max_r_hat']:.3f}, bulk ESS from {stats['min_ess_bulk']:,.0f}, "
             f"{stats['divergences']} divergences"
         )
-    lines["Ratings"] = result.model.observation.measure.target.name + (
+    lines["Ratings"] = result.model.target.name + (
         f", in {season.label}" if len(result.labels) > 1 else ""
     )
     return lines
@@ -145,18 +134,18 @@ def describe(idata: xr.DataTree) -> dict[str, str]:
 
 def provenance(result: Result) -> dict[str, str]:
     """Where the stints came from, what was left out of them, and when they were fitted."""
-    stints, idata = result.stints, result.idata
+    stints, groups = result.stints, result.groups
     causes = [f"{rows:,} for {cause}" for cause, rows in stints.left_out.items() if rows]
     lines = {
         "Files read": ", ".join(stints.sources) or "None: the stints were not read from a file",
         "Rows left out": "; ".join(causes) or "None",
     }
-    if "sources" not in idata["stints"].attrs:
+    if "sources" not in groups["stints"].attrs:
         lines = dict.fromkeys(lines, "Not recorded by the release that made this fit")
     if "date" in stints.games:
         dates = stints.games["date"]
         lines["Games used"] = f"{dates.min():%Y-%m-%d} to {dates.max():%Y-%m-%d}"
-    if fitted := idata["constant_data"].attrs.get("created_at"):
+    if fitted := groups["constant_data"].attrs.get("created_at"):
         lines["Fitted"] = format(datetime.fromisoformat(fitted), MOMENT)
     return lines
 

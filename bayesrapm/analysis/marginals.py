@@ -1,11 +1,13 @@
 """One-dimensional distributions, and the columns that summarise them."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import betaln, stdtr, stdtrit
 
 from bayesrapm.errors import InputError
+from bayesrapm.exact.gaussian import Gaussian
 
 type Summary = dict[str, np.ndarray]
 
@@ -16,8 +18,7 @@ def tails(ci_prob: float) -> tuple[float, float]:
     return (1 - ci_prob) / 2, (1 + ci_prob) / 2
 
 
-@dataclass(frozen=True)
-class StudentT:
+class StudentT(NamedTuple):
     """Student-t distributions, given by their means, variances and degrees of freedom."""
 
     mean: np.ndarray
@@ -45,6 +46,11 @@ class StudentT:
 
     def summary(self, ci_prob: float) -> Summary:
         return self.interval(ci_prob) | {"p_positive": stdtr(self.df, self.mean / self.scale)}
+
+
+def marginals(belief: Gaussian, rows: sparse.csr_array) -> StudentT:
+    """The distribution of each row times the coefficients."""
+    return StudentT(rows @ belief.mean, belief.variances(rows), belief.df)
 
 
 def student_t_log_density(standard: np.ndarray, df: np.ndarray | float) -> np.ndarray:

@@ -8,20 +8,19 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesrapm import live
 from bayesrapm.analysis.predict import UNITS
 from bayesrapm.data.stints import Stints, require_games
 from bayesrapm.errors import InputError, progress, require_choice
 from bayesrapm.limits import require_values
-from bayesrapm.model.index import padded_entries, summing
-from bayesrapm.model.observation import Rows
-from bayesrapm.model.statistics import Statistics
-from bayesrapm.results.fit import ADOPTED, NORMAL, OWN
-from bayesrapm.results.result import Result
-from bayesrapm.results.write import stamped
+from bayesrapm.model.index import group_sum_matrix, padded_entries
+from bayesrapm.model.observation import Rows, Statistics
+from bayesrapm.results.format_2 import read_result, stamp, upgrade_format
+from bayesrapm.results.result import ADOPTED, NORMAL, OWN, Result
 from bayesrapm.sampling.likelihoods import LIKELIHOODS, Likelihood
 
 _BATCH_VALUES = 200_000
+# The group in which a model with a likelihood of its own keeps each stint's log density.
+BY_STINT = "stint_log_likelihood"
 
 
 def compute_log_likelihood(idata: xr.DataTree, *, by: str = "game") -> xr.DataTree:
@@ -50,14 +49,14 @@ def compute_log_likelihood(idata: xr.DataTree, *, by: str = "game") -> xr.DataTr
     >>> dict(idata["log_likelihood"]["margin"].sizes)
     {'chain': 4, 'draw': 100, 'game': 60}
     """
-    result = Result(idata)
-    observations, numbers = Observations(result, by), range(len(result.labels))
-    idata = _with_group(observations, "log_likelihood", observations.log_likelihoods())
-    if all(map(result.closed_form, numbers)) and (len(numbers) == 1 or not result.model.joint):
+    result = read_result(idata)
+    observations, numbers = TrainingUnits(result, by), range(len(result.labels))
+    idata = _with_group(idata, observations, "log_likelihood", observations.log_likelihoods())
+    if all(s.closed_form for s in result.seasons) and (len(numbers) == 1 or not result.model.joint):
         total = sum(log_prior(result, n, observations.seasons[n].rows) for n in numbers)
         like = idata["log_likelihood"].to_dataset()["margin"].isel({by: 0}, drop=True)
         joint = like.copy(data=np.reshape(total, like.shape))
-        idata["log_prior"] = stamped(joint.to_dataset(name="joint"))
+        idata["log_prior"] = stamp(joint.to_dataset(name="joint"))
     return idata
 
 
@@ -90,8 +89,8 @@ def sample_posterior_predictive(
     >>> dict(idata["posterior_predictive"]["margin"].sizes)
     {'chain': 4, 'draw': 100, 'game': 60}
     """
-    observations, rng = Observations(Result(idata), by), np.random.default_rng(random_seed)
-    return _with_group(observations, "posterior_predictive", observations.replicates(rng))
+    observations, rng = TrainingUnits(read_result(idata), by), np.random.default_rng(random_seed)
+    return _with_group(idata, observations, "posterior_predictive", observations.replicates(rng))
 
 
 @dataclass(frozen=True)
@@ -105,7 +104,7 @@ class Grouped:
 
     def summed(self, shares: np.ndarray) -> Self:
         """With one row for each observation. A weighted sum of normal rows is itself normal."""
-        rows, total = self.rows, summing(self.group, shares)
+        rows, total = self.rows, group_sum_matrix(self.group, shares)
         positions, values = padded_entries(total @ rows.matrix)
         joined = replace(
             rows.take(total.indptr[:-1]),
@@ -117,7 +116,7 @@ class Grouped:
         return replace(self, rows=joined, group=np.arange(len(joined)))
 
 
-class Observations:
+class TrainingUnits:
     """A result's training games or stints. One in which the target had no chance is left out."""
 
     def __init__(self, result: Result, by: str) -> None:
@@ -126,7 +125,8 @@ class Observations:
             require_games(result.stints, "Working by game")
         self.result, self.by, self.seasons = result, by, []
         for number in range(len(result.labels)):
-            stints, rows = result.training(number)
+            data = result.season_data(number)
+            stints, rows = data.stints, data.rows()
             unit = stints.game[rows.stint] if by == "game" else rows.stint
             begins = np.diff(unit, prepend=-1) > 0
             self.seasons.append(Grouped(stints, rows, np.cumsum(begins) - 1, unit[begins]))
@@ -154,8 +154,8 @@ class Observations:
     @property
     def scored(self) -> str:
         """What is scored: the "density" of the target, the chance of its "counts", or "other"."""
-        if BY_STINT in self.result.idata.children:
-            return str(self.result.idata[BY_STINT].attrs["of"])
+        if BY_STINT in self.result.groups:
+            return str(self.result.groups[BY_STINT].attrs["of"])
         likelihood = likelihood_of(self.result, -1)
         return "counts" if likelihood and likelihood.counts else "density"
 
@@ -164,24 +164,24 @@ class Observations:
         for number, season in enumerate(self.seasons):
             for rows, density in self._batches(number, season, None):
                 group = season.group[rows]
-                yield summing(group - group[0], np.ones(len(group))) @ density
+                yield group_sum_matrix(group - group[0], np.ones(len(group))) @ density
 
     def replicates(self, rng: np.random.Generator) -> Iterator[np.ndarray]:
         for number, season in enumerate(self.seasons):
             shares = self._shares(number)
-            if self.result.structure["seasons"][number]["likelihood"] == NORMAL:
+            if self.result.seasons[number].likelihood == NORMAL:
                 season, shares = season.summed(shares), np.ones(len(season.units))
             for rows, replicate in self._batches(number, season, rng):
                 group = season.group[rows]
-                yield summing(group - group[0], shares[rows]) @ replicate
+                yield group_sum_matrix(group - group[0], shares[rows]) @ replicate
 
     def _shares(self, number: int) -> np.ndarray:
         """What each row's target is multiplied by, as its part of its observation's margin."""
         season = self.seasons[number]
-        chances = season.rows.weight * self.result.structure["seasons"][number]["mean_weight"]
+        chances = season.rows.weight * self.result.seasons[number].mean_weight
         if self.by == "game":
             return season.rows.sign * chances / 100
-        whole = (np.bincount(season.group, chances) / season.rows.sides)[season.group]
+        whole = (np.bincount(season.group, chances) / season.rows.facets)[season.group]
         return season.rows.sign * chances / whole
 
     def _batches(
@@ -190,17 +190,17 @@ class Observations:
         """Whole observations' rows, with their log densities or, given an `rng`, replicates."""
         every, group = season.rows, season.group
         evaluate = row_values(self.result, number, every, rng)
-        size = max(_BATCH_VALUES // len(self.result.flat("sigma")), 1)
+        size = max(_BATCH_VALUES // len(self.result.variable("sigma")), 1)
         starts = np.unique(np.searchsorted(group, group[::size]))
         for start, end in zip(starts, [*starts[1:], len(every)], strict=True):
             yield slice(start, end), evaluate(slice(start, end))
 
 
 def _with_group(
-    observations: Observations, name: str, batches: Iterator[np.ndarray]
+    idata: xr.DataTree, observations: TrainingUnits, name: str, batches: Iterator[np.ndarray]
 ) -> xr.DataTree:
     result, by = observations.result, observations.by
-    ids, draws = observations.ids, len(result.flat("sigma"))
+    ids, draws = observations.ids, len(result.variable("sigma"))
     require_values(len(ids), draws, f'{by}s. Use by="game", or fewer draws')
     values, filled = np.empty((draws, len(ids))), 0
     with progress(None, name, total=len(ids), unit=f" {by}s") as bar:
@@ -208,29 +208,24 @@ def _with_group(
             values[:, filled : filled + len(batch)] = batch.T
             filled += len(batch)
             bar.update(len(batch))
-    posterior, idata = result.idata["posterior"], result.idata.copy()
+    posterior, idata = result.groups["posterior"], upgrade_format(idata).copy()
     coords = {dim: np.atleast_1d(posterior[dim]) for dim in ("chain", "draw")} | {by: ids}
     shape = [len(labels) for labels in coords.values()]
     for other in {"log_likelihood", "posterior_predictive"} & set(idata.children):
         if by not in idata[other].dims:
             del idata[other]
-    idata[name] = stamped(xr.Dataset({"margin": (list(coords), values.reshape(shape))}, coords))
-    idata["observed_data"] = stamped(xr.Dataset({"margin": (by, observations.margins)}, {by: ids}))
+    idata[name] = stamp(xr.Dataset({"margin": (list(coords), values.reshape(shape))}, coords))
+    idata["observed_data"] = stamp(xr.Dataset({"margin": (by, observations.margins)}, {by: ids}))
     return idata
-
-
-# MERGED: The densities of a result's rows and of its prior, and replicates of its rows, by draw.
-# The group in which a model with a likelihood of its own keeps each stint's log density.
-BY_STINT = "stint_log_likelihood"
 
 
 def likelihood_of(result: Result, number: int) -> Likelihood | None:
     """A season's likelihood, unless it is normal or was written in a model of one's own."""
-    name = result.structure["seasons"][number]["likelihood"]
+    name = result.seasons[number].likelihood
     if name != OWN:
         return LIKELIHOODS.get(name)
-    if own := live.recall(result.structure["likelihood_token"]):
-        return own
+    if result.own_likelihood:
+        return result.own_likelihood
     raise InputError(
         "This needs the code of the fit's likelihood, which a file does not hold. Open the "
         "result with load(path, code=[likelihood])."
@@ -244,10 +239,10 @@ def row_values(
 
     Given an `rng`, it returns replicates of their targets instead.
     """
-    season, observation = result.season(number, draws=True), result.model.observation
+    season, target, posterior = result.seasons[number], result.model.target, result.draws(number)
     if season.likelihood == ADOPTED:
         return _adopted(result, every, rng)
-    draws, sigma = season.draws.T.copy(), season.sigma
+    draws, sigma = posterior.values.T.copy(), posterior.sigma
 
     def moments(rows: slice) -> tuple[np.ndarray, np.ndarray]:
         return every.take(rows).matrix @ draws, np.outer(every.weight[rows] ** -0.5, sigma)
@@ -267,12 +262,12 @@ def row_values(
 
     likelihood = likelihood_of(result, number)
     assert likelihood
-    function = compiled(likelihood, observation.measure.level, rng)
-    values, chances = likelihood.observed(every, observation, season.mean_weight)
-    parameters = [result.flat(name) for name in likelihood.priors]
+    function = compiled(likelihood, target.level, rng)
+    values, chances = likelihood.observed(every, target, season.mean_weight)
+    parameters = [result.variable(name) for name in likelihood.priors]
     per_100 = np.ones(len(every))
     if rng and likelihood.counts:
-        per_100 = observation.measure.target.sign * 100 / (every.weight * season.mean_weight)
+        per_100 = target.sign * 100 / (every.weight * season.mean_weight)
     return lambda rows: (
         per_100[rows, None]
         * function(*moments(rows), chances[rows], values[rows].astype(float), *parameters)
@@ -281,13 +276,12 @@ def row_values(
 
 def log_prior(result: Result, number: int, rows: Rows) -> np.ndarray:
     """log p(θ, σ) up to a constant, for a season in closed form: posterior less likelihood."""
-    season, seen = result.season(number, draws=True), Statistics.of(rows)
-    posterior, sigma = season.posterior, season.sigma
+    posterior, seen = result.seasons[number].closed_form, Statistics.of(rows)
+    draws, sigma = result.draws(number).values, result.draws(number).sigma
     assert posterior
-    distance = (season.draws - posterior.location) @ posterior.precision_cholesky
-    squares = (distance**2).sum(1) + posterior.df * posterior.scale**2
-    squares -= seen.residual_squares(season.draws)
-    power = len(posterior.location) + posterior.df + 1 - seen.count
+    distance = (draws - posterior.mean) @ posterior.factor
+    squares = (distance**2).sum(1) + posterior.squares - seen.residual_squares(draws)
+    power = len(posterior.mean) + posterior.df + 1 - seen.count
     return -power * np.log(sigma) - squares / (2 * sigma**2)
 
 
@@ -295,12 +289,12 @@ def _adopted(
     result: Result, every: Rows, rng: np.random.Generator | None
 ) -> Callable[[slice], np.ndarray]:
     """A model of one's own gives each stint's density, which its rows share."""
-    if rng or BY_STINT not in result.idata.children:
+    if rng or BY_STINT not in result.groups:
         raise InputError(
             "This model has a likelihood of its own. For replicates, use "
             "pm.sample_posterior_predictive. For LOO, give as_result the PyMC model, or a trace "
             "that has been through pm.compute_log_likelihood, with the stints along one axis of "
             "each observed variable."
         )
-    density, rows_each = result.flat("stints", group=BY_STINT), np.bincount(every.stint)
+    density, rows_each = result.variable("stints", group=BY_STINT), np.bincount(every.stint)
     return lambda rows: density[:, every.stint[rows]].T / rows_each[every.stint[rows], None]

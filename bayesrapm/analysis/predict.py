@@ -1,22 +1,29 @@
 """Predictive distributions of stints and games."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import xarray as xr
 
 from bayesrapm.analysis.marginals import StudentT
-from bayesrapm.analysis.margins import expected_margins
+from bayesrapm.analysis.projection import project
+from bayesrapm.data.calendar import LONGEST_GAP, season_years
+from bayesrapm.data.games import with_rest_after
 from bayesrapm.data.league import League
+from bayesrapm.data.players import with_id_type
 from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.errors import DataWarning, InputError, require_choice, warn
-from bayesrapm.exact.game_noise import RECENT_GAMES, independent_noise, pooled_noise
+from bayesrapm.exact.game_noise import RECENT_GAMES, game_noise
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.model.index import locate
-from bayesrapm.model.targets import POINTS, Measure
-from bayesrapm.results.fit import NORMAL
-from bayesrapm.results.result import Result
+from bayesrapm.model.targets import POINTS
+from bayesrapm.results.format_2 import read_result
+from bayesrapm.results.result import NORMAL, Result
 
 UNITS = ("game", "stint")
+# Of any lineups in a league, most of the minutes go to players who have played before.
+_MOST_STRANGERS = 0.9
 
 
 def predict(
@@ -55,21 +62,11 @@ def predict(
     >>> games.index.equals(test.games.index)
     True
     """
-    distribution = predictive(Result(idata), stints, by)
+    distribution = predictive(read_result(idata), stints, by)
     columns = distribution.interval(ci_prob)
     if by == "stint":
         return pd.DataFrame(columns, pd.RangeIndex(len(stints), name="stint"))
     return pd.DataFrame(columns | {"p_home_win": 1 - distribution.cdf(0)}, stints.games.index)
-
-
-def observed(stints: Stints, by: str, measure: Measure = POINTS) -> np.ndarray:
-    """The margins that `predict` forecasts."""
-    margin = measure.outcome(stints)
-    return (
-        np.bincount(stints.game, margin)
-        if by == "game"
-        else 100 * margin / measure.exposure(stints)
-    )
 
 
 def predictive(result: Result, stints: Stints, by: str, trusted: bool = False) -> StudentT:
@@ -79,82 +76,102 @@ def predictive(result: Result, stints: Stints, by: str, trusted: bool = False) -
     require_stints(stints)
     for each in (stints, result.stints) if by == "game" else ():
         require_games(each, "Forecasting by game")
-    exposure = result.model.observation.measure.exposure(stints)
     with one_thread_pool():
-        mean, variance = expected_margins(
-            result, stints if trusted else recognised(result, stints), by
-        )
+        if not trusted:
+            with_teams = any(term.reads_teams for term in result.model.terms)
+            stints = League(result.stints).stints(stints, with_teams=with_teams)
+            _require_known_players(result, stints)
+        mean, variance, exposure = expected_margins(result, stints, by)
         if by == "game":
-            noise, df = game_noise(result)
-            return StudentT(mean, variance + noise * np.bincount(stints.game, exposure), df)
+            noise, df = result_game_noise(result)
+            return StudentT(mean, variance + noise * exposure, df)
         noise, df = _stint_noise(result)
         return StudentT(mean, variance + noise / exposure, df)
 
 
+def expected_margins(result: Result, stints: Stints, by: str) -> np.ndarray:
+    """Rows of the margins' means, their variances from the ratings, and their exposure.
+
+    Games' margins are in the target's count, and stints' are per 100.
+    """
+    fitted = result.stints.lineups.shape[2]
+    if stints.lineups.shape[2] != fitted:
+        raise InputError(
+            f"The fit has {fitted} players a side, and these stints {stints.lineups.shape[2]}."
+        )
+    stints, years = stints.blind(), years_of(result, stints.games)
+    if "back_to_back" in result.model.covariates:
+        stints = replace(stints, games=with_rest_after(stints.games, result.stints.games))
+    biographies = result.players.combine_first(with_id_type(stints.players, result.players.index))
+    row_years = years if by == "game" else years[stints.game]
+    moments = np.empty((3, len(row_years)))
+    for year in np.unique(years).tolist():
+        context = result.context_in(year, biographies)
+        margins = result.model.margins(stints.take_games(years == year), context, by)
+        belief = project(result, margins.index, context)
+        matrix = margins.matrix(belief.mean)
+        moments[:, row_years == year] = (
+            matrix @ belief.mean,
+            belief.variances(matrix),
+            margins.exposure,
+        )
+    return moments
+
+
+def years_of(result: Result, games: pd.DataFrame) -> np.ndarray:
+    """Each game's season, as one of the fit's years or a later one."""
+    if not result.model.over_time:
+        return np.full(len(games), result.years[-1])
+    years = season_years(games, result.stints.games)
+    if years.max() > result.years[-1] + LONGEST_GAP:
+        raise InputError(
+            f"Game {games.index[years.argmax()]} is over {LONGEST_GAP} years after the fit's last. "
+            "Check its date."
+        )
+    return years
+
+
+def result_game_noise(result: Result) -> tuple[float, float]:
+    """A result's `game_noise`, which only a sequential model works out as it is fitted."""
+    _require_known_mean(result)
+    if result.game_noise:
+        return result.game_noise
+    misses = _recent_misses(result, "game")
+    return game_noise([misses], result.model, result.posterior(), result.seasons[-1].mean_weight)
+
+
+def _stint_noise(result: Result) -> tuple[float, float]:
+    """The variance of a one-possession stint's margin per 100, and its degrees of freedom."""
+    model, season, posterior = result.model, result.seasons[-1], result.posterior()
+    noise, df = posterior.noise_variance * season.mean_weight, posterior.df
+    if season.likelihood == "student_t":
+        df = max(float(result.variable("nu").mean()), 2.1)
+        noise *= df / (df - 2)
+    plain = model.target == POINTS and season.likelihood in (NORMAL, "student_t")
+    if not plain or model.has_offense_defense or any(model.covariates.values()):
+        # σ is what remains given things that a forecast cannot know, so measure without them.
+        error, _, exposure = _recent_misses(result, "stint")
+        noise = float(np.mean(exposure * error**2))
+    return noise, df
+
+
+def _recent_misses(result: Result, by: str) -> np.ndarray:
+    """As `expected_margins` for the latest training games, with errors in place of means."""
+    games = len(result.stints.games)
+    stints = result.stints.take_games(np.arange(games) >= games - RECENT_GAMES)
+    misses = expected_margins(result, stints, by)
+    misses[0] = result.model.target.outcomes(stints, by) - misses[0]
+    return misses
+
+
 def _require_known_mean(result: Result) -> None:
-    if not result.can_forecast:
+    if result.own_mean:
         raise InputError(
             "This result cannot forecast margins. The mean in its PyMC model is not the sum of "
             "ratings, home advantage and declared covariates, and a forecast would leave out the "
             "rest. Fit the extra part as a Term, or make it a column of the stints and name that "
             "in covariates=. For a scaled or nonlinear mean, use pm.sample_posterior_predictive."
         )
-
-
-def _recent(result: Result) -> Stints:
-    games = len(result.stints.games)
-    return result.stints.take_games(np.arange(games) >= games - RECENT_GAMES)
-
-
-def _stint_noise(result: Result) -> tuple[float, float]:
-    """The variance of a one-possession stint's margin per 100, and its degrees of freedom."""
-    season, model, measure = result.latest, result.model, result.model.observation.measure
-    noise, df = season.noise_variance * season.mean_weight, season.df
-    if season.likelihood == "student_t":
-        df = max(float(result.flat("nu").mean()), 2.1)
-        noise *= df / (df - 2)
-    plain = measure.target == POINTS.target and season.likelihood in (NORMAL, "student_t")
-    if not plain or len(model.sides) > 1 or any(model.covariates.values()):
-        # σ is what remains given things that a forecast cannot know, so measure without them.
-        stints = _recent(result)
-        error = observed(stints, "stint", measure) - expected_margins(result, stints, "stint")[0]
-        noise = float(np.mean(measure.exposure(stints) * error**2))
-    return noise, df
-
-
-def game_noise(result: Result) -> tuple[float, float]:
-    """The variance that each possession adds to a game's margin, and its degrees of freedom.
-
-    Stints of a game are negatively correlated, so this is learned from whole training games. A
-    game with leverage h and variance V in its fitted margin would, left out, have missed by
-    e / (1 − h), and V / (1 − h) of that miss's variance is the ratings' and not the noise's.
-    """
-    _require_known_mean(result)
-    if saved := result.structure["game_noise"]:
-        return saved[0], saved[1]
-    season, stints = result.latest, _recent(result)
-    measure = result.model.observation.measure
-    fitted, variance = expected_margins(result, stints, "game")
-    possessions = np.bincount(stints.game, measure.exposure(stints))
-    independent = independent_noise(result.model, season.noise_variance, season.mean_weight)
-    rest = 1 - np.minimum(variance / (independent * possessions), 0.95)
-    squares = np.sum((observed(stints, "game", measure) - fitted) ** 2 - variance * rest)
-    return pooled_noise(max(squares, 0), possessions, rest, independent)
-
-
-# MERGED: Resolve the players and teams of stints that a user gives to `predict`.
-# Of any lineups in a league, most of the minutes go to players who have played before.
-_MOST_STRANGERS = 0.9
-
-
-def recognised(result: Result, stints: Stints) -> Stints:
-    """The stints with ids in place of players' names, and teams spelled as in the fit."""
-    reads_teams = "back_to_back" in result.model.covariates or any(
-        getattr(term, "column", "").endswith("team") for term in result.model.terms
-    )
-    stints = League(result.stints).stints(stints, with_teams=reads_teams)
-    _require_known_players(result, stints)
-    return stints
 
 
 def _require_known_players(result: Result, stints: Stints) -> None:

@@ -9,6 +9,7 @@ import xarray as xr
 from bayesrapm.analysis.marginals import tails
 from bayesrapm.data.players import names
 from bayesrapm.errors import InputError
+from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import Result
 
 MIN_POSSESSIONS = 500
@@ -57,7 +58,7 @@ def ranks(
     >>> print(table["p_top_10"].sum().round())
     10.0
     """
-    result = Result(idata)
+    result = read_result(idata)
     number = result.number(season)
     roster = result.rosters[result.years[number]]
     table = rank_table(
@@ -70,10 +71,9 @@ def ranks(
 def joint_ratings(result: Result, number: int) -> np.ndarray:
     if result.has_draws:
         return result.term_draws(number, "rating")
-    season, rng = result.season(number), np.random.default_rng(result.idata.attrs["random_seed"])
-    assert season.posterior
-    draws = season.posterior.draw(season.posterior.draw_sigma(_DRAWS, rng), rng)
-    return result.model.ratings(draws, season.index, season.records)["rating"]
+    posterior = result.posterior(number)
+    draws = posterior.draw(_DRAWS, np.random.default_rng(result.attrs["random_seed"])).values
+    return result.model.rating_draws(draws, posterior.index, result.context(number))["rating"]
 
 
 def rank_table(
@@ -91,10 +91,8 @@ def rank_table(
             f"No player has {min_possessions:g} possessions; the most is "
             f"{roster['possessions'].max():g}. Lower min_possessions."
         )
-    ranked, descending = (
-        np.empty((len(draws), len(eligible)), np.int16),
-        np.arange(len(eligible), 0, -1),
-    )
+    ranked = np.empty((len(draws), len(eligible)), np.int16)
+    descending = np.arange(len(eligible), 0, -1)
     for ranking, draw in zip(ranked, draws, strict=True):  # a row at a time stays in cache
         ranking[draw[eligible].argsort()] = descending
     ordered = np.sort(np.ascontiguousarray(ranked.T))

@@ -10,20 +10,16 @@ import xarray as xr
 from scipy import sparse
 
 from bayesrapm.analysis.history import daily_ratings, dated_games, seen_by
-from bayesrapm.analysis.marginals import StudentT, Summary, summarise_draws
-from bayesrapm.analysis.margins import years_of
-from bayesrapm.analysis.projection import (
-    nearest_season,
-    project_ratings,
-    projected_rating_rows,
-    records_for,
-)
+from bayesrapm.analysis.marginals import StudentT, Summary, marginals, summarise_draws
+from bayesrapm.analysis.predict import years_of
+from bayesrapm.analysis.projection import project_ratings, projected_marginals
 from bayesrapm.data.fading import day_numbers
 from bayesrapm.data.games import Day, days_after
 from bayesrapm.data.players import Player, Players, find, names
 from bayesrapm.errors import InputError
-from bayesrapm.model.naming import column_name
-from bayesrapm.model.roster import roster
+from bayesrapm.model.model import column_name
+from bayesrapm.model.seasons import roster
+from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import Result
 
 _MODEL_COLUMNS = "prior_|relative_|posterior_|filtered_"
@@ -67,36 +63,34 @@ def ratings(
     >>> table["mean"].is_monotonic_decreasing
     True
     """
-    result = Result(idata)
+    result = read_result(idata)
     if date is None:
         number = result.number(season)
         table = season_table(result, number, ci_prob)
         if len(waiting := _yet_to_play(result, number)):
-            table = pd.concat([table, _expected_table(result, waiting, ci_prob)])
+            known = pd.DataFrame({"team": waiting, "possessions": 0.0})
+            facets = projected_marginals(result, waiting.index, result.context(number))
+            table = pd.concat([table, rating_table(result, known, facets, ci_prob)])
     elif season is None:
-        table, sides = on_date(result, date)
-        table.insert(0, "name", names(result.players, table.index))
-        table = table.assign(
-            **side_columns({side: each.summary(ci_prob) for side, each in sides.items()})
-        )
+        table = rating_table(result, *_on_date(result, date), ci_prob)
     else:
         raise InputError("season and date both say when; give one of them.")
     return table.sort_values("mean", ascending=False, kind="stable")
 
 
 def season_table(result: Result, number: int, ci_prob: float) -> pd.DataFrame:
-    roster, posterior = result.rosters[result.years[number]], result.closed_form(number)
+    roster, posterior = result.rosters[result.years[number]], result.seasons[number].closed_form
 
-    def summary(side: str) -> Summary:
+    def summary(facet: str) -> Summary:
         if not posterior:
-            return summarise_draws(result.term_draws(number, side), ci_prob)
-        mean, variance = (roster[column_name(side, q)].to_numpy() for q in ("mean", "variance"))
+            return summarise_draws(result.term_draws(number, facet), ci_prob)
+        mean, variance = (roster[column_name(facet, q)].to_numpy() for q in ("mean", "variance"))
         return StudentT(mean, variance, posterior.df).summary(ci_prob)
 
     columns = {"name": names(result.players, roster.index)}
     columns |= {"team": roster["team"], "possessions": roster["possessions"]}
-    sides = {side: summary(side) for side in ("rating", *result.model.sides)}
-    table = pd.DataFrame(columns | side_columns(sides), roster.index)
+    facets = {facet: summary(facet) for facet in ("rating", *result.model.facets)}
+    table = pd.DataFrame(columns | facet_columns(facets), roster.index)
     return table.join(roster.filter(regex=_MODEL_COLUMNS))
 
 
@@ -106,19 +100,22 @@ def _yet_to_play(result: Result, number: int) -> pd.Series:
     return result.yet_to_play if current else pd.Series()
 
 
-def _expected_table(result: Result, teams: pd.Series, ci_prob: float) -> pd.DataFrame:
-    moments = project_ratings(result, teams.index, records_for(result, result.years[-1]))
-    sides = {s: StudentT(*each, result.latest.df).summary(ci_prob) for s, each in moments.items()}
-    known = {"name": names(result.players, teams.index), "team": teams, "possessions": 0.0}
-    return pd.DataFrame(known | side_columns(sides), teams.index)
+def rating_table(
+    result: Result, known: pd.DataFrame, facets: Mapping[str, StudentT], ci_prob: float
+) -> pd.DataFrame:
+    """Players' names, then what else is `known` of them, and then their ratings."""
+    columns = facet_columns({facet: each.summary(ci_prob) for facet, each in facets.items()})
+    return pd.DataFrame(
+        {"name": names(result.players, known.index), **known, **columns}, known.index
+    )
 
 
-def side_columns(sides: dict[str, Summary]) -> Summary:
-    """The net summary in full, then each side's mean under its own name and its interval."""
-    columns = dict(sides["rating"])
-    for side, summary in sides.items() if len(sides) > 1 else ():
-        columns[side] = summary["mean"]
-        columns |= {column_name(side, q): summary[q] for q in ("sd", "lower", "upper")}
+def facet_columns(facets: dict[str, Summary]) -> Summary:
+    """The net summary in full, then each facet's mean under its own name and its interval."""
+    columns = dict(facets["rating"])
+    for facet, summary in facets.items() if len(facets) > 1 else ():
+        columns[facet] = summary["mean"]
+        columns |= {column_name(facet, q): summary[q] for q in ("sd", "lower", "upper")}
     return columns
 
 
@@ -159,7 +156,7 @@ def contrast(
     >>> print(gap["p_positive"] > 0.9)
     True
     """
-    result = Result(idata)
+    result = read_result(idata)
     number = result.number(season)
     ids, where = result.rosters[result.years[number]].index, result.labels[number] or "this fit"
     own, waiting = len(ids), _yet_to_play(result, number)
@@ -171,19 +168,15 @@ def contrast(
     if not weights.any():
         raise InputError("these and those are the same players, so there is nothing to contrast.")
     if weights[own:].any():
-        belief, sides = projected_rating_rows(result, ids, records_for(result, result.years[-1]))
-        row = sparse.csr_array(weights[None]) @ sides["rating"]
-        gap = StudentT(row @ belief.mean, belief.variances(row), result.latest.df)
-        return as_series(gap.summary(ci_prob))
-    weights = weights[:own]
-    if posterior := result.closed_form(number):
-        rows = result.model.rating_rows(result.indexes[number], result.records(number))["rating"]
-        row = sparse.csr_array(weights[None]) @ rows
-        moments = row @ posterior.location, posterior.variances(row)
-        return as_series(StudentT(*moments, posterior.df).summary(ci_prob))
-    return as_series(
-        summarise_draws(result.term_draws(number, "rating") @ weights[:, None], ci_prob)
-    )
+        belief, facets = project_ratings(result, ids, result.context(number))
+        gap = marginals(belief, sparse.csr_array(weights[None]) @ facets["rating"])
+    elif posterior := result.seasons[number].closed_form:
+        rows = result.model.rating_rows(posterior.index, result.context(number))["rating"]
+        gap = marginals(posterior, sparse.csr_array(weights[None, :own]) @ rows)
+    else:
+        draws = result.term_draws(number, "rating") @ weights[:own, None]
+        return as_series(summarise_draws(draws, ci_prob))
+    return as_series(gap.summary(ci_prob))
 
 
 def _weighted(players: Players | Mapping[Player, float]) -> tuple[Players, np.ndarray | int]:
@@ -203,8 +196,7 @@ def as_series(columns: Summary) -> pd.Series:
     return pd.Series({name: float(values[0]) for name, values in columns.items()})
 
 
-# MERGED: The table of ratings on one morning.
-def on_date(result: Result, date: Day) -> tuple[pd.DataFrame, dict[str, StudentT]]:
+def _on_date(result: Result, date: Day) -> tuple[pd.DataFrame, dict[str, StudentT]]:
     """Who had played by that morning, with their team and the season's possessions; and ratings.
 
     After the last game that is everyone. On an earlier day, those of that season and the one
@@ -218,34 +210,27 @@ def on_date(result: Result, date: Day) -> tuple[pd.DataFrame, dict[str, StudentT
             f"No game of this fit is before {date}. The first is on "
             f"{games['date'].iloc[0]:%Y-%m-%d}."
         )
-    year = int(
-        years_of(
-            result, pd.DataFrame({"date": np.array([day], "datetime64[D]").astype("datetime64[s]")})
-        )[0]
-    )
-    if (
-        not earlier.all()
-    ):  # a day in the summer before a fitted season is that season's first morning
-        year = (
-            max(year, int(games["year"].iloc[earlier.argmin()]))
-            if len(result.years) > 1
-            else result.years[0]
-        )
-    number = nearest_season(result, year)
+    morning = pd.DataFrame({"date": np.array([day], "datetime64[D]").astype("datetime64[s]")})
+    year = int(years_of(result, morning)[0])
+    if not earlier.all():
+        # A day in the summer before a fitted season is that season's first morning.
+        is_alone = len(result.years) == 1
+        year = result.years[0] if is_alone else max(year, int(games["year"].iloc[earlier.argmin()]))
+    number = result.nearest_season(year)
     rosters = [result.rosters[past] for past in result.years[: number + 1]]
     if earlier.all():
         ids = seen_by(result, number)
-        moments = project_ratings(result, ids, replace(records_for(result, year), day=day))
-        sides = {side: StudentT(*each, result.latest.df) for side, each in moments.items()}
+        facets = projected_marginals(result, ids, replace(result.context_in(year), day=day))
     else:
         begun = earlier & games.index.isin(dated_games(result, number).index)
         rosters[-1] = roster(result.stints.take_games(begun)) if begun.any() else rosters[-1][:0]
         ids = pd.concat(rosters[-2:]).index.unique()
         if not result.model.joint:  # each season has only its own players
             ids = ids.intersection(result.rosters[year].index)
-        (sides,) = daily_ratings(result, number, ids, np.array([day]))
+        (facets,) = daily_ratings(
+            result, number, ids, np.array([day]), ("rating", *result.model.facets)
+        )
     latest = pd.concat(rosters).groupby(level=0)["team"].last()
     played = rosters[-1]["possessions"] * (year == result.years[number])
-    return pd.DataFrame(
-        {"team": latest.reindex(ids), "possessions": played.reindex(ids, fill_value=0.0)}
-    ), sides
+    known = {"team": latest.reindex(ids), "possessions": played.reindex(ids, fill_value=0.0)}
+    return pd.DataFrame(known), facets

@@ -31,8 +31,8 @@ from bayesrapm.estimators.updating import NO_CHANGES
 from bayesrapm.evaluation.outside import outside_entrant
 from bayesrapm.files import exclusively
 from bayesrapm.forecasting.resolve import Resolver
-from bayesrapm.results.result import Result
-from bayesrapm.results.tables import row_choices
+from bayesrapm.results.format_2 import read_result
+from bayesrapm.results.training import row_choices
 
 BUILT_IN = {"ridge": "RidgeRAPM", "nail": "NailRAPM", "random-walk": "RandomWalkRAPM"}
 _PLACES_SHOWN = 4
@@ -79,7 +79,7 @@ def update(arguments: Namespace) -> None:
 
 def forecast(arguments: Namespace) -> None:
     idata = _open_result(arguments)
-    league = League(Result(idata).stints, dict(arguments.teams))
+    league = League(read_result(idata).stints, dict(arguments.teams))
     games = Resolver(league, arguments.rosters).games(arguments.schedule)
     to_come = games["date"] > league.played.games["date"].max()
     to_come &= ~games.get("postponed", np.False_) & (match_games(games, league.results) < 0)
@@ -256,7 +256,7 @@ def _load_result(path: str, model_file: str | None) -> tuple[xr.DataTree, br.RAP
     if model_file is None or model_file in BUILT_IN:
         return br.load(path), None
     model = _load_model(model_file)
-    own = [term for term in model.terms if type(term) not in (br.Effect, br.Pairs, br.Group)]
+    own = [term for term in model.terms if term.needs_code]
     return br.load(path, code=own), model
 
 

@@ -1,8 +1,11 @@
-"""What every model shares: `fit` and `build` on the two engines."""
+"""What every model shares: its settings, and `fit`, `update` and `build`."""
 
+import json
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self, cast
+from collections.abc import Mapping, Sequence
+from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -10,15 +13,23 @@ import xarray as xr
 
 from bayesrapm.data.league import TeamNames
 from bayesrapm.data.stints import Stints, require_stints
-from bayesrapm.errors import InputError
-from bayesrapm.estimators.draft import normal_prior
-from bayesrapm.estimators.exact_engine import solved
-from bayesrapm.estimators.options import FitOptions
-from bayesrapm.estimators.penalties import warn_if_erasing
-from bayesrapm.estimators.plan import Plan
-from bayesrapm.estimators.pymc_engine import built, by_nuts
-from bayesrapm.estimators.settings import Settings
-from bayesrapm.estimators.shared_help import with_shared_parameters
+from bayesrapm.errors import InputError, require_choice, require_positive
+from bayesrapm.estimators.engines import (
+    Engine,
+    build_model,
+    fit_by_nuts,
+    fit_exact,
+    fit_options,
+    with_groups,
+)
+from bayesrapm.estimators.settings import (
+    TABLES,
+    GivenValues,
+    check_list,
+    check_terms,
+    warn_if_erasing,
+    with_shared_parameters,
+)
 from bayesrapm.estimators.updating import (
     NO_CHANGES,
     BoxScores,
@@ -28,26 +39,41 @@ from bayesrapm.estimators.updating import (
 )
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.io.by_season import aligned
-from bayesrapm.io.game_logs import GameLogs
+from bayesrapm.io.game_logs import GameLogs, read_box_scores
+from bayesrapm.io.tables import Source
 from bayesrapm.limits import require_coefficients, require_values
+from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.luck import with_shooters_percentages
-from bayesrapm.model.priors import CONJUGATE_PRIORS, Conjugate, is_prior
+from bayesrapm.model.priors import (
+    CONJUGATE_PRIORS,
+    Conjugate,
+    Prior,
+    Priors,
+    is_prior,
+    merge_priors,
+    normal_prior,
+)
+from bayesrapm.model.scales import Scale
 from bayesrapm.model.seasons import season_index
-from bayesrapm.model.targets import TARGETS
-from bayesrapm.results.fit import Fit
+from bayesrapm.model.state_space import StateSpace
+from bayesrapm.model.targets import TARGETS, Target
+from bayesrapm.model.terms.base import Term
+from bayesrapm.results.format_2 import read_result, upgrade_format, write_result
 from bayesrapm.results.result import Result
 from bayesrapm.results.storage import continue_lineage
-from bayesrapm.results.write import to_tree
+from bayesrapm.results.training import row_choices
+from bayesrapm.sampling.likelihoods import LIKELIHOODS, Likelihood
 
 if TYPE_CHECKING:
     import pymc as pm
 
-    from bayesrapm.sampling.variables import Choices, Tensor
+    from bayesrapm.sampling.graphs import Tensor
+    from bayesrapm.sampling.variables import SamplerSpec
 
 
 @with_shared_parameters
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class RAPM(Settings, ABC):
+class RAPM(ABC):
     """The base class of `RidgeRAPM`, `NailRAPM` and `RandomWalkRAPM`.
 
     A model holds settings and never changes. `fit` gives it stints and returns a result. To write a
@@ -71,6 +97,51 @@ class RAPM(Settings, ABC):
     True RidgeRAPM
     True NailRAPM
     """
+
+    offense_defense: bool = False
+    terms: Sequence[Term] = ()
+    target: str | Target = "points"
+    covariates: Sequence[str | Covariate] | None = None
+    player_covariates: Sequence[str] | None = None
+    entry_sd_by: Sequence[str] = ()
+    box_scores: Source | GameLogs | None = None
+    prior_mean: GivenValues | None = None
+    priors: Priors = field(default_factory=dict)
+    scales: Mapping[str, float] = field(default_factory=dict)
+    likelihood: str | Likelihood = "normal"
+
+    default_priors: ClassVar[Priors] = CONJUGATE_PRIORS | {
+        **LIKELIHOODS["student_t"].priors,
+        "entry_ratio": Prior("LogNormal", mu=0, sigma=0.3),
+    }
+
+    def __post_init__(self) -> None:
+        settings = vars(self)  # the class is frozen, and these only tidy what was given
+        for name, value in settings.items():  # such as a result's own findings
+            if isinstance(value, np.ndarray | np.generic):
+                settings[name] = value.tolist()
+        if not isinstance(self.likelihood, Likelihood):
+            require_choice("likelihood", self.likelihood, ("normal", *LIKELIHOODS))
+        if not isinstance(self.target, Target):
+            require_choice("target", self.target, list(TARGETS))
+        if self._likelihood and self._likelihood.counts and not self.offense_defense:
+            raise InputError(
+                f"The {self._likelihood.name} likelihood is of each side's count, so it needs "
+                "offense_defense=True."
+            )
+        for key, value in self.scales.items():
+            require_positive(f"The scale {key}", value, or_zero=True)
+        settings["terms"] = check_terms(self.terms, self._all_priors)
+        for name in ("covariates", "player_covariates", "entry_sd_by", "drift_sd_by"):
+            if settings.get(name) is not None:
+                settings[name] = check_list(name, settings[name])
+        if self.box_scores is not None:
+            settings["box_scores"] = read_box_scores(self.box_scores)
+
+    def __repr__(self) -> str:
+        defaults = self._defaults
+        changed = [f"{k}={v!r}" for k, v in self.settings.items() if v != defaults[k]]
+        return f"{type(self).__name__}({', '.join(changed)})"
 
     def fit(
         self,
@@ -117,17 +188,16 @@ class RAPM(Settings, ABC):
         True
         """
         nuts = {"tune": tune, "cores": cores, "target_accept": target_accept}
-        options = FitOptions.of(engine, draws, chains, random_seed, progressbar, **nuts)
+        options = fit_options(engine, draws, chains, random_seed, progressbar, **nuts)
         if engine == "exact" and (reason := self.why_not_exact):
             raise InputError(
                 f'The exact engine cannot fit this model: {reason}. Use engine="pymc".'
             )
-        with one_thread_pool():
-            plan = self._planned(stints, options.size, progressbar)
-            if engine == "exact":
-                return self._result(solved(plan, options), options)
-            fit = by_nuts(plan, self._choices(), options, conjugate=not self.why_not_exact)
-            return self._result(fit, options)
+        if engine == "exact":
+            solve = partial(fit_exact, options)
+        else:
+            solve = partial(fit_by_nuts, options, self._sampler_spec())
+        return write_result(self._run(stints, solve, options.size, progressbar))
 
     def update(
         self,
@@ -172,25 +242,24 @@ class RAPM(Settings, ABC):
         >>> print(difference.abs().max() < 1e-6)
         True
         """
-        result = Result(idata)
-        count = 1000 * result.has_draws if draws is None else draws
-        options = FitOptions.of("exact", count, chains, random_seed, progressbar=False)
+        result = read_result(idata)
+        count = (1000 if result.has_draws else 0) if draws is None else draws
+        options = fit_options("exact", count, chains, random_seed, progressbar=False)
         if (idata.attrs["model"], idata.attrs["engine"]) != (type(self).__name__, "exact"):
             raise InputError(f"update needs a result of {type(self).__name__} on the exact engine.")
         self.require_same_settings(idata.attrs["settings"])
-        update = Update.of(result, stints, cast(BoxScores, self.box_scores), teams)
-        model, begun = (
-            replace(self, box_scores=update.box_scores),
-            result if update.can_resume else None,
+        update = Update.of(
+            result, row_choices(idata), stints, cast(BoxScores, self.box_scores), teams
         )
         has_priors = any(self.settings.get(name) for name in ("prior_mean", "prior_variance"))
         if update.changes == NO_CHANGES and draws is None and not has_priors:
-            updated = result.idata.copy()
+            updated = upgrade_format(idata).copy()
         else:
-            with one_thread_pool():
-                plan = model._planned(update.revision.stints, options.size, begun=begun)
-                require_same_priors(result, plan.space.model)
-                updated = model._result(solved(plan, options), options)
+            model, solve = replace(self, box_scores=update.box_scores), partial(fit_exact, options)
+            begun = result if update.can_resume else None
+            refit = model._run(update.revision.stints, solve, options.size, begun=begun)
+            require_same_priors(result, refit.model)
+            updated = write_result(refit)
         updated.attrs = updated.attrs | {"changes": update.changes}
         continue_lineage(idata, updated)
         return updated
@@ -224,7 +293,7 @@ class RAPM(Settings, ABC):
         from bayesrapm.sampling.custom import mark
 
         with one_thread_pool():
-            model = built(self._planned(stints), self._choices(by_stint))
+            model = build_model(self.state_space(stints), self._sampler_spec(by_stint))
         mark(model, stints, self)
         return model
 
@@ -302,7 +371,7 @@ class RAPM(Settings, ABC):
             f"{t.name}_{sd}": getattr(t, sd) for t in self.terms for sd in ("sd", "drift_sd")
         }
         for name, prior in (self.priors | of_terms).items():
-            if name in CONJUGATE_PRIORS and is_prior(prior) and not normal_prior(self, name):
+            if name in CONJUGATE_PRIORS and is_prior(prior) and not normal_prior(self.priors, name):
                 return f"the prior on {name} is not conjugate"
             if any(map(is_prior, getattr(prior, "parameters", {}).values())):
                 return f"the prior on {name} has priors of its own"
@@ -312,6 +381,27 @@ class RAPM(Settings, ABC):
     def needs_draws(self) -> bool:
         """Whether even an exact fit is known only through its draws."""
         return False
+
+    @property
+    def can_replay_days(self) -> bool:
+        """Whether refits during a season keep their scales, so that one pass may stand for them."""
+        return False
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The constructor's arguments, with any table reduced to its size."""
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        tables = TABLES & set(values)
+        return values | {n: f"<{len(values[n])} rows>" for n in tables if values[n] is not None}
+
+    def require_same_settings(self, recorded: str) -> None:
+        """A setting that an earlier release did not record had its default."""
+        theirs = json.loads(json.dumps(self._defaults, default=repr)) | json.loads(recorded)
+        for name, value in json.loads(json.dumps(self.settings, default=repr)).items():
+            if name not in TABLES and theirs[name] != value:
+                raise InputError(
+                    f"The result was fitted with {name}={theirs[name]!r}, unlike this model."
+                )
 
     def for_stints(self, stints: Stints) -> Self:
         """The model with its box scores dated, or labelled by season, as these stints are."""
@@ -332,23 +422,48 @@ class RAPM(Settings, ABC):
         earlier = self._totals.drop(season, level="season", errors="ignore")
         return replace(self, box_scores=earlier if len(earlier) else None)
 
+    def state_space(self, stints: Stints) -> StateSpace:
+        """The model laid out over these stints, as an engine would be given it."""
+        model, stints = self._prepare(stints, draws=0)
+        return model._lay_out(stints)
+
+    def _run(
+        self,
+        stints: Stints,
+        solve: Engine,
+        draws: int = 0,
+        progressbar: bool = False,
+        begun: Result | None = None,
+    ) -> Result:
+        """A whole fit. One that was `begun` has the same stints before its latest season."""
+        with one_thread_pool():
+            model, stints = self._prepare(stints, draws)
+            result = model._fit(stints, solve, progressbar, begun)
+        attrs = {"model": type(self).__name__, "settings": json.dumps(self.settings, default=repr)}
+        kept = box_score_groups(cast(BoxScores, model.box_scores), stints)
+        return with_groups(replace(result, attrs=attrs | dict(result.attrs)), kept)
+
+    # What each preset supplies.
+
     @abstractmethod
-    def _plan(self, stints: Stints, progressbar: bool) -> Plan: ...
+    def _scales(self, unit: float) -> list[Scale]:
+        """Its own scales, for a target of which `unit` is worth a point."""
 
-    def _resumed(self, result: Result, stints: Stints) -> Plan:
-        """The plan for stints whose seasons before the result's latest are as it has them."""
-        return self._plan(stints, progressbar=False)
+    @abstractmethod
+    def _lay_out(self, stints: Stints) -> StateSpace: ...
 
-    def _planned(
-        self, stints: Stints, draws: int = 0, progressbar: bool = False, begun: Result | None = None
-    ) -> Plan:
+    def _fit(
+        self, stints: Stints, solve: Engine, progressbar: bool, begun: Result | None
+    ) -> Result:
+        return solve(self._lay_out(stints), stints, ())
+
+    def _prepare(self, stints: Stints, draws: int) -> tuple[Self, Stints]:
+        """The model and the stints, each fitted to the other."""
         stints = self._checked(stints, draws)
         model = self.for_stints(stints)
         if self._target.luck and isinstance(model.box_scores, GameLogs):
             stints = with_shooters_percentages(stints, model.box_scores, self._target.luck)
-        plan = model._resumed(begun, stints) if begun else model._plan(stints, progressbar)
-        kept = box_score_groups(cast(BoxScores, model.box_scores), stints)
-        return replace(plan, groups={**plan.groups, **kept})
+        return model, stints
 
     def _checked(self, stints: Stints, draws: int) -> Stints:
         """The stints to fit, if they can be fitted."""
@@ -379,17 +494,34 @@ class RAPM(Settings, ABC):
     def _overrides_deviation(self) -> bool:
         return type(self).deviation is not RAPM.deviation
 
-    def _choices(self, by_stint: bool = False) -> "Choices":
-        from bayesrapm.sampling.variables import Choices
+    def _sampler_spec(self, by_stint: bool = False) -> "SamplerSpec":
+        from bayesrapm.sampling.variables import SamplerSpec
 
-        priors = self._all_priors
-        if normal_prior(self, "rating") and not self._overrides_deviation:
+        priors, deviation = self._all_priors, self.deviation if self._overrides_deviation else None
+        if normal_prior(self.priors, "rating") and not deviation:
             priors["rating"] = CONJUGATE_PRIORS["rating"]  # the players' term has it
-        deviation = self.deviation if self._overrides_deviation else None
-        return Choices(priors, self._likelihood, by_stint, deviation)
+        return SamplerSpec(priors, self._likelihood, by_stint, deviation, not self.why_not_exact)
 
-    def _result(self, fit: Fit, options: FitOptions) -> xr.DataTree:
-        attrs = {"model": type(self).__name__, "settings": self._recorded}
-        return to_tree(
-            fit, options.chains, attrs | {"engine": options.engine, "random_seed": options.seed}
-        )
+    @property
+    def _defaults(self) -> dict[str, Any]:
+        return {each.name: {} if each.default is MISSING else each.default for each in fields(self)}
+
+    @property
+    def _totals(self) -> pd.DataFrame | None:
+        """The box scores, if they are season totals."""
+        return self.box_scores if isinstance(self.box_scores, pd.DataFrame) else None
+
+    @property
+    def _target(self) -> Target:
+        return self.target if isinstance(self.target, Target) else TARGETS[self.target]
+
+    @property
+    def _likelihood(self) -> Likelihood | None:
+        if isinstance(self.likelihood, Likelihood):
+            return self.likelihood
+        return LIKELIHOODS.get(self.likelihood)
+
+    @property
+    def _all_priors(self) -> Priors:
+        own = self.likelihood.priors if isinstance(self.likelihood, Likelihood) else {}
+        return merge_priors({**self.default_priors, **own}, self.priors)

@@ -13,10 +13,9 @@ from scipy.linalg import block_diag
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, warn
-from bayesrapm.estimators.plan import Plan
 from bayesrapm.model.state_space import StateSpace
-from bayesrapm.model.targets import Measure
-from bayesrapm.model.terms.standard import CONTEXT
+from bayesrapm.model.targets import Target
+from bayesrapm.model.terms.context import CONTEXT
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -38,7 +37,7 @@ class _Outcome(NamedTuple):
 
 
 def authors_margins(
-    trace: xr.DataTree, model: "pm.Model | None", plan: Plan, is_ours: bool
+    trace: xr.DataTree, model: "pm.Model | None", stints: Stints, target: Target, is_ours: bool
 ) -> list[np.ndarray]:
     """The margins that the author's likelihoods expect, with a warning if some may be unknown.
 
@@ -49,9 +48,9 @@ def authors_margins(
     posterior, observed = trace["posterior"].to_dataset(), observations(trace, model)
     if is_ours:
         observed.pop("stints", None)
-    found = _outcomes(observed, plan.stints, plan.space.model.observation.measure)
+    found = _outcomes(observed, stints, target)
     means = means_at(_few(posterior), model, found) if model else {}
-    margins = _margins(means, found, len(plan.stints))
+    margins = _margins(means, found, len(stints))
     if len(means) == len(found) and (margins or is_ours):
         return margins
 
@@ -83,14 +82,14 @@ def is_sum(
     if not margins:
         return True
     blocks, columns, has_both_sides = [], [], []
-    for period in space.periods:
-        rows, stints = period.rows(space.model), period.stints
+    for season in space.seasons:
+        rows, stints = season.rows(), season.stints
         signs = (rows.sign, (rows.stint, np.arange(len(rows))))
         block = sparse.csr_array(signs, (len(stints), len(rows))) @ rows.matrix
         neutral = 1.0 - stints.at_home[stints.game, None]
         blocks.append(block)
-        columns.append(np.hstack([block[:, period.index.of(*free)].toarray(), neutral]))
-        has_both_sides.append(np.bincount(rows.stint, minlength=len(stints)) == rows.sides)
+        columns.append(np.hstack([block[:, season.index.of(*free)].toarray(), neutral]))
+        has_both_sides.append(np.bincount(rows.stint, minlength=len(stints)) == rows.facets)
     ours = sparse.block_diag(blocks, "csr") @ _few(posterior)["coefficients"].to_numpy().T
     loose = block_diag(*columns)
     for each in margins:
@@ -109,11 +108,11 @@ def _few(posterior: xr.Dataset) -> xr.Dataset:
 
 
 def _outcomes(
-    observed: Mapping[str, np.ndarray], stints: Stints, measure: Measure
+    observed: Mapping[str, np.ndarray], stints: Stints, target: Target
 ) -> dict[str, _Outcome]:
     """The variables that hold margins or scores, as counts or as rates, in any unit."""
-    counts = np.column_stack([measure.margin(stints), measure.target.counts(stints)]).ravel()
-    sides = measure.target.chances(stints)
+    counts = np.column_stack([target.margin(stints), target.counts(stints)]).ravel()
+    sides = target.chances(stints)
     chances = np.column_stack([sides.mean(1), sides]).ravel()
     per_100 = 100 / np.where(chances > 0, chances, np.nan)
     found = {}

@@ -6,23 +6,23 @@ from typing import ClassVar, Self
 import xarray as xr
 
 from bayesrapm.data.stints import Stints, require_stints
+from bayesrapm.datasets import Groups
 from bayesrapm.errors import InputError, require_positive
 from bayesrapm.estimators.base import RAPM
-from bayesrapm.estimators.draft import Draft
-from bayesrapm.estimators.penalties import (
-    by_default,
-    by_evidence,
-    by_validation,
+from bayesrapm.estimators.engines import Engine, with_groups, with_penalty
+from bayesrapm.estimators.settings import fixed_penalties, with_shared_parameters
+from bayesrapm.estimators.specify import specify_model
+from bayesrapm.exact.penalty import (
+    choose_by_default,
+    choose_by_evidence,
+    choose_by_validation,
     penalty_keys,
-    penalty_sides,
-    with_penalty_findings,
 )
-from bayesrapm.estimators.plan import Plan
-from bayesrapm.estimators.shared_help import with_shared_parameters
+from bayesrapm.model.forward import facets_of
 from bayesrapm.model.priors import Prior, Priors
-from bayesrapm.model.scales import BySide, side_scales
-from bayesrapm.model.state_space import Period, StateSpace
-from bayesrapm.model.terms.standard import Variance
+from bayesrapm.model.scales import ByFacet, Scale, facet_key, facet_scales
+from bayesrapm.model.state_space import SeasonData, StateSpace
+from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import Result
 
 _METHODS = ("validation", "evidence", "learn")
@@ -67,7 +67,7 @@ class RidgeRAPM(RAPM):
     True
     """
 
-    penalty: BySide | str | None = None
+    penalty: ByFacet | str | None = None
     _: KW_ONLY
     half_life: float | None = None
     window: int | None = None
@@ -85,7 +85,7 @@ class RidgeRAPM(RAPM):
                     f"got {self.penalty!r}."
                 )
         else:
-            penalty_sides(self.penalty, self.offense_defense)
+            fixed_penalties(self.penalty, self.offense_defense)
         if "penalty" in self.priors and not self.needs_draws:
             raise InputError(f'A prior on the penalty needs penalty="learn"; got {self.penalty!r}.')
         if self.half_life is not None:
@@ -99,11 +99,11 @@ class RidgeRAPM(RAPM):
 
     def for_refits(self, frozen: xr.DataTree, season: str) -> Self:
         """The season in progress is added to the window, and pushes no season out of it."""
-        begun = season in Result(frozen).labels
+        begun = season in read_result(frozen).labels
         return self if begun else replace(self, window=self.window and self.window + 1)
 
     @property
-    def _method(self) -> BySide | str | None:
+    def _method(self) -> ByFacet | str | None:
         return "learn" if self.penalty is None and "penalty" in self.priors else self.penalty
 
     def _checked(self, stints: Stints, draws: int) -> Stints:
@@ -116,35 +116,39 @@ class RidgeRAPM(RAPM):
     def _players_by_step(self, stints: Stints) -> list[int]:
         return [len(stints.player_ids)]
 
-    def _plan(self, stints: Stints, progressbar: bool) -> Plan:
-        draft, method = (
-            Draft.of(self, stints, over_time=False, half_life=self.half_life),
-            self._method,
+    def _scales(self, unit: float) -> list[Scale]:
+        method = self._method
+        fixed = None if isinstance(method, str) else fixed_penalties(method, self.offense_defense)
+        return facet_scales(
+            "penalty", facets_of(self.offense_defense), fixed, self._all_priors["penalty"]
         )
-        fixed = None if isinstance(method, str) else penalty_sides(method, self.offense_defense)
-        scales = side_scales("penalty", draft.sides, fixed, self._all_priors["penalty"])
-        model = draft.model(scales, lambda side: Variance(draft.key("penalty", side), -1))
-        learned = [scale.name for scale in model.learned]
-        chosen = "penalty" in learned and not self.needs_draws
-        validate = chosen and (
-            set(learned) == {"penalty"} if method is None else method == "validation"
+
+    def _lay_out(self, stints: Stints) -> StateSpace:
+        return self._with_chosen_penalty(stints)[0]
+
+    def _fit(
+        self, stints: Stints, solve: Engine, progressbar: bool, begun: Result | None
+    ) -> Result:
+        space, groups = self._with_chosen_penalty(stints)
+        return with_penalty(with_groups(solve(space, stints, ()), groups), space)
+
+    def _with_chosen_penalty(self, stints: Stints) -> tuple[StateSpace, Groups]:
+        """The state space with any penalty that is to be chosen fixed, and how it was chosen."""
+        model, _, context = specify_model(
+            self, stints, lambda facet: (facet_key("penalty", facet), -1, 1.0)
         )
-        period = Period.of(
-            model, stints, draft.records, draft.observation.mean_weight(stints), validate
+        learned, method = {scale.name for scale in model.learned}, self._method
+        is_chosen = "penalty" in learned and not self.needs_draws
+        validate = is_chosen and (
+            learned == {"penalty"} if method is None else method == "validation"
         )
-        space, mode = StateSpace.of(model, [period]), None
-        groups: dict[str, xr.Dataset] = {}
-        if chosen:
-            if validate:
-                mode, groups = by_validation(space) if method else by_default(space)
-            else:
-                mode = by_evidence(space, usual=not method)
-            space = space.fixing({key: mode[key] for key in penalty_keys(space)})
-        return Plan(
-            stints,
-            space,
-            "penalty",
-            mode,
-            groups=groups,
-            finish=lambda fit: with_penalty_findings(fit, space),
-        )
+        season = SeasonData.of(model, stints, context, model.mean_weight(stints), validate)
+        space = StateSpace.of(model, [season])
+        if not is_chosen:
+            return space, {}
+        if validate:
+            mode, groups = choose_by_validation(space) if method else choose_by_default(space)
+        else:
+            mode, groups = choose_by_evidence(space, usual=not method), {}
+        space = space.fixing({key: mode[key] for key in penalty_keys(space)})
+        return replace(space, mode=mode), groups

@@ -1,150 +1,172 @@
-"""The settings that every model takes, and what they must satisfy."""
+"""The settings that every model takes: their help, and the rules that they must satisfy."""
 
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import MISSING, dataclass, field, fields
-from typing import Any, ClassVar
+import inspect
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayesrapm.errors import InputError, require_choice, require_positive, require_type
-from bayesrapm.io.game_logs import GameLogs, read_box_scores
-from bayesrapm.io.tables import Source
+from bayesrapm.data.league import League
+from bayesrapm.data.stints import Stints
+from bayesrapm.errors import DataWarning, InputError, require_type, warn
 from bayesrapm.model.covariates import Covariate
-from bayesrapm.model.given import GivenValues
-from bayesrapm.model.priors import CONJUGATE_PRIORS, Prior, Priors, merge_priors
-from bayesrapm.model.targets import TARGETS, Target
+from bayesrapm.model.priors import Priors
+from bayesrapm.model.scales import ByFacet, by_facet
 from bayesrapm.model.terms.base import Term
-from bayesrapm.sampling.likelihoods import LIKELIHOODS, Likelihood
 
+_SHARED_PARAMETERS = """\
+offense_defense
+    Whether to rate offense and defense separately. The rating is then their sum, and higher is
+    better on both sides.
+terms
+    Further effects to estimate beside the players: `Effect`, `Pairs`, `Group`, or a `Term` of
+    your own.
+target
+    What players are rated on: "points", "luck_adjusted", "shooting", "turnovers", "rebounding",
+    "free_throws", or a `Target` of your own.
+covariates
+    Things other than the players that move a stint's margin: "possession_imbalance",
+    "running_lead", "back_to_back", the name of a numeric column, or a `Covariate`. By default
+    the random walk uses those of the first three that the data allow, and other models use none.
+player_covariates
+    What informs a player's prior mean: "age", "draft", "playing_time", or columns of the players
+    table. "recent_minutes", "recent_starts" and "games_missed" change game by game. Their effects
+    are learned from the stints, and those of age and draft start from what is usual. Ridge uses
+    none by default; give `()` for none in other models.
+entry_sd_by
+    Player covariates that widen or narrow the prior of a player's first season, such as ["draft"].
+box_scores
+    A file or frame of box scores. Game logs, with a row for each player and game, inform later
+    games. Totals by season and player_id inform the next season.
+prior_mean
+    Your own prior means for each player's first season, as a dict or Series by player_id. For
+    offense and defense, give a frame with those two columns; otherwise each side gets half.
+priors
+    Priors to use in place of those in `default_priors`, by name.
+scales
+    Values for scales that the model would otherwise learn, such as {"team_sd": 1} or
+    {"drift_sd[offense]": 0.8}. A scale is a number that says how much coefficients vary.
+likelihood
+    The distribution of a stint's outcome. Any but "normal" needs the PyMC engine: "student_t",
+    "poisson", "binomial" or a `Likelihood`.
+"""
+_PLACEHOLDER = "...\n    The settings that every model shares.\n"
 TABLES = {"box_scores", "prior_mean", "prior_variance"}
 # Names that a result already uses for something else.
-_TAKEN = {"offense", "defense", "career", "coefficients", "stints", "chain", "draw", "player"}
-_TAKEN |= {
-    "season",
-    "term",
-    "side",
-    "covariate",
-    "effect",
-    "entry",
-    "drift",
-    "prior",
-    "deviation",
+_TAKEN = {
+    "offense",
+    "defense",
+    "career",
+    "coefficients",
+    "stints",
+    "chain",
+    "draw",
+    "player",
     "form",
 }
+_TAKEN |= {"season", "term", "side", "covariate", "effect", "entry", "drift", "prior", "deviation"}
+# No season of any league is rated with a λ this large.
+ERASING = 100
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Settings:
-    """The fields of `RAPM`. Their help is in `shared_help`."""
+def with_shared_parameters[T: type](model: T) -> T:
+    """Put the shared settings in the place that the class's docstring keeps for them."""
+    if model.__doc__:  # python -OO strips it
+        model.__doc__ = inspect.cleandoc(model.__doc__).replace(_PLACEHOLDER, _SHARED_PARAMETERS)
+    return model
 
-    offense_defense: bool = False
-    terms: Sequence[Term] = ()
-    target: str | Target = "points"
-    covariates: Sequence[str | Covariate] | None = None
-    player_covariates: Sequence[str] | None = None
-    entry_sd_by: Sequence[str] = ()
-    box_scores: Source | GameLogs | None = None
-    prior_mean: GivenValues | None = None
-    priors: Priors = field(default_factory=dict)
-    scales: Mapping[str, float] = field(default_factory=dict)
-    likelihood: str | Likelihood = "normal"
 
-    default_priors: ClassVar[Priors] = CONJUGATE_PRIORS | {
-        **LIKELIHOODS["student_t"].priors,
-        "entry_ratio": Prior("LogNormal", mu=0, sigma=0.3),
-    }
+def check_terms(given: Any, priors: Priors) -> tuple[Term, ...]:
+    """One term or several, each with a name of its own."""
+    terms, taken = [], _TAKEN | set(priors)
+    for term in given if isinstance(given, list | tuple) else [given]:
+        require_type("Each of terms", term, Term, 'a term such as Effect("team")')
+        terms.append(term.checked())
+        if (name := terms[-1].name) in taken:
+            raise InputError(f"The name {name!r} is taken. Give that term another, with name=.")
+        taken.add(name)
+    return tuple(terms)
 
-    def __post_init__(self) -> None:
-        for each in fields(self):  # such as a result's own findings
-            if isinstance(value := getattr(self, each.name), np.ndarray | np.generic):
-                self._set(each.name, value.tolist())
-        if not isinstance(self.likelihood, Likelihood):
-            require_choice("likelihood", self.likelihood, ("normal", *LIKELIHOODS))
-        if not isinstance(self.target, Target):
-            require_choice("target", self.target, list(TARGETS))
-        if self._likelihood and self._likelihood.counts and not self.offense_defense:
-            raise InputError(
-                f"The {self._likelihood.name} likelihood is of each side's count, so it needs "
-                "offense_defense=True."
-            )
-        for key, value in self.scales.items():
-            require_positive(f"The scale {key}", value, or_zero=True)
-        self._all_priors  # noqa: B018 (refuses a bad one now)
-        self._set("terms", self._checked_terms())
-        for name in ("covariates", "player_covariates", "entry_sd_by", "drift_sd_by"):
-            if (listed := getattr(self, name, None)) is not None:
-                listed = (listed,) if isinstance(listed, str | Covariate) else tuple(listed)
-                if len({getattr(each, "name", each) for each in listed}) < len(listed):
-                    raise InputError(f"{name} must not repeat; got {list(listed)}.")
-                self._set(name, listed)
-        if self.box_scores is not None:
-            self._set("box_scores", read_box_scores(self.box_scores))
 
-    def __repr__(self) -> str:
-        defaults = self._defaults
-        changed = [f"{k}={v!r}" for k, v in self.settings.items() if v != defaults[k]]
-        return f"{type(self).__name__}({', '.join(changed)})"
+def check_list(name: str, given: Any) -> tuple[Any, ...]:
+    """One covariate or several, none of them twice."""
+    listed = (given,) if isinstance(given, str | Covariate) else tuple(given)
+    if len({getattr(each, "name", each) for each in listed}) < len(listed):
+        raise InputError(f"{name} must not repeat; got {list(listed)}.")
+    return listed
 
-    @property
-    def settings(self) -> dict[str, Any]:
-        """The constructor's arguments, with any table reduced to its size."""
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        tables = TABLES & set(values)
-        return values | {n: f"<{len(values[n])} rows>" for n in tables if values[n] is not None}
 
-    def require_same_settings(self, recorded: str) -> None:
-        """A setting that an earlier release did not record had its default."""
-        theirs = json.loads(json.dumps(self._defaults, default=repr)) | json.loads(recorded)
-        for name, value in json.loads(self._recorded).items():
-            if name not in TABLES and theirs[name] != value:
-                raise InputError(
-                    f"The result was fitted with {name}={theirs[name]!r}, unlike this model."
-                )
+def fixed_penalties(penalty: ByFacet | None, offense_defense: bool) -> np.ndarray | None:
+    """A penalty for each facet, if the setting gives any."""
+    if penalty is None:
+        return None
+    facets = 1 + offense_defense
+    return np.broadcast_to(
+        by_facet("penalty", penalty, facets, ", or the prior is improper"), facets
+    )
 
-    @property
-    def _defaults(self) -> dict[str, Any]:
-        return {each.name: {} if each.default is MISSING else each.default for each in fields(self)}
 
-    @property
-    def _recorded(self) -> str:
-        return json.dumps(self.settings, default=repr)
-
-    @property
-    def _totals(self) -> pd.DataFrame | None:
-        """The box scores, if they are season totals."""
-        return self.box_scores if isinstance(self.box_scores, pd.DataFrame) else None
-
-    @property
-    def _target(self) -> Target:
-        return self.target if isinstance(self.target, Target) else TARGETS[self.target]
-
-    @property
-    def _likelihood(self) -> Likelihood | None:
-        return (
-            self.likelihood
-            if isinstance(self.likelihood, Likelihood)
-            else LIKELIHOODS.get(self.likelihood)
+def warn_if_erasing(penalty: object, stints: Stints) -> None:
+    is_given = isinstance(penalty, Real | Iterable) and not isinstance(penalty, str)
+    if is_given and (largest := np.max(np.asarray(penalty, float))) > ERASING:
+        warn(
+            f"A penalty of {largest:g} shrinks every rating to nothing, since it is multiplied by "
+            f"the possessions. For {largest:g} on raw possessions, give "
+            f"{largest / stints.weight.sum():.3g}.",
+            DataWarning,
         )
 
-    @property
-    def _all_priors(self) -> Priors:
-        own = self.likelihood.priors if isinstance(self.likelihood, Likelihood) else {}
-        return merge_priors({**self.default_priors, **own}, self.priors)
 
-    def _checked_terms(self) -> tuple[Term, ...]:
-        terms, taken = [], _TAKEN | set(self._all_priors)
-        given: Any = self.terms
-        for term in given if isinstance(given, list | tuple) else [given]:
-            require_type("Each of terms", term, Term, 'a term such as Effect("team")')
-            terms.append(term.checked())
-            if terms[-1].name in taken:
+type GivenValues = pd.Series | pd.DataFrame | Mapping[int, float] | Mapping[str, float]
+
+
+def given_priors(
+    means: GivenValues | None, variances: GivenValues | None, facets: Sequence[str], stints: Stints
+) -> dict[str, pd.DataFrame]:
+    """For each side, `entry_mean` and `entry_variance` by player_id as text, if they are given."""
+    columns: dict[str, dict[str, pd.Series]] = {facet: {} for facet in facets}
+    if isinstance(means, pd.DataFrame) and not set(facets) <= set(means):
+        raise InputError(
+            f"prior_mean must be a Series, or a frame with columns {' and '.join(facets)}; "
+            f"got columns {list(means)}."
+        )
+    for facet, own in columns.items():
+        if isinstance(means, pd.DataFrame):
+            own["entry_mean"] = _numbers(means[facet], "prior_mean", stints)
+        elif means is not None:
+            own["entry_mean"] = _numbers(means, "prior_mean", stints) / len(facets)
+        if variances is not None:
+            values = _numbers(variances, "prior_variance", stints)
+            if (values <= 0).any():
                 raise InputError(
-                    f"The name {terms[-1].name!r} is taken. Give that term another, with name=."
+                    f"prior_variance must be positive; got {values.min()} for player "
+                    f"{values.idxmin()}."
                 )
-            taken.add(terms[-1].name)
-        return tuple(terms)
+            own["entry_variance"] = values / len(facets)
+    return {facet: pd.DataFrame(own) for facet, own in columns.items()}
 
-    def _set(self, name: str, value: object) -> None:
-        object.__setattr__(self, name, value)
+
+def _numbers(given: GivenValues, name: str, stints: Stints) -> pd.Series:
+    if not isinstance(given, pd.Series | Mapping):
+        raise InputError(
+            f"{name} must be a Series or dict by player_id; got {type(given).__name__}."
+        )
+    series = pd.Series(given)
+    codes, labels = pd.factorize(series.index.astype(str))
+    ids = League(stints).player_labels(labels)[codes]
+    values = pd.to_numeric(series, errors="coerce").astype(float).set_axis(ids)
+    if not np.isfinite(values).all():
+        row = np.argmin(np.isfinite(values))
+        raise InputError(
+            f"{name} must hold numbers; got {series.iloc[row]} for player {series.index[row]}."
+        )
+    if values.index.has_duplicates:
+        raise InputError(f"{name} gives player {values.index[values.index.duplicated()][0]} twice.")
+    if not values.index.isin(stints.player_ids.astype(str)).any():
+        raise InputError(
+            f"{name} must be indexed by player_id, and none of its ids is in the stints, "
+            f"whose ids look like {stints.player_ids[0]}."
+        )
+    return values

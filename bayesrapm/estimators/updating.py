@@ -11,13 +11,12 @@ from bayesrapm.data.corrections import Revision, revise
 from bayesrapm.data.league import TeamNames
 from bayesrapm.data.per_stint import RowChoice
 from bayesrapm.data.stints import Stints, require_stints
+from bayesrapm.datasets import as_dataset, as_frame
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.io.by_season import aligned
 from bayesrapm.io.game_logs import GameLogs
 from bayesrapm.model.model import Model
-from bayesrapm.model.terms.form import Form
 from bayesrapm.results.result import Result
-from bayesrapm.results.tables import as_dataset, as_frame, row_choices, unpack_stints
 from bayesrapm.version import __version__
 
 type BoxScores = GameLogs | pd.DataFrame | None
@@ -39,9 +38,20 @@ class Update:
     box_dates: pd.Series
 
     @classmethod
-    def of(cls, result: Result, stints: Stints, box_scores: BoxScores, teams: TeamNames) -> Self:
+    def of(
+        cls,
+        result: Result,
+        choices: tuple[RowChoice, ...] | None,
+        stints: Stints,
+        box_scores: BoxScores,
+        teams: TeamNames,
+    ) -> Self:
+        """A result that recorded no `choices` of rows is taken to have the new stints' own."""
         require_stints(stints)
-        fitted = _fitted_stints(result, stints)
+        fitted = result.load_stints()
+        if choices is None:
+            weights = () if fitted.importance is None else (RowChoice("weight", ""),)
+            fitted = replace(fitted, choices=stints.choices or weights)
         revision = revise(fitted, stints, teams)
         if "running_lead" in result.model.covariates and revision.stints.lead is None:
             raise InputError(
@@ -74,7 +84,7 @@ class Update:
         """Whether all that this release made of the seasons before the result's latest holds."""
         result, revision = self.result, self.revision
         games, stints = result.stints.games, revision.stints
-        version = result.idata["constant_data"].attrs.get("inference_library_version")
+        version = result.groups["constant_data"].attrs.get("inference_library_version")
         if len(result.years) < 2 or version != __version__:
             return False
         earlier = games["year"] < result.years[-1]
@@ -87,15 +97,6 @@ class Update:
             and self.box_dates.notna().all()
             and (self.box_dates.empty or self.box_dates.min() > games["date"][earlier].max())
         )
-
-
-def _fitted_stints(result: Result, given: Stints) -> Stints:
-    """A result that recorded no filters or weights is taken to have those of the `given` stints."""
-    fitted = unpack_stints(result.idata, result.players)
-    if row_choices(result.idata) is not None:
-        return fitted
-    weights = () if fitted.importance is None else (RowChoice("weight", ""),)
-    return replace(fitted, choices=given.choices or weights)
 
 
 def box_score_groups(box_scores: BoxScores, stints: Stints) -> dict[str, xr.Dataset]:
@@ -114,7 +115,7 @@ def _revised_box_scores(
     result: Result, revision: Revision, given: BoxScores
 ) -> tuple[BoxScores, pd.Series]:
     logs, stints = _saved_logs(result), revision.stints
-    has_totals = any(name.startswith("box ") for name in result.model.forward.traits.names)
+    has_totals = any(trait.name.startswith("box ") for trait in result.model.forward.traits)
     if (logs is not None, has_totals) != (
         isinstance(given, GameLogs),
         isinstance(given, pd.DataFrame),
@@ -137,7 +138,7 @@ def _revised_box_scores(
 
 
 def _saved_logs(result: Result) -> GameLogs | None:
-    play = next((term.play for term in result.model.terms if isinstance(term, Form)), None)
+    play = result.load_play() if result.load_play else None
     if not (play and (logs := play.logs)):
         return None
     table = pd.DataFrame(logs.counts, columns=logs.names, dtype=float).assign(
@@ -146,15 +147,15 @@ def _saved_logs(result: Result) -> GameLogs | None:
         date=logs.day.astype("datetime64[D]").astype("datetime64[s]"),
         minutes=logs.minutes,
     )
-    if WAITING_LOGS in result.idata.children:
-        table = pd.concat([table, as_frame(result.idata.children[WAITING_LOGS])], ignore_index=True)
+    if WAITING_LOGS in result.groups:
+        table = pd.concat([table, as_frame(result.groups, WAITING_LOGS)], ignore_index=True)
     return GameLogs(table, list(logs.names))
 
 
 def _revised_totals(result: Result, given: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
     """Totals have no dates, so each changed row's is missing."""
-    if TOTALS in result.idata.children:
-        saved = as_frame(result.idata.children[TOTALS]).set_index(["season", "player_id"])
+    if TOTALS in result.groups:
+        saved = as_frame(result.groups, TOTALS).set_index(["season", "player_id"])
     else:
         saved, seasons = given[:0], given.index.unique("season")
         for label, year in zip(result.labels[:-1], result.years, strict=False):

@@ -12,18 +12,17 @@ from bayesrapm.data.games import TEAMS
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_persistence, require_positive
 from bayesrapm.estimators.base import RAPM
-from bayesrapm.estimators.draft import Draft
-from bayesrapm.estimators.penalties import penalty_sides
-from bayesrapm.estimators.plan import Plan
-from bayesrapm.estimators.shared_help import with_shared_parameters
-from bayesrapm.model.covariates import Covariate, available
+from bayesrapm.estimators.settings import fixed_penalties, with_shared_parameters
+from bayesrapm.estimators.specify import specify_model
+from bayesrapm.model.covariates import Covariate, available_covariates
+from bayesrapm.model.forward import facets_of
 from bayesrapm.model.priors import Prior, PriorLike, Priors, parameters_of
 from bayesrapm.model.recent_play import FORM_COVARIATES
-from bayesrapm.model.scales import BySide, Scale, as_sides, side_scales
-from bayesrapm.model.state_space import Period, StateSpace
-from bayesrapm.model.terms.standard import HOME, Variance
+from bayesrapm.model.scales import ByFacet, Scale, by_facet, facet_key, facet_scales
+from bayesrapm.model.state_space import SeasonData, StateSpace
+from bayesrapm.model.terms.context import HOME
 from bayesrapm.model.transition import PERSISTENCE
-from bayesrapm.results.result import Result
+from bayesrapm.results.format_2 import read_result
 
 _SDS = ("entry_sd", "drift_sd")
 
@@ -66,10 +65,10 @@ class RandomWalkRAPM(RAPM):
     True
     """
 
-    entry_sd: BySide | None = None
-    drift_sd: BySide | None = None
+    entry_sd: ByFacet | None = None
+    drift_sd: ByFacet | None = None
     persistence: float | None = None
-    penalty: BySide | None = None
+    penalty: ByFacet | None = None
     home_drift_sd: float = 0.25
     drift_sd_by: Sequence[str] = ()
 
@@ -84,7 +83,7 @@ class RandomWalkRAPM(RAPM):
         super().__post_init__()
         require_positive("home_drift_sd", self.home_drift_sd, or_zero=True)
         require_persistence(self.persistence)
-        penalty_sides(self.penalty, self.offense_defense)
+        fixed_penalties(self.penalty, self.offense_defense)
         if self.penalty is not None and self.entry_sd is not None:
             raise InputError("penalty and entry_sd set the same scale; give one of them.")
         for name in _SDS:
@@ -95,45 +94,52 @@ class RandomWalkRAPM(RAPM):
 
     def for_refits(self, frozen: xr.DataTree, season: str) -> Self:
         """The scales stay as the earlier seasons left them."""
-        scales = Result(frozen).structure["scales"]
-        return replace(self, penalty=None, scales=scales)
+        return replace(self, penalty=None, scales=read_result(frozen).scales)
+
+    @property
+    def can_replay_days(self) -> bool:
+        return self.penalty is None and not self.why_not_exact
 
     def _fixed_sd(self, name: str) -> np.ndarray | None:
-        sides, given = 1 + self.offense_defense, getattr(self, name)
+        facets, given = 1 + self.offense_defense, getattr(self, name)
         if given is None:
             return None
-        values = as_sides(name, given, sides, zero=name == "drift_sd")
-        return np.broadcast_to(values, sides) * np.sqrt(len(values) / sides)
+        values = by_facet(name, given, facets, zero=name == "drift_sd")
+        return np.broadcast_to(values, facets) * np.sqrt(len(values) / facets)
 
-    def _scales(self, draft: Draft) -> list[Scale]:
+    def _scales(self, unit: float) -> list[Scale]:
         """Defaults are stated in points, so they move with the target's unit."""
-        priors, unit = self._all_priors, draft.observation.measure.unit
+        priors, facets = self._all_priors, facets_of(self.offense_defense)
         scales = []
         for name in _SDS:
             normal = parameters_of(priors[name], "LogNormal", mu=0, sigma=1)
             if normal and name not in self.priors:
                 priors[name] = Prior("LogNormal", mu=normal[0] + math.log(unit), sigma=normal[1])
-            scales += side_scales(name, draft.sides, self._fixed_sd(name), priors[name])
+            scales += facet_scales(name, facets, self._fixed_sd(name), priors[name])
         scales.append(Scale(PERSISTENCE, self.persistence, cast(PriorLike, priors[PERSISTENCE])))
         return [*scales, Scale(f"{HOME}_drift_sd", unit * self.home_drift_sd)]
 
-    def _plan(self, stints: Stints, progressbar: bool) -> Plan:
+    def _lay_out(self, stints: Stints) -> StateSpace:
         dated = stints.has_games and {"date", *TEAMS} <= set(stints.games)
-        draft = Draft.of(self, stints, over_time=True, form=FORM_COVARIATES if dated else ())
         # The score and spare possessions are of points, and say little of other counts.
-        usual = [n for n in available(stints) if self._target.is_points or not Covariate(n).outcome]
-        model = draft.model(
-            self._scales(draft),
-            entry=lambda side: Variance(draft.key("entry_sd", side), 2),
-            drift=lambda side: Variance(draft.key("drift_sd", side), 2),
-            covariates=usual,
-            context=("drift", "constant"),
+        usual = [
+            n
+            for n in available_covariates(stints)
+            if self._target.is_points or not Covariate(n).outcome
+        ]
+        model, parts, context = specify_model(
+            self,
+            stints,
+            entry=lambda facet: (facet_key("entry_sd", facet), 2, 1.0),
+            drift=lambda facet: (facet_key("drift_sd", facet), 2, 1.0),
+            usual_covariates=usual,
+            usual_form=FORM_COVARIATES if dated else (),
         )
-        mean_weight = draft.observation.mean_weight(draft.seasons[0] if model.causal else stints)
-        periods = [Period.of(model, season, draft.records, mean_weight) for season in draft.seasons]
-        space = StateSpace.of(model, periods)
-        if (penalty := penalty_sides(self.penalty, self.offense_defense)) is not None:
-            sds = space.noise / np.sqrt(penalty * sum(p.statistics.exposure for p in periods))
-            keys = [draft.key("entry_sd", side) for side in draft.sides]
-            space = space.fixing(dict(zip(keys, sds.tolist(), strict=True)))
-        return Plan(stints, space)
+        mean_weight = model.mean_weight(parts[0] if model.sequential else stints)
+        seasons = [SeasonData.of(model, part, context, mean_weight) for part in parts]
+        space = StateSpace.of(model, seasons)
+        if (penalty := fixed_penalties(self.penalty, self.offense_defense)) is None:
+            return space
+        sds = space.noise / np.sqrt(penalty * sum(each.statistics.exposure for each in seasons))
+        keys = [facet_key("entry_sd", facet) for facet in model.facets]
+        return space.fixing(dict(zip(keys, sds.tolist(), strict=True)))

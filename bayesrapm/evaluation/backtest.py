@@ -25,7 +25,7 @@ from bayesrapm.forecasting.minutes import Outlook
 from bayesrapm.forecasting.resolve import Resolver
 from bayesrapm.io.tables import ArrowFrame, Source
 from bayesrapm.model.covariates import Covariate
-from bayesrapm.model.targets import POINTS, Measure
+from bayesrapm.model.targets import POINTS, Target
 
 # The share of a lone season that is forecast.
 USUAL_TEST = 0.3
@@ -132,12 +132,12 @@ def backtest(
         )
     games = stints.games.assign(season=stints.games.get("season", ""))
     chosen = _targets(stints, seasons, test)
-    measure = _shared_measure(entrants, stints.take_games(np.arange(len(games)) < chosen.argmax()))
-    if rosters is not None and not measure.target.is_points:
-        raise InputError(f"Forecasts from rosters are of points, and not of {measure.target.name}.")
+    target = _shared_target(entrants, stints.take_games(np.arange(len(games)) < chosen.argmax()))
+    if rosters is not None and not target.is_points:
+        raise InputError(f"Forecasts from rosters are of points, and not of {target.name}.")
 
     targets = _without_outcomes(stints.take_games(chosen), entrants)
-    trials = _trials(stints, chosen, targets, every, rosters, teams, measure)
+    trials = _trials(stints, chosen, targets, every, rosters, teams, target)
     jobs = list(itertools.product(entrants, trials))
     options = {"random_seed": random_seed, "progressbar": False} | options
     tables = Parallel(n_jobs, return_as="generator")(
@@ -182,12 +182,10 @@ def _targets(
     return chosen
 
 
-def _shared_measure(entrants: Mapping[str, Entrant], earlier: Stints) -> Measure:
+def _shared_target(entrants: Mapping[str, Entrant], earlier: Stints) -> Target:
     """What is forecast: the margin in points, or in the one other target of every entrant."""
     targets = {
-        name: model._target
-        if isinstance(model, RAPM) and not model._target.is_points
-        else POINTS.target
+        name: model._target if isinstance(model, RAPM) and not model._target.is_points else POINTS
         for name, model in entrants.items()
         if model
     }
@@ -198,7 +196,7 @@ def _shared_measure(entrants: Mapping[str, Entrant], earlier: Stints) -> Measure
                 f"{first} forecasts {target.name} and {name} {other.name}. Backtest each target "
                 "apart."
             )
-    return Measure.of(target, earlier)
+    return target.measured(earlier)
 
 
 def _without_outcomes(targets: Stints, entrants: Mapping[str, Entrant]) -> Stints:
@@ -224,7 +222,7 @@ def _trials(
     every: int | None,
     rosters: Source | None,
     teams: TeamNames,
-    measure: Measure,
+    target: Target,
 ) -> Iterator[Trial]:
     """The chosen games, which are the `targets`, a season at a time."""
     games = np.flatnonzero(chosen)
@@ -240,7 +238,7 @@ def _trials(
         else _before_the_game(stints, targets, rosters, teams, known)
     )
     for own in season == np.unique(season)[:, None]:
-        yield Trial(stints, games[own], shown.take_games(own), known[own], every, measure)
+        yield Trial(stints, games[own], shown.take_games(own), known[own], every, target)
 
 
 def _before_the_game(

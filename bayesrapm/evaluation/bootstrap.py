@@ -10,9 +10,9 @@ from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.errors import InputError, progress, require_type
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.exact.resample import refits
+from bayesrapm.exact.refits import resampled_means
 from bayesrapm.limits import require_values
-from bayesrapm.results.result import Result
+from bayesrapm.results.format_2 import read_result
 
 
 def bootstrap(
@@ -69,22 +69,25 @@ def bootstrap(
         raise InputError(f"resamples must be at least 2, and a whole number; got {resamples!r}.")
     if model.why_not_exact or model.needs_draws:
         raise InputError("bootstrap needs a conjugate model with a fixed or selected penalty.")
-    result = Result(model.fit(stints, draws=0, random_seed=random_seed, progressbar=progressbar))
+    result = read_result(
+        model.fit(stints, draws=0, random_seed=random_seed, progressbar=progressbar)
+    )
     number = result.number(None)
-    season, (fitted, rows) = result.season(number), result.training(number)
-    assert season.posterior
+    season, exact = result.season_data(number), result.seasons[number].closed_form
+    fitted, rows = season.stints, season.rows()
+    assert exact
     require_values(
-        len(season.mean) + len(fitted.games),
+        len(season.index) + len(fitted.games),
         resamples,
         "ratings and games. Ask for fewer resamples",
         bytes_each=16,
     )
     counts = game_counts(fitted.games, resamples, np.random.default_rng(random_seed))
     with one_thread_pool():
-        estimates = refits(rows, fitted.game[rows.stint], season.posterior, counts)
+        estimates = resampled_means(rows, fitted.game[rows.stint], exact, counts)
         draws = np.array(list(progress(estimates, "Resampling", progressbar, total=resamples)))
-    rating = result.model.ratings(draws, season.index, season.records)["rating"]
-    roster = season.records.latest_roster
+    rating = result.model.rating_draws(draws, season.index, season.context)["rating"]
+    roster = season.context.latest_roster
 
     posterior = season_table(result, number, ci_prob)
     resampled = pd.DataFrame(summarise_draws(rating, ci_prob), roster.index)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesrapm.analysis.predict import observed, predictive
+from bayesrapm.analysis.predict import predictive
 from bayesrapm.data.stints import Stints
+from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import Result
 
 LEVELS = (0.5, 0.8, 0.9, 0.95)
@@ -46,24 +47,19 @@ def coverage(
     >>> print(0.85 < table.loc[0.9, "coverage"] < 0.95)
     True
     """
-    return coverage_table(Result(idata), stints, by, np.atleast_1d(levels).tolist())
+    return coverage_table(read_result(idata), stints, by, np.atleast_1d(levels).tolist())
 
 
 def coverage_table(
     result: Result, stints: Stints, by: str, levels: Sequence[float] = LEVELS
 ) -> pd.DataFrame:
     distribution = predictive(result, stints, by)
-    actual = observed(stints, by, result.model.observation.measure)
+    actual = result.model.target.outcomes(stints, by)
     weight = stints.game_weight if by == "game" else stints.weight
     rows = []
     for level in levels:
         ends = distribution.interval(level)
         inside = (ends["lower"] <= actual) & (actual <= ends["upper"])
-        rows.append(
-            [
-                inside.mean(),
-                np.average(inside, weights=weight),
-                np.mean(ends["upper"] - ends["lower"]),
-            ]
-        )
+        width = np.mean(ends["upper"] - ends["lower"])
+        rows.append([inside.mean(), np.average(inside, weights=weight), width])
     return pd.DataFrame(rows, pd.Index(levels, name="level"), ["coverage", "weighted", "width"])

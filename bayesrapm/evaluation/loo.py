@@ -10,11 +10,11 @@ from arviz_stats import ELPDData, ELPDDataLOO
 from arviz_stats import compare as compare_by_position
 from arviz_stats.base import array_stats
 
-from bayesrapm.analysis.pointwise import Observations
+from bayesrapm.analysis.pointwise import TrainingUnits
 from bayesrapm.errors import InputError, SamplingWarning, progress, require_type, warn
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.exact.loo import log_predictive
-from bayesrapm.results.result import Result
+from bayesrapm.exact.refits import log_predictive
+from bayesrapm.results.format_2 import read_result
 
 
 def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> ELPDData:
@@ -46,12 +46,12 @@ def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> EL
     >>> sensible.n_data_points, sensible.elpd > loose.elpd
     (60, True)
     """
-    result = Result(idata)
-    observations = Observations(result, by)
+    result = read_result(idata)
+    observations = TrainingUnits(result, by)
     seasons = observations.seasons
     if any(len(season.units) == 1 for season in seasons):
         raise InputError(f"Leaving a {by} out needs at least two {by}s in each season.")
-    posteriors = [each for n in range(len(seasons)) if (each := result.closed_form(n))]
+    posteriors = [season.closed_form for season in result.seasons if season.closed_form]
     ids, pareto_k, draws = observations.ids, None, 0
     with one_thread_pool():
         if len(posteriors) == len(seasons):
@@ -60,7 +60,7 @@ def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> EL
             penalty = kept - left_out
         else:
             left_out, pareto_k, penalty = _importance_sampled(observations, len(ids), progressbar)
-            draws = len(result.flat("sigma"))
+            draws = len(result.variable("sigma"))
     coords = {
         by: ids,
         "margin": (by, observations.margins),
@@ -89,7 +89,7 @@ def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> EL
     )
 
 
-def _importance_sampled(observations: Observations, total: int, progressbar: bool) -> np.ndarray:
+def _importance_sampled(observations: TrainingUnits, total: int, progressbar: bool) -> np.ndarray:
     """Rows of pointwise elpd, Pareto k and effective parameters."""
     batches, by = [], observations.by
     with progress(None, "Importance sampling", progressbar, total=total, unit=f" {by}s") as bar:

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.analysis.marginals import StudentT
-from bayesrapm.analysis.predict import observed
 from bayesrapm.data.games import start_year
 from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.stints import Stints
@@ -17,6 +16,7 @@ from bayesrapm.io.rosters import is_by_game, margins_by_game, read_game_forecast
 from bayesrapm.io.tables import Source, named_errors, source_name
 from bayesrapm.model.index import locate, pick
 from bayesrapm.model.seasons import each_season, last_season
+from bayesrapm.model.targets import POINTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class OutsideRatings:
     def forecast(self, train: Stints, test: Stints) -> StudentT:
         ratings = _with_years(aligned(self._ratings, train, "The outside ratings"))
         features = np.vstack([self._features(ratings, season) for season in each_season(train)])
-        target, margin = self._features(ratings, test), observed(train, "game")
+        target, margin = self._features(ratings, test), POINTS.outcomes(train)
         if not target[:, 0].any():
             raise InputError(
                 f"The outside ratings have none from before {last_season(test)[0]} for any of its "

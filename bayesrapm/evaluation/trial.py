@@ -1,5 +1,6 @@
 """The games of one season that a backtest forecasts, and each entrant's forecasts of them."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,13 +11,18 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.analysis.marginals import StudentT
-from bayesrapm.analysis.predict import observed, predictive
+from bayesrapm.analysis.predict import predictive
+from bayesrapm.data.fading import day_numbers
 from bayesrapm.data.stints import Stints
 from bayesrapm.estimators.base import RAPM
-from bayesrapm.evaluation.daily import daily_forecasts
 from bayesrapm.evaluation.outside import OutsideForecasts, OutsideRatings, home_forecast
-from bayesrapm.model.targets import Measure
-from bayesrapm.results.result import Result
+from bayesrapm.exact.daily import earlier_seasons, first_morning, mornings
+from bayesrapm.exact.game_noise import filtered_misses, fitted_misses, game_noise
+from bayesrapm.exact.linalg import one_thread_pool
+from bayesrapm.exact.tuning import most_probable
+from bayesrapm.model.state_space import StateSpace
+from bayesrapm.model.targets import Target
+from bayesrapm.results.format_2 import read_result
 
 type Fitter = Callable[[Stints], xr.DataTree]
 # None is home advantage alone.
@@ -36,7 +42,7 @@ class Trial:
     shown: Stints
     known: np.ndarray
     every: int | None
-    measure: Measure
+    target: Target
 
     @property
     def season(self) -> str:
@@ -45,14 +51,12 @@ class Trial:
     @cached_property
     def margin(self) -> np.ndarray:
         """Of every game of `stints`."""
-        return observed(self.stints, "game", self.measure)
+        return self.target.outcomes(self.stints)
 
     def table(self, entrant: Entrant, ci_prob: float, options: dict[str, Any]) -> pd.DataFrame:
         """An entrant's forecasts beside what happened. A game that it does not cover has NaN."""
         parts = list(self._forecasts(entrant, options))
-        forecast = StudentT(
-            *np.hstack([np.broadcast_arrays(part.mean, part.variance, part.df) for part in parts])
-        )
+        forecast = StudentT(*np.hstack([np.broadcast_arrays(*part) for part in parts]))
         margin = self.margin[self.games]
         return pd.DataFrame({"season": self.season}, self.shown.games.index).assign(
             margin=margin,
@@ -80,14 +84,13 @@ class Trial:
     def _refits(self, model: RAPM, options: dict[str, Any]) -> Iterator[StudentT]:
         if self.season and self.stints.games["season"].iloc[self.games[0] - 1] == self.season:
             model = model.withholding(self.season)
-        if self.every == 1 and (
-            daily := daily_forecasts(model, self.stints, self.games, self.shown, options)
-        ):
+        engine = options.get("engine", "pymc" if model.why_not_exact else "exact")
+        is_daily = self.every == 1 and engine == "exact"
+        if is_daily and (daily := daily_forecasts(model, self.stints, self.games, self.shown)):
             yield daily
             return
+        draws = 1000 if engine != "exact" or model.needs_draws else 0
         for number, (train, test) in enumerate(self._periods()):
-            engine = options.get("engine", "pymc" if model.why_not_exact else "exact")
-            draws = 1000 * (engine != "exact" or model.needs_draws)
             idata = model.fit(train, **{"engine": engine, "draws": draws} | options)
             yield _forecast(idata, test)
             if self.every and not number:
@@ -101,4 +104,55 @@ class Trial:
 
 
 def _forecast(idata: xr.DataTree, test: Stints) -> StudentT:
-    return predictive(Result(idata), test, "game", trusted=True)
+    return predictive(read_result(idata), test, "game", trusted=True)
+
+
+def daily_forecasts(
+    model: RAPM, stints: Stints, games: np.ndarray, test: Stints
+) -> StudentT | None:
+    """What a fit on each morning would forecast of `test`, the blind stints of a season's `games`.
+
+    It takes one pass, with the scales learned from the seasons before. This gives None if anything
+    in the model depends on later games, so that it must be refitted instead.
+    """
+    known = stints.take_games(np.arange(len(stints.games)) <= games[-1])
+    if not (known.seasons and model.can_replay_days):
+        return None
+    if (known.games["season"] == known.seasons[-1]).sum() != len(games):
+        return None
+    with one_thread_pool():
+        space = model.withholding(known.seasons[-1]).state_space(known)
+        season = space.seasons[-1]
+        checks = itertools.product(space.model.terms, (season.stints, test))
+        if space.model.sequential and all(t.is_sequential(s, season.context) for t, s in checks):
+            return _replay_days(space, test)
+    return None
+
+
+def _replay_days(whole: StateSpace, test: Stints) -> StudentT:
+    model, season = whole.model, whole.seasons[-1]
+    scales = most_probable(StateSpace.of(model, whole.seasons[:-1]))
+    space = StateSpace.of(
+        model, whole.seasons, kept=model.margins(test, season.context).index.labels
+    )
+    earlier = earlier_seasons(space, scales)
+    first, misses = first_morning(space, scales, earlier), filtered_misses(space, earlier)
+    ahead, played = (
+        model.margins(s, season.context, index=first.index) for s in (test, season.stints)
+    )
+    outcomes = model.target.outcomes(season.stints)
+
+    days, starts = np.unique(day_numbers(test.games["date"]), return_index=True)
+    bounds = itertools.pairwise([*starts, len(test.games)])
+    replay = mornings(season, season.rows(), first, space.noise, days)
+    mean, variance, df = np.empty((3, len(test.games)))
+    for morning, (start, end) in zip(replay, bounds, strict=True):
+        so_far = (
+            [fitted_misses(played.take(slice(start)), outcomes[:start], morning)] if start else []
+        )
+        noise, df[start:end] = game_noise([*misses, *so_far], model, morning, season.mean_weight)
+        tonight = ahead.take(slice(start, end))
+        matrix = tonight.matrix(morning.mean)
+        mean[start:end] = matrix @ morning.mean
+        variance[start:end] = morning.variances(matrix) + noise * tonight.exposure
+    return StudentT(mean, variance, df)

@@ -1,274 +1,224 @@
-"""The Gaussian update, and the filter that repeats it over seasons. Covariances are over σ²."""
+"""The Kalman filter over seasons, and the smoother that goes back. Covariances are over σ².
 
-from collections.abc import Iterator, Mapping
+Each step carries the belief to the next season, and conditions it on that season's statistics:
+
+    m⁻ = T m + c        P⁻ = T P T' + diag(v)
+    A = (P⁻)⁻¹ + Z'WZ   m = m⁻ + A⁻¹ Z'W(y − Z m⁻)
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
+from bayesrapm.errors import InputError
 from bayesrapm.exact import linalg
-from bayesrapm.exact.gaussian import (
-    Posterior,
-    column_squares,
-    log_evidence,
-    noise_scale,
-    normal_rows,
-)
+from bayesrapm.exact.gaussian import DenseGaussian, normal_rows
+from bayesrapm.model.index import CoefficientIndex
+from bayesrapm.model.observation import as_dense
 from bayesrapm.model.state_space import StateSpace, Step
-from bayesrapm.model.transition import PERSISTENCE, Values
+from bayesrapm.model.transition import Values
 
 
 @dataclass(frozen=True)
-class StepPrior:
-    """A step's prior, given the seasons before: x = transition x_before + offset + N(0, variance).
+class FilterStep:
+    """A step's prior given the seasons before it, and its `posterior` given its own too.
 
-    Where a prior is flat, its `variance` is a stand-in and its precision is zero. An opening step's
-    `precision` is sparse.
+    `matrix` is T. Where a prior is flat, its `variance` is a stand-in and its precision is zero. An
+    opening step's `prior_precision` is sparse. `log_volume` is log |(P⁻)⁻¹| − log |A| + Σ log w̃.
     """
 
-    transition: sparse.csr_array
-    variance: np.ndarray
-    mean: np.ndarray
-    precision: np.ndarray | sparse.coo_array
-    log_determinant: float
-
-    @property
-    def dense_precision(self) -> np.ndarray:
-        return (
-            self.precision if isinstance(self.precision, np.ndarray) else self.precision.toarray()
-        )
-
-
-@dataclass(frozen=True)
-class Belief:
-    """A step's coefficients given the seasons up to it, and their `prior` before it."""
-
     step: Step
-    prior: StepPrior
-    mean: np.ndarray
-    precision_cholesky: np.ndarray
-
-    @cached_property
-    def covariance(self) -> np.ndarray:
-        return linalg.inverse(self.precision_cholesky)
-
-
-@dataclass(frozen=True)
-class Filtered:
-    """The filter run over every step, with the noise that it found."""
-
-    beliefs: list[Belief]
-    scale: float
-    df: float
-    log_evidence: float
-
-    @cached_property
-    def latest(self) -> Posterior:
-        last = self.beliefs[-1]
-        return Posterior(last.mean, last.precision_cholesky, self.scale, self.df)
-
-    def posterior(self, number: int) -> Posterior:
-        """A step's coefficients given the seasons up to it, with the noise of them all."""
-        if (belief := self.beliefs[number]) is self.beliefs[-1]:
-            return self.latest
-        return Posterior(
-            belief.mean, belief.precision_cholesky, self.scale, self.df, belief.covariance
-        )
+    matrix: sparse.csr_array
+    variance: np.ndarray
+    prior_mean: np.ndarray
+    prior_precision: Any
+    posterior: DenseGaussian
+    log_volume: float
 
 
-def advance(before: Belief | None, step: Step, variance: np.ndarray, scales: Values) -> StepPrior:
-    """m⁻ = T m + c and P⁻ = T P T' + diag(v). With no season before, (P⁻)⁻¹ = M' diag(1/v) M."""
-    flat, offset = np.isinf(variance), step.motion.offset
-    variance = np.where(flat, 1, variance)
-    if before is None:
-        places, mean = np.arange(len(offset)), offset
-        precision = sparse.coo_array((~flat / variance, (places, places)))
-        if step.motion.features.size:
-            mixing = step.to_innovations
-            precision = (mixing.T @ precision @ mixing).tocoo()
-            mean = step.from_innovations @ offset
-        nothing = sparse.csr_array((len(offset), 0))
-        return StepPrior(nothing, variance, mean, precision, np.log(variance).sum())
-    transition = step.transition(scales)
-    spread = linalg.sandwich(transition, before.covariance)
-    spread.flat[:: len(spread) + 1] += variance
-    factor = linalg.cholesky(spread, overwrite=True)
-    precision = linalg.inverse(factor)
-    precision[flat, flat] = 0
-    mean = transition @ before.mean + offset
-    return StepPrior(transition, variance, mean, precision, linalg.log_determinant(factor))
-
-
-def condition(prior: StepPrior, step: Step) -> tuple[Belief, float]:
-    """A = (P⁻)⁻¹ + Z'WZ and m = m⁻ + A⁻¹ Z'W(y − Z m⁻). Also gives what the step adds to Q."""
-    size, squares = len(prior.mean), 0.0
-    precision, score = np.zeros((size, size)), np.zeros(size)
-    if step.statistics:
-        seen = slice(len(step.statistics.moment))
-        surprise = step.statistics.about(prior.mean[seen])
-        surprise.copy_gram(precision[seen, seen])
-        score[seen], squares = surprise.moment, surprise.squares
-    if isinstance(prior.precision, np.ndarray):
-        precision += prior.precision
-    else:
-        precision[prior.precision.coords] += prior.precision.data
-    factor = linalg.cholesky(precision, overwrite=True)
-    shift = linalg.solve(factor, score)
-    return Belief(step, prior, prior.mean + shift, factor), squares - shift @ score
+type Filtered = Sequence[FilterStep]
 
 
 def run_filter(space: StateSpace, scales: Values) -> Filtered:
-    """Each flat coefficient costs a degree of freedom."""
-    beliefs: list[Belief] = []
-    residual = total = df = log_volume = 0.0
+    """Every step's posterior given the seasons up to it, each with the noise of them all."""
+    filtered: list[FilterStep] = []
     for step in space.steps:
-        variance = step.motion.variance(scales) / space.noise**2
-        prior = advance(beliefs[-1] if beliefs else None, step, variance, scales)
-        belief, squares = condition(prior, step)
-        beliefs.append(belief)
-        residual, df = residual + squares, df - np.isinf(variance).sum()
-        log_volume -= prior.log_determinant + linalg.log_determinant(belief.precision_cholesky)
-        if seen := step.statistics:
-            total, df, log_volume = (
-                total + seen.squares,
-                df + seen.count,
-                log_volume + seen.log_weight,
-            )
-    scale = noise_scale(residual, df, total)
-    return Filtered(beliefs, scale, float(df), log_evidence(scale, df, log_volume))
+        before = filtered[-1].posterior if filtered else None
+        filtered.append(
+            filter_step(before, step, step.transition.variance(scales) / space.noise**2, scales)
+        )
+    last = filtered[-1].posterior
+    if last.df <= 2:
+        raise InputError("Too few stints to estimate the noise: at least four are needed.")
+    total = sum(step.statistics.squares for step in space.steps if step.statistics)
+    if last.squares <= 1e-13 * total or total == 0:
+        raise InputError(
+            "Every stint has the same margin, so there is nothing to estimate. "
+            "Check the points columns."
+        )
+    for each in filtered:
+        each.posterior.squares, each.posterior.df = last.squares, last.df
+    return filtered
 
 
-# MERGED: Every season given them all: posteriors, joint draws, and the evidence's gradient.
-@dataclass(frozen=True)
-class Smoothed:
-    """One season given them all. In terms of its prior, mean = m⁻ + P⁻ `pull` and
-    covariance = P⁻ − P⁻ `information` P⁻; these two also give the evidence its gradient."""
+def filter_step(
+    before: DenseGaussian | None, step: Step, variance: np.ndarray, scales: Values
+) -> FilterStep:
+    """Carry a belief through a step, and condition it. A flat prior costs a degree of freedom."""
+    flat, offset = np.isinf(variance), step.transition.offset
+    variance = np.where(flat, 1, variance)
+    if before is None:  # then (P⁻)⁻¹ = M' diag(1/v) M
+        places = np.arange(len(offset))
+        matrix, mean = sparse.csr_array((len(offset), 0)), offset
+        precision = sparse.coo_array((~flat / variance, (places, places)))
+        if step.transition.features.size:
+            precision = (step.to_innovations.T @ precision @ step.to_innovations).tocoo()
+            mean = step.from_innovations @ offset
+        log_volume = -np.log(variance).sum()
+    else:
+        before.known_inverse = _double_inverse(before)
+        matrix = step.matrix(scales)
+        spread = linalg.sandwich(matrix, before.inverse)
+        spread.flat[:: len(spread) + 1] += variance
+        factor = linalg.cholesky(spread, overwrite=True)
+        mean, precision = matrix @ before.mean + offset, linalg.inverse(factor)
+        precision[flat, flat] = 0
+        log_volume = -linalg.log_determinant(factor)
 
-    belief: Belief
+    posterior = _condition(mean, precision, step)
+    posterior.df += (before.df if before else 0) - float(flat.sum())
+    posterior.squares += before.squares if before else 0
+    log_volume -= linalg.log_determinant(posterior.factor)
+    log_volume += step.statistics.log_weight if step.statistics else 0
+    return FilterStep(step, matrix, variance, mean, precision, posterior, log_volume)
+
+
+def _condition(mean: np.ndarray, prior_precision: Any, step: Step) -> DenseGaussian:
+    """The posterior, with the squares and degrees of freedom that this step adds."""
+    precision, score = np.zeros((len(mean), len(mean))), np.zeros(len(mean))
+    squares = count = 0.0
+    if step.statistics:
+        surprise = step.statistics.about(mean[: step.own])
+        surprise.copy_gram(precision[: step.own, : step.own])
+        score[: step.own] = surprise.moment
+        squares, count = surprise.squares, surprise.count
+    if sparse.issparse(prior_precision):
+        precision[prior_precision.coords] += prior_precision.data
+    else:
+        precision += prior_precision
+    factor = linalg.cholesky(precision, overwrite=True)
+    shift = linalg.solve(factor, score)
+    return DenseGaussian(step.index, mean + shift, squares - shift @ score, count, factor)
+
+
+def _double_inverse(belief: DenseGaussian) -> np.ndarray:
+    """A⁻¹ in double precision at any size, since rounding would grow from step to step."""
+    return linalg.inverse(belief.factor) if belief.known_inverse is None else belief.known_inverse
+
+
+def log_evidence(filtered: Filtered) -> float:
+    """log p(y), up to a constant from the improper priors."""
+    last, log_volume = filtered[-1].posterior, sum(each.log_volume for each in filtered)
+    return (
+        math.lgamma(last.df / 2) - last.df / 2 * math.log(math.pi * last.squares) + log_volume / 2
+    )
+
+
+def smooth_means(
+    filtered: Filtered, prior_means: Sequence[np.ndarray], means: Sequence[np.ndarray]
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """From last step to first, the mean given every season and its pull r: mean = m⁻ + P⁻ r.
+
+    It is linear in the prior and filtered means, which may have a column for each of several cases.
+    """
+    later = None
+    for each, prior_mean, mean in reversed(list(zip(filtered, prior_means, means, strict=True))):
+        if later is not None:
+            mean = mean + each.posterior.inverse @ later
+        pull = each.prior_precision @ (mean - prior_mean)
+        yield mean, pull
+        later = each.matrix.T @ pull
+
+
+class Smoothed(NamedTuple):
+    """One step given every season. Its covariance is P⁻ − P⁻ `information` P⁻.
+
+    In terms of the filtered `covariance` P, that is P − P `later_information` P.
+    """
+
+    filtered: FilterStep
     mean: np.ndarray
     pull: np.ndarray
+    covariance: np.ndarray
     information: np.ndarray
     later_information: np.ndarray
 
-    @property
-    def covariance(self) -> np.ndarray:
-        filtered = self.belief.covariance
-        return filtered - linalg.product(linalg.product(filtered, self.later_information), filtered)
-
 
 def smooth(filtered: Filtered) -> Iterator[Smoothed]:
-    """The seasons from last to first. No innovation variance is inverted, so any may be zero."""
-    size = len(filtered.beliefs[-1].mean)
-    later_pull, later = np.zeros(size), np.zeros((size, size))
-    for belief in reversed(filtered.beliefs):
-        precision = belief.prior.dense_precision
-        mean = belief.mean + belief.covariance @ later_pull
-        pull = precision @ (mean - belief.prior.mean)
-        gain = linalg.product(precision, belief.covariance)
+    """The steps from last to first. No innovation variance is inverted, so any may be zero."""
+    means = smooth_means(
+        filtered, [s.prior_mean for s in filtered], [s.posterior.mean for s in filtered]
+    )
+    later = np.zeros((len(filtered[-1].variance),) * 2)
+    for each, (mean, pull) in zip(reversed(filtered), means, strict=True):
+        precision, covariance = as_dense(each.prior_precision), _double_inverse(each.posterior)
+        gain = linalg.product(precision, covariance)
         unexplained = precision - linalg.product(gain, later) if later.any() else precision
         information = precision - linalg.product(unexplained, gain.T)
-        yield Smoothed(belief, mean, pull, information, later)
-        back = belief.prior.transition.T.tocsr()
-        later_pull, later = back @ pull, linalg.sandwich(back, information)
+        yield Smoothed(each, mean, pull, covariance, information, later)
+        later = linalg.sandwich(each.matrix.T.tocsr(), information)
 
 
-class Slopes(NamedTuple):
-    """Of the log marginal likelihood in the log of each scale.
-
-    `curvature` is rough: the expected one, were no two coefficients confounded.
-    """
-
-    gradient: dict[str, float]
-    curvature: dict[str, float]
-
-
-def evidence_slopes(filtered: Filtered, scales: Values) -> Slopes:
-    """By one pass of the smoother.
-
-    With r the pull and N the information, ∂/∂v_i = (r_i²/σ² − N_ii) / 2, and
-    ∂/∂T = r m'/σ² − N T P for the season before's smoothed mean m and filtered covariance P.
-    """
-    noise, persistence = filtered.scale**2, scales.get(PERSISTENCE, 1)
-    gradient, curvature = (dict.fromkeys([*scales, PERSISTENCE], 0.0) for _ in range(2))
-
-    def add(belief: Belief, pull: np.ndarray, information: np.ndarray) -> None:
-        by_log_variance = belief.prior.variance * (pull**2 / noise - information) / 2
-        for key, power in belief.step.motion.powers.items():
-            gradient[key] += power @ by_log_variance
-            curvature[key] += np.sum((power * belief.prior.variance * information) ** 2) / 2
-
-    if len(filtered.beliefs) == 1:  # then only a diagonal is needed, which is far cheaper
-        (belief,), root = filtered.beliefs, filtered.latest.root
-        mixing, precision = belief.step.to_innovations, 1 / belief.prior.variance
-        remaining = _innovation_variances(root, mixing)
-        pull = precision * (mixing @ (belief.mean - belief.prior.mean))
-        add(belief, pull, precision - precision**2 * remaining)
-        return Slopes(gradient, curvature)
-
-    after: Smoothed | None = None
-    for now in smooth(filtered):
-        add(now.belief, now.pull, np.diag(now.information))
-        if after:
-            persisting = after.belief.step.persisting
-            carried = after.belief.prior.transition @ now.belief.covariance
-            slope = after.pull @ (persisting @ now.mean) / noise
-            slope -= np.vdot(persisting.T @ after.information, carried.T)
-            gradient[PERSISTENCE] += persistence * slope
-            kept = persistence * (persisting @ now.belief.mean)
-            curvature[PERSISTENCE] += np.diag(after.information) @ kept**2 / noise
-        after = now
-    return Slopes(gradient, curvature)
-
-
-def _innovation_variances(root: np.ndarray, mixing: sparse.csr_array) -> np.ndarray:
-    """The diagonal of M A⁻¹ M', where M differs from the identity in only a few columns."""
-    change = mixing - sparse.eye_array(len(root))
-    few = np.unique(change.indices)
-    loadings, across = change[:, few].toarray(), root.T @ root[:, few]
-    return column_squares(root) + ((2 * across + loadings @ across[few]) * loadings).sum(1)
-
-
-def season_posteriors(filtered: Filtered) -> list[Posterior]:
+def season_posteriors(
+    filtered: Filtered, indexes: Sequence[CoefficientIndex]
+) -> list[DenseGaussian]:
     """For each season that was played, its own coefficients given every season."""
-    if len(filtered.beliefs) == 1:
-        return [filtered.latest]
+    last = filtered[-1].posterior
+    if len(filtered) == 1:
+        return [last]
+    played = (now for now in smooth(filtered) if now.filtered.step.own)
     posteriors = []
-    for now in smooth(filtered):
-        if own := now.belief.step.own:
-            covariance = np.ascontiguousarray(now.covariance[:own, :own])
-            factor, noise = linalg.factor_of_inverse(covariance), (filtered.scale, filtered.df)
-            posteriors.append(Posterior(now.mean[:own], factor, *noise, covariance))
+    for index, now in zip(reversed(indexes), played, strict=True):
+        gained = linalg.product(
+            linalg.product(now.covariance, now.later_information), now.covariance
+        )
+        own = slice(len(index))
+        covariance = now.covariance[own, own] - gained[own, own]
+        posteriors.append(
+            DenseGaussian(index, now.mean[own], last.squares, last.df, None, covariance)
+        )
     return posteriors[::-1]
 
 
 def draw_seasons(
-    filtered: Filtered, sigma: np.ndarray, rng: np.random.Generator
-) -> list[np.ndarray]:
-    """Joint draws of every season that was played, made from the last to the first.
+    filtered: Filtered, count: int, rng: np.random.Generator
+) -> tuple[list[np.ndarray], np.ndarray]:
+    """Joint draws of every season that was played, made from the last to the first, and of σ.
 
     A season is drawn from its filtered posterior and stepped forward. The gap between where that
     lands and the next season's actual draw is then regressed back, with gain P T' (P⁻)⁻¹.
     """
-    if not len(sigma):
-        return [np.empty((0, 0)) for belief in filtered.beliefs if belief.step.statistics]
-    draws = filtered.latest.draw(sigma, rng)
-    seasons, later = [draws[:, : filtered.beliefs[-1].step.own]], filtered.beliefs[-1].prior
-    for number, belief in reversed(list(enumerate(filtered.beliefs[:-1]))):
-        gain = linalg.product(later.precision, later.transition @ belief.covariance)
-        kept = np.eye(len(belief.mean)) - later.transition.T @ gain
-        gap = normal_rows(sigma, len(later.mean), rng)
+    latest = filtered[-1].posterior.draw(count, rng)
+    draws, sigma = latest.values, latest.sigma
+    seasons = [draws[:, : filtered[-1].step.own]]
+    for later, now in itertools.pairwise(reversed(filtered)):
+        gain = linalg.product(later.prior_precision, later.matrix @ now.posterior.inverse)
+        kept = np.eye(len(now.variance)) - later.matrix.T @ gain
+        gap = normal_rows(sigma, len(later.variance), rng)
         gap *= np.sqrt(later.variance).astype(gap.dtype)
         gap += draws
-        gap -= later.mean.astype(gap.dtype)
-        draws = linalg.product(filtered.posterior(number).deviations(sigma, rng), kept)
+        gap -= later.prior_mean.astype(gap.dtype)
+        draws = linalg.product(now.posterior.deviations(sigma, rng), kept)
         draws += linalg.product(gap, gain)
-        draws += belief.mean.astype(draws.dtype)
-        later = belief.prior
-        if belief.step.statistics:
-            seasons.append(draws[:, : belief.step.own])
-    return seasons[::-1]
+        draws += now.posterior.mean.astype(draws.dtype)
+        if now.step.own:
+            seasons.append(draws[:, : now.step.own])
+    return seasons[::-1], sigma
 
 
 def variance_of_sum(filtered: Filtered, weights: Mapping[int, np.ndarray]) -> float:
@@ -278,12 +228,12 @@ def variance_of_sum(filtered: Filtered, weights: Mapping[int, np.ndarray]) -> fl
     covariance P − G T P. So a weight w adds w' (P − G T P) w, and passes G' w to the next step.
     """
     variance, spread = 0.0, np.zeros(0)
-    for number, belief in enumerate(filtered.beliefs):
-        moved = belief.prior.transition @ spread
-        carried = belief.prior.precision @ moved
+    for number, each in enumerate(filtered):
+        moved = each.matrix @ spread
+        carried = each.prior_precision @ moved
         variance -= carried @ moved
         if number in weights:
             carried[: len(weights[number])] += weights[number]
-        spread = linalg.solve(belief.precision_cholesky, carried)
+        spread = linalg.solve(each.posterior.factor, carried)
         variance += carried @ spread
     return variance

@@ -32,12 +32,6 @@ def cholesky(matrix: np.ndarray, overwrite: bool = False) -> np.ndarray:
     return factor
 
 
-def plus_diagonal(matrix: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-    total = matrix.copy()
-    total.flat[:: len(total) + 1] += diagonal
-    return total
-
-
 def solve(factor: np.ndarray, right: np.ndarray) -> np.ndarray:
     """(LL')⁻¹ right."""
     return lapack.dpotrs(factor, right, lower=True)[0]
@@ -50,23 +44,21 @@ def triangular_inverse(factor: np.ndarray, dtype: type = np.float64) -> np.ndarr
 
 def inverse(factor: np.ndarray) -> np.ndarray:
     """(LL')⁻¹."""
-    return squared(triangular_inverse(factor))
+    return gram_of_triangular(triangular_inverse(factor))
 
 
-def squared(root: np.ndarray) -> np.ndarray:
+def gram_of_triangular(root: np.ndarray) -> np.ndarray:
     """root' root, in the memory of a triangular `root`."""
     square = lapack.get_lapack_funcs("lauum", [root])(root, lower=True, overwrite_c=True)[0].T
     for start in range(0, len(square), _BLOCK):
-        rows, corner = (
-            slice(start, start + _BLOCK),
-            square[start : start + _BLOCK, start:][:, :_BLOCK],
-        )
+        rows = slice(start, start + _BLOCK)
+        corner = square[rows, rows]
         square[rows.stop :, rows] = square[rows, rows.stop :].T
         corner += np.triu(corner, 1).T
     return square
 
 
-def unfactored(factor: np.ndarray) -> np.ndarray:
+def precision_from_cholesky(factor: np.ndarray) -> np.ndarray:
     """LL', of which only the upper triangle is right. LAPACK has this for L read backwards."""
     backwards = np.array(factor[::-1, ::-1], order="F")
     return np.ascontiguousarray(lapack.dlauum(backwards, overwrite_c=True)[0][::-1, ::-1].T)
@@ -92,6 +84,21 @@ def row_variances(matrix: sparse.csr_array, covariance: np.ndarray) -> np.ndarra
             products = covariance.take(column * len(covariance) + columns[:entry]) * values[:entry]
             total[rows] += value * (2 * products.sum(0) - products[-1])
     return total
+
+
+def row_covariances(
+    left: sparse.csr_array, covariance: np.ndarray, right: sparse.csr_array
+) -> np.ndarray:
+    """left C right', worked out in the precision of C so that a large one is never copied."""
+    right = right.astype(covariance.dtype)
+    # With more than a few entries in each row, a dense product is the faster.
+    across = (right.toarray() if right.nnz > np.prod(right.shape) / 30 else right) @ covariance
+    return np.asarray(left.astype(covariance.dtype) @ across.T, float)
+
+
+def column_squares(matrix: np.ndarray) -> np.ndarray:
+    """The diagonal of matrix' matrix."""
+    return np.einsum("ij,ij->j", matrix, matrix)
 
 
 def log_determinant(factor: np.ndarray) -> float:

@@ -1,19 +1,18 @@
-"""The joint distribution of players' ratings, in scoreboard points."""
+"""Players' ratings together, in scoreboard points and measured from some level."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesrapm.analysis.marginals import StudentT
-from bayesrapm.analysis.projection import Projection, project, records_for
+from bayesrapm.analysis.marginals import StudentT, marginals
+from bayesrapm.analysis.projection import project_ratings
 from bayesrapm.exact.game_noise import RECENT_GAMES
-from bayesrapm.model.covariates import surviving_share
-from bayesrapm.model.index import CoefficientIndex, selecting
-from bayesrapm.model.terms.standard import COVARIATES
+from bayesrapm.exact.gaussian import Gaussian, LinearGaussian
+from bayesrapm.model.covariates import share_of_edge
+from bayesrapm.model.index import NO_TERMS, CoefficientIndex, Labels
 from bayesrapm.results.result import Result
 
 
@@ -23,80 +22,53 @@ def scoreboard_share(result: Result) -> float:
     A model with the running lead rates players at an even score, and teams give back part of any
     lead. For other models it is 1.
     """
-    (lead,) = result.indexes[-1].find(COVARIATES, pd.Index(["running_lead"]))
-    if lead < 0 or not result.model.observation.measure.target.is_points:
+    lead = result.model.lead_place(result.seasons[-1].index)
+    if lead < 0:
         return 1.0
     stints = result.stints
-    recent = stints.game >= len(stints.games) - RECENT_GAMES
-    return float(surviving_share(stints, result.latest.mean[lead])[recent].mean())
+    share = share_of_edge(stints.game_weight, result.posterior().mean[lead])
+    return float(share[stints.game[stints.game >= len(stints.games) - RECENT_GAMES]].mean())
+
+
+def scoreboard_ratings(
+    result: Result, year: int, ids: pd.Index, others: Labels = NO_TERMS
+) -> Gaussian:
+    """These players' whole ratings in `year`, and after them the coefficients of any `others`."""
+    parts, facets = project_ratings(result, ids, result.context_in(year), others)
+    rows = sparse.vstack([facets["rating"], parts.index.select(parts.index.of(*others))], "csr")
+    index, zeros = CoefficientIndex({"rating": ids}, others), np.zeros(rows.shape[0])
+    return LinearGaussian(index, parts, scoreboard_share(result) * rows, zeros, zeros)
 
 
 @dataclass(frozen=True)
-class Level:
-    """What ratings are measured from. `shared` is its covariance with each entry of a belief."""
+class RelativeRatings:
+    """Sums of a belief's entries, in which each rating is measured from an uncertain `level`.
 
-    mean: float
-    variance: float
-    shared: np.ndarray
-
-
-@dataclass(frozen=True)
-class RatingBelief:
-    """Whole ratings, and after them the coefficients of any other terms, per 100 possessions.
-
-    Each entry of `index` is a row of `rows` times the `projected` coefficients. A rating is that
-    less the `level`. Their whole covariance is never formed, since a league's may be very large.
+    `shared` is the level's covariance with each entry. Subtracting the level from each rating
+    instead would give every sum a row as long as the league.
     """
 
-    index: CoefficientIndex
-    projected: Projection
-    rows: sparse.csr_array
-    level: Level
+    belief: Gaussian
+    level: float
+    level_variance: float
+    shared: np.ndarray
 
     @classmethod
-    def of(
-        cls, result: Result, year: int, ids: pd.Index, others: Mapping[str, pd.Index] = {}
-    ) -> Self:
-        """In `year`, with ratings on the fit's own scale."""
-        model, records = result.model, records_for(result, year)
-        parts = {term.name: term.loadings(ids, records) for term in model.terms}
-        parts = {name: each.columns for name, each in parts.items() if each is not None}
-        wanted = CoefficientIndex(dict.fromkeys(model.sides, ids), parts, others)
-        rows = [
-            model.rating_rows(wanted, records)["rating"],
-            selecting(wanted.of(*others), len(wanted)),
+    def above(cls, belief: Gaussian, weights: pd.Series) -> Self:
+        """Measured from the average of these players, with these weights."""
+        index, mix = belief.index, np.zeros(len(belief.index))
+        mix[index.find("rating", weights.index)] = weights / weights.sum()
+        shared = belief.covariance(index.select(np.arange(len(index))), sparse.csr_array([mix]))[
+            :, 0
         ]
-        index = CoefficientIndex({"rating": ids}, others)
-        return cls(
-            index,
-            project(result, wanted, records),
-            scoreboard_share(result) * sparse.vstack(rows, format="csr"),
-            Level(0, 0, np.zeros(len(index))),
-        )
-
-    def above(self, weights: pd.Series) -> Self:
-        """With ratings measured from the average of these players, with these weights."""
-        mix = np.zeros(len(self.index))
-        mix[self.index.find("rating", weights.index)] = weights / weights.sum()
-        projected, row = self.projected, mix @ self.rows
-        across = projected.season.covariance(
-            projected.loadings, sparse.csr_array([row @ projected.loadings])
-        )
-        shared = self.rows @ (across[:, 0] + projected.noise * row)
-        return replace(self, level=Level(row @ projected.mean, mix @ shared, shared))
-
-    @property
-    def mean(self) -> np.ndarray:
-        mean = self.rows @ self.projected.mean
-        mean[self.index.of("rating")] -= self.level.mean
-        return mean
+        return cls(belief, mix @ belief.mean, mix @ shared, shared)
 
     def sums(self, weights: sparse.csr_array) -> StudentT:
         """One weighted sum for each row."""
-        level, players = self.level, weights[:, self.index.span("rating")].sum(1)
-        variance = self.projected.variances(weights @ self.rows)
-        variance += players * (players * level.variance - 2 * weights @ level.shared)
-        return StudentT(weights @ self.mean, variance.clip(1e-300), self.projected.season.df)
+        mean, variance, df = marginals(self.belief, weights)
+        players = weights[:, self.belief.index.span("rating")].sum(1)
+        variance += players * (players * self.level_variance - 2 * weights @ self.shared)
+        return StudentT(mean - players * self.level, variance.clip(1e-300), df)
 
     def each(self, ids: pd.Index) -> StudentT:
-        return self.sums(selecting(self.index.find("rating", ids), len(self.index)))
+        return self.sums(self.belief.index.select(self.belief.index.find("rating", ids)))

@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesrapm.analysis.margins import years_of
-from bayesrapm.analysis.predict import predictive
-from bayesrapm.analysis.projection import nearest_season, project, records_for
+from bayesrapm.analysis.predict import predictive, years_of
+from bayesrapm.analysis.projection import project
 from bayesrapm.data.games import game_days, teams_by_side
 from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.matching import twice_in_a_day
@@ -28,7 +27,8 @@ from bayesrapm.forecasting.resolve import (
 from bayesrapm.io.tables import Source
 from bayesrapm.model.index import CoefficientIndex
 from bayesrapm.model.targets import POINTS
-from bayesrapm.model.terms.standard import SCORING_LEVELS
+from bayesrapm.model.terms.context import SCORING_LEVELS
+from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import Result
 
 # A fit has one scoring level a season, but scoring rises as a season goes on. So totals are moved
@@ -86,7 +86,7 @@ def forecast(
     >>> games["p_home_win"].between(0, 1).tolist()
     [True, True, True]
     """
-    result = Result(idata)
+    result = read_result(idata)
     require_points(result, "forecast")
     game_minutes = game_length(result.stints, game_minutes)
     resolver = Resolver(League(result.stints, teams), rosters)
@@ -97,7 +97,7 @@ def forecast(
     table = stints.games[["date", "home_team", "away_team"]].assign(
         **margin.interval(ci_prob), p_home_win=1 - margin.cdf(0), possessions=stints.game_weight
     )
-    if len(result.model.sides) == 1:
+    if len(result.model.facets) == 1:
         return table
     with one_thread_pool():
         total = _expected_totals(result, stints)
@@ -138,7 +138,7 @@ def expected_minutes(
     >>> minutes.groupby("team")["minutes"].sum().round().tolist()
     [240.0, 240.0]
     """
-    result = Result(idata)
+    result = read_result(idata)
     game_minutes = game_length(result.stints, game_minutes)
     resolver = Resolver(League(result.stints, teams), rosters)
     games = _games_to_come(resolver, schedule)
@@ -180,20 +180,16 @@ def _expected_totals(result: Result, stints: Stints) -> np.ndarray:
 
 def _model_totals(result: Result, stints: Stints) -> np.ndarray:
     """Each game's total by the model. Terms of neither offense nor defense cancel in the sum."""
-    model = replace(
-        result.model,
-        terms=[term for term in result.model.terms if term.side],
-        observation=replace(result.model.observation, measure=POINTS),
-    )
+    model = replace(result.model, terms=[t for t in result.model.terms if t.facet], target=POINTS)
     years, totals = years_of(result, stints.games), np.empty(len(stints.games))
     for year in np.unique(years):
-        part, records = stints.take_games(years == year), records_for(result, int(year))
-        index, rows = model.rows(replace(part, points=0 * part.possessions), records, 100)
+        part, context = stints.take_games(years == year), result.context_in(int(year))
+        index, rows = model.rows(replace(part, points=0 * part.possessions), context, 100)
         # Scoring is taken to stay at the level of the latest season.
-        fitted = result.indexes[nearest_season(result, year)].labels[SCORING_LEVELS]
+        fitted = result.seasons[result.nearest_season(year)].index.labels[SCORING_LEVELS]
         level = fitted[-1:].repeat(len(index.labels[SCORING_LEVELS]))
         mean = project(
-            result, CoefficientIndex(index.labels | {SCORING_LEVELS: level}), records
+            result, CoefficientIndex(index.labels | {SCORING_LEVELS: level}), context
         ).mean
         totals[years == year] = np.bincount(part.game[rows.stint], rows.weight * rows.fitted(mean))
     return totals

@@ -20,7 +20,7 @@ from bayesrapm.errors import InputError
 from bayesrapm.forecasting.pace import Calendar, expected_pace, game_length
 from bayesrapm.forecasting.resolve import Absences, Resolver, game_scopes
 from bayesrapm.model.index import locate
-from bayesrapm.model.roster import roster
+from bayesrapm.model.seasons import roster
 from bayesrapm.results.result import Result
 
 # The most that anyone is expected to play, unless the roster is too short for that.

@@ -18,7 +18,6 @@ from bayesrapm.io.rosters import is_out, read_rosters
 from bayesrapm.io.schedules import in_order, read_schedule
 from bayesrapm.io.tables import Source, named_errors
 from bayesrapm.model.covariates import READY_MADE
-from bayesrapm.model.terms.library import Effect
 from bayesrapm.results.result import Result
 
 type Absences = Players | Mapping[Player, bool | str]
@@ -208,17 +207,15 @@ def _absent_ids(out: Absences, league: League) -> pd.Index:
 
 
 def require_points(result: Result, question: str) -> None:
-    target = result.model.observation.measure.target
+    target = result.model.target
     if not target.is_points:
         raise InputError(f"{question} needs a fit of points, and this one is of {target.name}.")
 
 
 def require_scheduled_columns(result: Result, games: pd.DataFrame) -> None:
-    """Refuse a schedule that lacks a column which the model's covariates or effects read."""
-    played, model = result.stints, result.model
-    read = [name for name, outcome in model.covariates.items() if not outcome]
-    read += [n for term in model.terms if isinstance(term, Effect) for n in term.reads(played)]
-    for name in read:
+    """Refuse a schedule that lacks a column which the model's terms read."""
+    played = result.stints
+    for name in (name for term in result.model.terms for name in term.schedule_columns(played)):
         if name in games or name in READY_MADE or name not in played.extra:
             continue
         if (played.extra[name].groupby(played.game).nunique() > 1).any():

@@ -7,9 +7,8 @@ import pandas as pd
 from scipy import sparse
 from scipy.linalg import pinvh
 
-from bayesrapm.analysis.margins import years_of
-from bayesrapm.analysis.predict import game_noise
-from bayesrapm.analysis.projection import nearest_season, project, project_ratings, records_for
+from bayesrapm.analysis.predict import result_game_noise, years_of
+from bayesrapm.analysis.projection import project, projected_marginals
 from bayesrapm.analysis.ratings import season_table
 from bayesrapm.data.games import teams_by_side
 from bayesrapm.data.league import League
@@ -18,7 +17,6 @@ from bayesrapm.exact.linalg import row_variances
 from bayesrapm.forecasting.belief import scoreboard_share
 from bayesrapm.forecasting.minutes import SEASON, Outlook
 from bayesrapm.forecasting.resolve import Resolver
-from bayesrapm.model.index import summing
 from bayesrapm.results.result import Result
 
 # Log-odds of playing time for each point of rating. Teams' records follow their best players more
@@ -46,21 +44,19 @@ def home_wins(
     """
     games = outlook.games
     year = int(years_of(result, games)[0])
-    records, merit = records_for(result, year), MERIT * scoreboard_share(result)
+    context, merit = result.context_in(year), MERIT * scoreboard_share(result)
     stints = replace(outlook, recency=SEASON).stints(
-        lambda ids: merit * project_ratings(result, ids, records)["rating"][0]
+        lambda ids: merit * projected_marginals(result, ids, context)["rating"].mean
     )
-    margins = result.model.margins(stints, records)
-    projected = project(result, margins.index, records)
-    matrix = summing(stints.game, stints.weight / 100) @ margins.matrix(projected.mean)
+    margins = result.model.margins(stints, context)
+    projected = project(result, margins.index, context)
+    matrix = margins.matrix(projected.mean)
 
     signed = (_home_less_away(games)[1].T * (stints.game_weight[:, None] / 100)).tocsr()
     fitting, sums = pinvh((signed.T @ signed).toarray(), rtol=1e-10), (signed.T @ matrix).tocsr()
-    errors = projected.season.covariance(sums @ projected.loadings)
-    errors += (sums * projected.noise @ sums.T).toarray()
-    errors = fitting @ errors @ fitting
+    errors = fitting @ projected.covariance(sums) @ fitting
     rest = (projected.variances(matrix) - row_variances(signed, errors)).clip(0)
-    noise_sd = np.sqrt(game_noise(result)[0] * stints.game_weight + rest)
+    noise_sd = np.sqrt(result_game_noise(result)[0] * stints.game_weight + rest)
 
     # As noise, the rest adds to each team's sum, which its error already accounts for.
     variances, axes = np.linalg.eigh(errors - fitting @ (signed.T * rest @ signed) @ fitting)
@@ -166,6 +162,6 @@ def _strength_changes(result: Result, actual: pd.DataFrame, from_opening: bool) 
 
 def _season_ratings(result: Result, year: int) -> pd.Series:
     """Each player's rating in that season, or if they missed it, in the season before."""
-    numbers = range(nearest_season(result, year) + 1)[-2:]
+    numbers = range(result.nearest_season(year) + 1)[-2:]
     ratings = pd.concat(season_table(result, number, 0.9)["mean"] for number in numbers)
     return ratings[~ratings.index.duplicated("last")]

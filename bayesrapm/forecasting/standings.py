@@ -28,7 +28,7 @@ from bayesrapm.forecasting.simulation import home_wins, turnover_sd, wins_by_tea
 from bayesrapm.io.rosters import read_groups
 from bayesrapm.io.tables import Source, named_errors
 from bayesrapm.limits import require_values
-from bayesrapm.results.result import Result
+from bayesrapm.results.format_2 import read_result
 
 # A team with under this share of the usual number of games is visiting from another league.
 _MEMBER = 0.5
@@ -93,7 +93,7 @@ def standings(
     >>> print(table["mean"].sum().round(), table["p_place_1"].sum().round())
     60.0 1.0
     """
-    result = Result(idata)
+    result = read_result(idata)
     rng = np.random.default_rng(random_seed)
     require_points(result, "standings")
     game_minutes = game_length(result.stints, game_minutes)

@@ -8,9 +8,9 @@ import pandas as pd
 import xarray as xr
 from scipy import sparse
 
-from bayesrapm.analysis.careers import by_horizon, over_time, require_horizon
+from bayesrapm.analysis.careers import by_horizon, require_horizon, require_over_time
 from bayesrapm.analysis.marginals import StudentT
-from bayesrapm.analysis.predict import game_noise, observed
+from bayesrapm.analysis.predict import result_game_noise
 from bayesrapm.data.calendar import in_regular_season, season_labels
 from bayesrapm.data.games import TEAMS, teams_by_side
 from bayesrapm.data.league import League, TeamNames
@@ -19,11 +19,13 @@ from bayesrapm.data.stints import require_games
 from bayesrapm.errors import InputError, require_positive, require_type
 from bayesrapm.exact.game_noise import RECENT_GAMES
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.forecasting.belief import RatingBelief
+from bayesrapm.forecasting.belief import RelativeRatings, scoreboard_ratings
 from bayesrapm.forecasting.minutes import SEASON, latest_roster
 from bayesrapm.forecasting.pace import game_length
 from bayesrapm.forecasting.resolve import Resolver, require_points
 from bayesrapm.io.tables import Source
+from bayesrapm.model.targets import POINTS
+from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import Result
 
 # Replacement players are the least used, who between them play this share of the possessions.
@@ -68,10 +70,10 @@ def value(
     >>> print(best["above_replacement"] > 0, best["lower"] < best["mean"] < best["upper"])
     True True
     """
-    result = Result(idata)
+    result = read_result(idata)
     require_points(result, "value")
     require_games(result.stints, "Value in wins")
-    latest = result.season_rosters[result.years[-1]]
+    latest = result.season_roster(result.years[-1])
     if players is None:
         ids = latest.index.append(result.yet_to_play.index).rename("player_id")
     else:
@@ -93,23 +95,29 @@ def value(
         return by_horizon(season, ahead, least=0)
 
 
-def above_replacement(result: Result, ids: pd.Index, ahead: int) -> RatingBelief:
+def above_replacement(result: Result, ids: pd.Index, ahead: int) -> RelativeRatings:
     """These players' ratings `ahead` seasons on, less the latest season's replacement level.
 
     The belief begins with these players, in order, and may have others after them.
     """
-    year, years = result.years[-1], list(result.season_rosters)
     # Until every team has shown its bench, the least used are those of the season before.
-    latest = result.season_rosters[years[-2 if len(result.yet_to_play) else -1]]
+    latest = result.season_roster(_years(result)[-2 if len(result.yet_to_play) else -1])
     played = latest["possessions"].sort_values(kind="stable")
     fringe = played[played.cumsum() - played < REPLACEMENT_SHARE * played.sum()]
+    year, today = result.years[-1], ids[:0] if ahead else ids
+    belief = scoreboard_ratings(result, year, today.append(fringe.index.difference(today)))
+    relative = RelativeRatings.above(belief, fringe)
     if not ahead:
-        return RatingBelief.of(result, year, ids.append(fringe.index.difference(ids))).above(fringe)
-    over_time(result.idata, "Looking ahead")
+        return relative
     # Today's fringe will age and move on, but the level stays.
-    level = RatingBelief.of(result, year, fringe.index).above(fringe).level
-    later = RatingBelief.of(result, year + ahead, ids)
-    return replace(later, level=replace(level, shared=np.zeros(len(ids))))
+    later = scoreboard_ratings(require_over_time(result, "Looking ahead"), year + ahead, ids)
+    return replace(relative, belief=later, shared=np.zeros(len(ids)))
+
+
+def _years(result: Result) -> list[int]:
+    """Those of every season, also in a fit that pools them."""
+    games = result.stints.games
+    return games["year"].unique().tolist() if "year" in games else result.years
 
 
 def season_shares(result: Result, ids: pd.Index) -> np.ndarray:
@@ -117,7 +125,7 @@ def season_shares(result: Result, ids: pd.Index) -> np.ndarray:
 
     It is an average over the seasons played, each of which counts half as much as the next.
     """
-    rosters = result.season_rosters
+    rosters = {year: result.season_roster(year) for year in _years(result)}
     shares = pd.DataFrame({year: r["share"].reindex(ids) for year, r in rosters.items()})
     weights = [r["possessions"].sum() * 0.5 ** (result.years[-1] - y) for y, r in rosters.items()]
     usual = shares.fillna(0) @ weights / (shares.notna() @ weights)
@@ -130,8 +138,8 @@ def wins_per_point(result: Result, edge: np.ndarray | float = 0) -> np.ndarray:
     Its margins vary with the noise and with its opponents' strength. The league's margins have two
     teams' strengths in them, so the variance is halfway between the noise's and theirs.
     """
-    margins = observed(result.stints, "game")[-RECENT_GAMES:]
-    variance = (game_noise(result)[0] * usual_pace(result) + np.mean(margins**2)) / 2
+    margins = POINTS.outcomes(result.stints)[-RECENT_GAMES:]
+    variance = (result_game_noise(result)[0] * usual_pace(result) + np.mean(margins**2)) / 2
     return np.exp(-np.square(edge) / (2 * variance)) / np.sqrt(2 * np.pi * variance)
 
 
@@ -207,7 +215,7 @@ def trade(
     >>> print(len(wins), wins.idxmax())
     2 Team 01
     """
-    result = Result(idata)
+    result = read_result(idata)
     require_points(result, "trade")
     require_games(result.stints, "Value in wins")
     require_horizon(ahead, least=0)
@@ -217,9 +225,9 @@ def trade(
     players = _resolve_moves(resolver, moves, minutes or {}, ahead)
     given = (players["minutes"] / game_minutes).clip(upper=1)
     with one_thread_pool():
-        belief = above_replacement(result, players.index, ahead)
+        relative = above_replacement(result, players.index, ahead)
     players = players.assign(
-        rating=belief.mean[: len(players)],
+        rating=relative.each(players.index).mean,
         share=given.fillna(pd.Series(season_shares(result, players.index), players.index)),
     )
     size = result.stints.lineups.shape[2]
@@ -227,7 +235,7 @@ def trade(
     moved = players[players["before"] != players["after"]]
     changed = before.index.intersection(moved[["before", "after"]].to_numpy().ravel())
     shifts = sparse.csr_array((after.loc[changed] - before.loc[changed]).to_numpy())
-    change = belief.sums(shifts @ sparse.eye_array(len(players), len(belief.index), format="csr"))
+    change = relative.sums(shifts @ relative.belief.index.select(np.arange(len(players))))
 
     # A point is worth most to an average team, so it is valued halfway through the change.
     strength = before @ players["rating"]

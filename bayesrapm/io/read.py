@@ -12,10 +12,11 @@ import pandas as pd
 
 from bayesrapm.data import cells
 from bayesrapm.data.combine import concat, in_time_order
+from bayesrapm.data.frame import SIDES
 from bayesrapm.data.games import REST
 from bayesrapm.data.lead import in_play_order, lead_from_margins, looks_filtered
 from bayesrapm.data.scores import SCORES, final_scores
-from bayesrapm.data.stints import SIDES, Stints
+from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_positive, require_type
 from bayesrapm.io import checks, duplicates
 from bayesrapm.io.checks import MAX_BAD_SHARE, NO_IMPORTANCE, NO_POSSESSIONS, Faults, Screen

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import exprel
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.model.seasons import season_index
+from bayesrapm.model.targets import column_numbers
 
 
 def possession_imbalance(stints: Stints) -> np.ndarray:
@@ -25,11 +25,6 @@ def running_lead(stints: Stints) -> np.ndarray:
             "column named lead. These stints have neither."
         )
     return stints.lead
-
-
-def surviving_share(stints: Stints, lead_effect: float) -> np.ndarray:
-    """`share_of_edge` for each stint's game."""
-    return share_of_edge(stints.game_weight, lead_effect)[stints.game]
 
 
 def share_of_edge(possessions: np.ndarray, lead_effect: float) -> np.ndarray:
@@ -56,7 +51,7 @@ READY_MADE: dict[str, Callable[[Stints], np.ndarray]] = {
 _NEED_THE_OUTCOME = ("possession_imbalance", "running_lead")
 
 
-def available(stints: Stints) -> list[str]:
+def available_covariates(stints: Stints) -> list[str]:
     """The ready-made covariates that these stints allow, and in which they vary."""
     allowed = {
         "possession_imbalance": True,
@@ -96,16 +91,16 @@ class Covariate:
     def __post_init__(self) -> None:
         object.__setattr__(self, "outcome", self.outcome or self.name in _NEED_THE_OUTCOME)
 
-    def values(self, stints: Stints, causal: bool = False) -> np.ndarray:
+    def values(self, stints: Stints, sequential: bool = False) -> np.ndarray:
         """One value per stint. An outcome is centred by season, so that 0 is its forecast.
 
-        A `causal` model leaves the ready-made ones as they are, since 0 is their value at tip-off.
+        A `sequential` model leaves the ready-made ones as they are, since 0 is their value at tip-off.
         """
         if not self.outcome:
             return self.raw(stints)
         if stints.points is None:
             return np.zeros(len(stints))
-        if causal and self.name in READY_MADE:
+        if sequential and self.name in READY_MADE:
             return self.raw(stints)
         values, season = self.raw(stints), season_index(stints)
         # What is taken out goes to the home advantage, so a neutral site keeps its own values.
@@ -123,12 +118,4 @@ class Covariate:
         if self.name not in stints.extra:
             known = ", ".join([*READY_MADE, *map(str, stints.extra)])
             raise InputError(f"No covariate named {self.name!r}. These stints offer: {known}.")
-        column = stints.extra[self.name]
-        values = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
-        if not np.isfinite(values).all():
-            row = int(np.argmin(np.isfinite(values)))
-            raise InputError(
-                f"Covariate {self.name!r} must be a number in every stint; got "
-                f"{column.iloc[row]!r} in game {stints.games.index[stints.game[row]]}."
-            )
-        return values
+        return column_numbers(stints, self.name, f"Covariate {self.name!r}")

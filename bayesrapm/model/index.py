@@ -10,18 +10,25 @@ from scipy import sparse
 
 NO_LABELS = pd.Index([], dtype="str")
 
+type Labels = Mapping[str, pd.Index]
+NO_TERMS: Labels = {}
+
 
 class CoefficientIndex:
-    """Coefficients by term and label. Each of `groups` is laid out in turn, term after term."""
+    """The coefficients of a vector, by term and label.
 
-    def __init__(self, *groups: Mapping[str, pd.Index]) -> None:
+    Each of `groups` is laid out in turn, term after term. A state has two: the season's own
+    coefficients, and then those that are away.
+    """
+
+    def __init__(self, *groups: Labels) -> None:
         self.labels: dict[str, pd.Index] = {}
         self.places: dict[str, np.ndarray] = {}
         self._size = 0
         for group in groups:
             self._append(group)
 
-    def _append(self, group: Mapping[str, pd.Index]) -> None:
+    def _append(self, group: Labels) -> None:
         for term, labels in group.items():
             if len(labels):
                 self.places[term] = np.append(self.of(term), self._size + np.arange(len(labels)))
@@ -38,12 +45,12 @@ class CoefficientIndex:
     def __len__(self) -> int:
         return self._size
 
+    def __contains__(self, term: str) -> bool:
+        return term in self.labels
+
     def of(self, *terms: str) -> np.ndarray:
         """The places of these terms' coefficients. A term that is not here has none."""
         return np.concatenate([np.empty(0, int), *(self.places[t] for t in terms if t in self)])
-
-    def __contains__(self, term: str) -> bool:
-        return term in self.labels
 
     def span(self, term: str) -> slice:
         """The same for one term of one group, as a slice so that nothing is copied."""
@@ -53,6 +60,17 @@ class CoefficientIndex:
     def find(self, term: str, labels: pd.Index) -> np.ndarray:
         """The place of each label, or -1."""
         return pick(self.of(term), locate(self.labels.get(term, NO_LABELS), labels), -1)
+
+    def find_all(self, other: "CoefficientIndex") -> np.ndarray:
+        """The place here of each coefficient of another index, or -1."""
+        places = np.empty(len(other), int)
+        for term, labels in other.labels.items():
+            places[other.places[term]] = self.find(term, labels)
+        return places
+
+    def select(self, places: np.ndarray) -> sparse.csr_array:
+        """The matrix whose rows each take one coefficient, or nothing for the place -1."""
+        return selection_matrix(places, len(self))
 
 
 @dataclass(frozen=True)
@@ -104,13 +122,13 @@ def as_sparse(positions: np.ndarray, values: np.ndarray, width: int) -> sparse.c
     return sparse.csr_array((values.T.ravel(), positions.T.ravel(), starts), shape=(rows, width))
 
 
-def selecting(places: np.ndarray, width: int) -> sparse.csr_array:
+def selection_matrix(places: np.ndarray, width: int) -> sparse.csr_array:
     """The matrix that takes these places of a vector, and gives 0 where a place is -1."""
     rows = np.flatnonzero(places >= 0)
     return sparse.csr_array((np.ones(len(rows)), (rows, places[rows])), (len(places), width))
 
 
-def summing(groups: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
+def group_sum_matrix(groups: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
     """The matrix that adds up weighted rows within consecutive groups numbered from 0."""
     starts = np.searchsorted(groups, np.arange(groups[-1] + 2))
     return sparse.csr_array((weights, np.arange(len(groups)), starts))
@@ -128,3 +146,9 @@ def locate(known: pd.Index, labels: pd.Index) -> np.ndarray:
 def pick(values: np.ndarray, positions: np.ndarray, missing: float | str) -> np.ndarray:
     """values[positions], with `missing` where the position is -1."""
     return np.append(values, missing)[positions]
+
+
+def as_slice(places: np.ndarray) -> np.ndarray | slice:
+    """The places as a slice if they are consecutive, since indexing by one copies nothing."""
+    is_run = len(places) and (np.diff(places) == 1).all()
+    return slice(places[0], places[-1] + 1) if is_run else places

@@ -7,7 +7,8 @@ import pandas as pd
 
 from bayesrapm.data.appearances import seats
 from bayesrapm.data.fading import FadedSums, day_numbers
-from bayesrapm.data.stints import SIDES, Stints
+from bayesrapm.data.frame import SIDES
+from bayesrapm.data.stints import Stints
 from bayesrapm.io.game_logs import GameLogs
 from bayesrapm.model.index import locate
 from bayesrapm.model.seasons import season_index

@@ -1,43 +1,80 @@
-"""A model: terms, an observation and scales. Both engines and every result read this."""
+"""A model: terms, a target and scales. Both engines and every result read this one description."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import partial
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.model.covariates import READY_MADE, surviving_share
-from bayesrapm.model.forward import Forward
-from bayesrapm.model.index import CoefficientIndex, as_sparse, selecting
-from bayesrapm.model.observation import BOTH_SIDES, Block, Observation, Rows, margin_entries
-from bayesrapm.model.roster import Records
+from bayesrapm.model.covariates import share_of_edge
+from bayesrapm.model.forward import ForwardModel
+from bayesrapm.model.index import CoefficientIndex, as_slice, as_sparse, group_sum_matrix
+from bayesrapm.model.observation import BOTH_TEAMS, Block, Rows, margin_entries, score_entries
 from bayesrapm.model.scales import Scale
+from bayesrapm.model.seasons import PlayerContext, require_calendar
+from bayesrapm.model.targets import Target
 from bayesrapm.model.terms.base import Term
-from bayesrapm.model.terms.standard import COVARIATES, HOME, Covariates, Ratings
+from bayesrapm.model.terms.context import COVARIATES, HOME, Covariates
+from bayesrapm.model.terms.players import Ratings
 from bayesrapm.model.transition import Values
 
 
 @dataclass(frozen=True)
+class Margins:
+    """The home margins of games or stints, as a linear function of the coefficients in `index`.
+
+    `even` is that function at an even score. If the model has the running lead, at the place
+    `lead`, all but the `steady` coefficients give back part of their edge over a game's
+    `possessions`. `exposure` has the chances that each side can expect in each row.
+    """
+
+    index: CoefficientIndex
+    even: sparse.csr_array
+    possessions: np.ndarray
+    exposure: np.ndarray
+    steady: np.ndarray
+    lead: int
+
+    def matrix(self, mean: np.ndarray) -> sparse.csr_array:
+        """The function, given the coefficients' expected values."""
+        if self.lead < 0:
+            return self.even
+        matrix = self.even.copy()
+        share = share_of_edge(self.possessions, mean[self.lead]).repeat(np.diff(matrix.indptr))
+        share[np.isin(matrix.indices, self.steady)] = 1
+        matrix.data *= share
+        return matrix
+
+    def take(self, rows: slice) -> Self:
+        parts = {name: getattr(self, name)[rows] for name in ("even", "possessions", "exposure")}
+        return replace(self, **parts)
+
+
+@dataclass(frozen=True)
 class Model:
-    """The players come first among `terms`, a term for each side.
+    """The players come first among `terms`, a term for each facet: net, or offense and defense.
+
+    A season counts half as much for each `half_life` seasons back.
 
     A model that is `joint` keeps the covariance between seasons. One that is not carries only each
     coefficient's mean and variance.
 
-    In a `causal` one, nothing about a stint's row or its prior depends on later games: the first
-    season sets the scaling, and the running lead is not centred. Its seasons can be replayed a day
-    at a time.
+    In a `sequential` one, nothing about a stint's row or its prior depends on later games: the
+    first season sets the scaling, and the running lead is not centred. Its seasons can be replayed
+    a day at a time.
     """
 
     terms: Sequence[Term]
-    observation: Observation
-    forward: Forward
+    target: Target
+    forward: ForwardModel
     scales: Sequence[Scale] = ()
+    half_life: float | None = None
     joint: bool = True
-    causal: bool = False
+    sequential: bool = False
 
     def __getitem__(self, name: str) -> Term:
         return {term.name: term for term in self.terms}[name]
@@ -46,8 +83,8 @@ class Model:
         return any(term.name == name for term in self.terms)
 
     @property
-    def sides(self) -> tuple[str, ...]:
-        return self.observation.sides
+    def facets(self) -> tuple[str, ...]:
+        return self.forward.facets
 
     @property
     def over_time(self) -> bool:
@@ -55,22 +92,18 @@ class Model:
         return self.forward.over_time
 
     @property
+    def has_offense_defense(self) -> bool:
+        return len(self.facets) > 1
+
+    @property
     def players(self) -> list[Ratings]:
-        return [term for term in self.terms if isinstance(term, Ratings)]
+        return cast(list[Ratings], self.terms[: len(self.facets)])
 
     @property
     def covariates(self) -> dict[str, bool]:
         """Whether each stint covariate is an outcome, by name."""
-        terms = [term for term in self.terms if isinstance(term, Covariates)]
-        return {each.name: each.outcome for term in terms for each in term.covariates}
-
-    @property
-    def is_additive(self) -> bool:
-        """Whether it is causal, with no outcome covariate of the user's, which is centred by
-        season."""
-        return self.causal and all(
-            n in READY_MADE for n, outcome in self.covariates.items() if outcome
-        )
+        listed = cast(Covariates, self[COVARIATES]).covariates if COVARIATES in self else []
+        return {each.name: each.outcome for each in listed}
 
     @property
     def values(self) -> dict[str, float]:
@@ -90,96 +123,140 @@ class Model:
         named = {term.name: term for term in terms}
         return replace(self, terms=[named.get(term.name, term) for term in self.terms])
 
+    def decay(self, stints: Stints) -> np.ndarray:
+        """How many times each stint counts."""
+        decay = np.ones(len(stints)) if stints.importance is None else stints.importance
+        if self.half_life is None or "year" not in stints.games:
+            return decay
+        require_calendar(stints.games)
+        year = stints.games["year"].to_numpy()
+        return decay * (0.5 ** ((year[-1] - year) / self.half_life))[stints.game]
+
+    def mean_weight(self, stints: Stints) -> float:
+        """The possessions, or other chances, of a stint whose noise has sd σ."""
+        chances = self.target.chances(stints)
+        return float(np.average((chances[:, 0] + chances[:, 1]) / 2, weights=self.decay(stints)))
+
     def rows(
-        self, stints: Stints, records: Records, mean_weight: float
+        self, stints: Stints, context: PlayerContext, mean_weight: float
     ) -> tuple[CoefficientIndex, Rows]:
-        """The coefficients that these stints involve, and the stints as a regression on them."""
-        index, blocks = _evaluate(self.terms, stints, records)
-        return index, self.observation.rows(stints, blocks, len(index), mean_weight)
+        """The coefficients that these stints involve, and the stints as a regression on them.
 
-    def rows_within(
-        self, own: CoefficientIndex, stints: Stints, records: Records, mean_weight: float
-    ) -> Rows:
-        """The same rows, on the coefficients of `own`. One that it lacks is taken to be zero."""
-        index, rows = self.rows(stints, records, mean_weight)
-        places = np.concatenate([own.find(term, labels) for term, labels in index.labels.items()])
-        if np.array_equal(places, np.arange(len(own))):
-            return rows
-        positions = places[rows.positions]
-        values = rows.values * (positions >= 0)
-        return replace(rows, positions=positions.clip(0), values=values, width=len(own))
+        There is a row for each stint, or with offense and defense for each side that had a chance.
+        """
+        index, blocks = _evaluate(self.terms, stints, context)
+        chances = self.target.chances(stints)
+        if self.has_offense_defense:
+            stint, side = np.nonzero(chances > 0)
+            entries = score_entries(blocks, stint, side)
+            count, weight = self.target.counts(stints)[stint, side], chances[stint, side]
+        else:
+            stint, side = np.arange(len(stints)), np.zeros(len(stints), int)
+            entries = margin_entries(blocks, len(stints))
+            count, weight = self.target.margin(stints), (chances[:, 0] + chances[:, 1]) / 2
+        rate = 100 * count / np.where(weight > 0, weight, 1)
+        about = weight / mean_weight, self.decay(stints)[stint], stint, 1.0 - 2 * side
+        rows = Rows(*entries, rate, *about, len(index), len(self.facets))
+        return index, rows if weight.all() else rows.take(np.flatnonzero(weight))
 
-    def margins(self, stints: Stints, records: Records) -> "Margins":
-        """The same for a forecast, which reads no outcome."""
-        terms = [term for term in self.terms if term.side != BOTH_SIDES]
-        index, blocks = _evaluate(terms, stints.blind(), records)
-        matrix = as_sparse(*margin_entries(blocks, len(stints)), len(index))
+    def margins(
+        self,
+        stints: Stints,
+        context: PlayerContext,
+        by: str = "game",
+        index: CoefficientIndex | None = None,
+    ) -> Margins:
+        """What a forecast expects of each game, or of each stint per 100. It reads no outcome.
+
+        The coefficients are those that the stints involve, or else those of `index`.
+        """
+        terms = [term for term in self.terms if term.facet != BOTH_TEAMS]
+        own, blocks = _evaluate(terms, stints.blind(), context)
+        even = as_sparse(*margin_entries(blocks, len(stints)), len(own))
+        possessions, exposure = stints.game_weight, self.target.exposure(stints)
+        if by == "game":
+            even = group_sum_matrix(stints.game, exposure / 100) @ even
+            exposure = np.bincount(stints.game, exposure)
+        else:
+            possessions = possessions[stints.game]
+        if index is None:
+            index = own
+        else:
+            even = even @ index.select(index.find_all(own))
         # Where the lead is centred, the home advantage is already an average over the game.
-        steady = index.of(*[HOME] * (not self.causal))
-        lead = index.find(COVARIATES, pd.Index(["running_lead"]))[0]
-        return Margins(
-            stints, index, matrix, steady, lead if self.observation.measure.target.is_points else -1
-        )
+        steady = index.of() if self.sequential else index.of(HOME)
+        return Margins(index, even, possessions, exposure, steady, self.lead_place(index))
+
+    def lead_place(self, index: CoefficientIndex) -> int:
+        """The place of the effect by which leads in points shrink, or -1 if there is none."""
+        (place,) = index.find(COVARIATES, pd.Index(["running_lead"]))
+        return place if self.target.is_points else -1
+
+    def rating_loadings(
+        self, ids: pd.Index, context: PlayerContext
+    ) -> Iterator[tuple[Term, pd.DataFrame]]:
+        """The other terms that are part of ratings, with how much each player has of each label."""
+        for term in self.terms:
+            if (loadings := term.loadings(ids, context)) is not None:
+                yield term, loadings
 
     def ratings(
-        self, values: np.ndarray, index: CoefficientIndex, records: Records
+        self,
+        take: Callable[[np.ndarray], Any],
+        constant: Callable[[np.ndarray], Any],
+        index: CoefficientIndex,
+        context: PlayerContext,
+        ids: pd.Index | None = None,
+    ) -> dict[str, Any]:
+        """The rating map: each facet's ratings and their sum, of `ids` or of all in `index`.
+
+        It works on draws, sparse matrices and PyMC's tensors alike. `take` gives the coefficients
+        at some places along its last axis, and `constant` turns an array into the same type.
+        """
+        ids = index.labels[self.facets[0]] if ids is None else ids
+        ratings = {facet: take(index.find(facet, ids)) for facet in self.facets}
+        for term, loadings in self.rating_loadings(ids, context):
+            places, facet = index.find(term.name, loadings.columns), term.facet or "rating"
+            shared = take(places[places >= 0]) @ constant(loadings.to_numpy()[:, places >= 0].T)
+            ratings[facet] = ratings[facet] + shared
+        if len(ratings) == 1:
+            return ratings
+        return {"rating": ratings["offense"] + ratings["defense"]} | ratings
+
+    def rating_rows(
+        self, index: CoefficientIndex, context: PlayerContext, ids: pd.Index | None = None
+    ) -> dict[str, sparse.csr_array]:
+        """The rating map as matrices, with a row for each player."""
+        ratings = self.ratings(lambda at: index.select(at).T, sparse.csc_array, index, context, ids)
+        return {facet: columns.T.tocsr() for facet, columns in ratings.items()}
+
+    def rating_draws(
+        self, draws: np.ndarray, index: CoefficientIndex, context: PlayerContext
     ) -> dict[str, np.ndarray]:
-        """Each side's ratings and their sum, from coefficients along the last axis of `values`."""
-        sides = {s: values[..., index.span(s)] for s in self.sides}
-        for side, loadings, places in self.levels(index, records):
-            level = values[..., places] @ loadings.T.astype(values.dtype)
-            sides[side] = np.add(level, sides[side], out=level)
-        return _with_sum(sides)
+        """The rating map applied to a row of coefficients for each draw."""
+        constant = partial(np.asarray, dtype=draws.dtype)
+        return self.ratings(lambda places: draws[:, as_slice(places)], constant, index, context)
 
-    def rating_rows(self, index: CoefficientIndex, records: Records) -> dict[str, sparse.csr_array]:
-        """The same as matrices, with a row for each player."""
-        sides = {s: selecting(index.of(s), len(index)) for s in self.sides}
-        for side, loadings, places in self.levels(index, records):
-            sides[side] += sparse.csr_array(loadings) @ selecting(places, len(index))
-        return _with_sum(sides)
-
-    def levels(
-        self, index: CoefficientIndex, records: Records
-    ) -> Iterable[tuple[str, np.ndarray, np.ndarray]]:
-        """For each other term that is part of ratings: its side, its loadings and their places."""
-        for term in self.terms:
-            loadings = term.loadings(index.labels[self.sides[0]], records)
-            if loadings is not None:
-                places = index.find(term.name, loadings.columns)
-                yield term.side or "rating", loadings.to_numpy(), places
-
-
-@dataclass(frozen=True)
-class Margins:
-    """Stints' home margins per 100 as a linear function of the coefficients in `index`.
-
-    If the model has the running lead, at the place `lead`, all but the `steady` coefficients give
-    back part of their edge.
-    """
-
-    stints: Stints
-    index: CoefficientIndex
-    even: sparse.csr_array
-    steady: np.ndarray
-    lead: int
-
-    def matrix(self, mean: np.ndarray) -> sparse.csr_array:
-        """Given the coefficients' expected values."""
-        if self.lead < 0:
-            return self.even
-        matrix = self.even.copy()
-        share = surviving_share(self.stints, mean[self.lead]).repeat(np.diff(matrix.indptr))
-        matrix.data *= np.where(np.isin(matrix.indices, self.steady), 1, share)
-        return matrix
-
-
-def _with_sum[T: (np.ndarray, sparse.csr_array)](sides: dict[str, T]) -> dict[str, T]:
-    return sides if len(sides) == 1 else {"rating": sides["offense"] + sides["defense"]} | sides
+    @property
+    def derived_variables(self) -> set[str]:
+        """The variables of a PyMC model that are parts of its coefficients."""
+        ratings = {"rating", *self.facets}
+        return ratings | set(map(career_variable, ratings)) | {term.name for term in self.terms}
 
 
 def _evaluate(
-    terms: Sequence[Term], stints: Stints, records: Records
+    terms: Sequence[Term], stints: Stints, context: PlayerContext
 ) -> tuple[CoefficientIndex, list[Block]]:
-    columns = {term.name: term.evaluate(stints, records) for term in terms}
+    columns = {term.name: term.evaluate(stints, context) for term in terms}
     index = CoefficientIndex({name: each.labels for name, each in columns.items()})
-    return index, [(columns[t.name], index.span(t.name).start, t.side) for t in terms]
+    return index, [(columns[t.name], index.span(t.name).start, t.facet) for t in terms]
+
+
+def career_variable(facet: str) -> str:
+    """What a posterior calls every season's ratings in a facet: career, career_offense..."""
+    return f"career_{facet}".removesuffix("_rating")
+
+
+def column_name(facet: str, quantity: str) -> str:
+    """What a table calls a side's quantity: mean, offense_mean, prior_variance..."""
+    return quantity if facet == "rating" else f"{facet}_{quantity}"

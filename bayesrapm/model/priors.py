@@ -108,3 +108,10 @@ def parameters_of(prior: object, distribution: str, **defaults: float) -> list[f
     if getattr(prior, "distribution", None) == distribution and plain:
         return [float(value) for value in given.values()]
     return None
+
+
+def normal_prior(priors: Priors, name: str) -> list[float] | None:
+    """The mean and sd of a normal prior that the exact engine can take in place of its own."""
+    normal = parameters_of(priors.get(name), "Normal", mu=0, sigma=1)
+    usable = normal and normal[1] > 0 and name != "sigma" and (name != "rating" or normal[0] == 0)
+    return normal if usable else None

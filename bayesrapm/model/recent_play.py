@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.appearances import Appearances
+from bayesrapm.data.appearances import Appearances, seats
 from bayesrapm.data.fading import FadedSums, day_numbers
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
@@ -16,7 +16,6 @@ from bayesrapm.io.game_logs import GameLogs
 from bayesrapm.model.index import locate
 
 FORM_COVARIATES = ("recent_minutes", "recent_starts", "games_missed")
-
 # Half-lives are in days. A player with no history is taken to have a fringe role for a while.
 ROLE_HALF_LIFE, ROLE_PADDING_GAMES, FRINGE_SHARE = 400, 30, 0.25
 BOX_HALF_LIVES, BOX_PADDING_MINUTES = (60, 700), 400
@@ -26,10 +25,11 @@ LEAGUE_HALF_LIFE = 120
 LONGEST_FADE = 200
 
 
-@dataclass(frozen=True, eq=False)
-class Logs:
-    """Game logs as arrays. `player` is a position in `RecentPlay.ids`, and `game` one in the
-    stints' games, or -1."""
+class Logs(NamedTuple):
+    """Game logs as arrays, with a column of `counts` for each of `names`.
+
+    `player` is a position in `RecentPlay.ids`, and `game` one in the stints' games, or -1.
+    """
 
     names: Sequence[str]
     player: np.ndarray
@@ -43,10 +43,10 @@ class Logs:
 class RecentPlay:
     """Every game up to the last of some stints. `ids` begin with those of `appearances`.
 
-    `saved` may hold the sums as of the morning after that game, which is all that forecasts need.
+    A player's values are those of `FORM_COVARIATES`, and then the rates of `rate_names`. `saved` may
+    hold the sums as of the morning after the last game, which is all that forecasts need.
     """
 
-    covariates: Sequence[str]
     ids: pd.Index
     appearances: Appearances
     logs: Logs | None = None
@@ -54,48 +54,47 @@ class RecentPlay:
     _latest_asked: dict[int, np.ndarray] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, covariates: Sequence[str], stints: Stints, logs: GameLogs | None) -> Self:
+    def of(cls, stints: Stints, logs: GameLogs | None) -> Self:
         if "date" not in stints.games or not stints.has_games:
             raise InputError("Covariates from recent games need stints with game_id and date.")
         appearances, ids = Appearances.of(stints), stints.player_ids.astype(str)
         if logs is None:
-            return cls(covariates, ids, appearances)
+            return cls(ids, appearances)
         table = logs.table[logs.table["date"] <= stints.games["date"].max()]
         codes, theirs = pd.factorize(table["player_id"])
         ids = ids.append(theirs.difference(ids))
-        player, counts = (
-            ids.get_indexer(theirs).astype(np.int32)[codes],
-            table[logs.counts].to_numpy(np.float32),
+        arrays = Logs(
+            logs.counts,
+            player=ids.get_indexer(theirs).astype(np.int32)[codes],
+            day=day_numbers(table["date"]).astype(np.int32),
+            minutes=table["minutes"].to_numpy(),
+            counts=table[logs.counts].to_numpy(np.float32),
+            game=table["game"].to_numpy(np.int32),
         )
-        days = day_numbers(table["date"]).astype(np.int32)
-        minutes, game = table["minutes"].to_numpy(), table["game"].to_numpy(np.int32)
-        return cls(
-            covariates, ids, appearances, Logs(logs.counts, player, days, minutes, counts, game)
-        )
+        return cls(ids, appearances, arrays)
 
     @property
-    def names(self) -> list[str]:
+    def rate_names(self) -> list[str]:
         counts = self.logs.names if self.logs else []
-        return [
-            *self.covariates,
-            *(f"{name} {days} days" for days in BOX_HALF_LIVES for name in counts),
-        ]
+        return [f"{name} {days} days" for days in BOX_HALF_LIVES for name in counts]
 
     @cached_property
     def days(self) -> np.ndarray:
         """The days on which games were played."""
         return np.unique(day_numbers(self.appearances.games["date"]))
 
-    def in_games(
-        self, stints: Stints, game: np.ndarray, side: np.ndarray, player: np.ndarray
-    ) -> np.ndarray:
-        """The covariates of these players of the stints, on the morning of each one's game."""
-        player, missed = locate(self.ids, stints.player_ids)[player], np.zeros(len(player))
-        if "date" not in stints.games:  # then they are taken to come next
-            return self._values(self.sums(player, np.full(len(player), self.days[-1] + 1)), missed)
-        if "games_missed" in self.covariates:
-            missed = self.appearances.games_missed(player, stints.games, game, side)
-        return self._values(self.sums(player, day_numbers(stints.games["date"])[game]), missed)
+    def in_games(self, stints: Stints, with_absences: bool) -> tuple[np.ndarray, np.ndarray]:
+        """Values for each player in each game, as of its morning; and each lineup slot's row."""
+        seat, game, side, player = seats(stints)
+        player = locate(self.ids, stints.player_ids)[player]
+        missed = np.zeros(len(player))
+        if "date" in stints.games:
+            day = day_numbers(stints.games["date"])[game]
+            if with_absences:
+                missed = self.appearances.games_missed(player, stints.games, game, side)
+        else:  # then the games are taken to come next
+            day = np.full(len(player), self.days[-1] + 1)
+        return self._values(self.sums(player, day), missed), seat
 
     def above_league(self, ids: pd.Index, day: int) -> np.ndarray:
         """Players' covariates on one morning, less the average of those who have been playing.
@@ -134,10 +133,9 @@ class RecentPlay:
     def _values(self, sums: np.ndarray, missed: np.ndarray) -> np.ndarray:
         """Each is scaled to vary by about 1 among a league's players."""
         role = sums[:, 1:3] / (sums[:, 3:4] + ROLE_PADDING_GAMES) * [5, 2]
-        ready_made = dict(zip(FORM_COVARIATES, [*role.T, np.log1p(missed) / 2], strict=True))
         boxes = np.split(sums[:, 4:], len(BOX_HALF_LIVES), axis=1) if self.logs else []
         rates = [box[:, 1:] / (box[:, :1] + BOX_PADDING_MINUTES) for box in boxes]
-        return np.column_stack([*(ready_made[name] for name in self.covariates), *rates])
+        return np.column_stack([role, np.log1p(missed) / 2, *rates])
 
     @cached_property
     def _series(self) -> list[FadedSums]:

@@ -1,6 +1,8 @@
-"""Cutting stints by time: into seasons, and into the folds of chronological validation."""
+"""Cutting stints into seasons and folds, and what is known of the players in a season."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -9,10 +11,90 @@ from bayesrapm.data.calendar import LONGEST_GAP
 from bayesrapm.data.games import latest
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
+from bayesrapm.model.index import locate
+from bayesrapm.model.recent_play import RecentPlay
 
 # Three expanding folds each validate on the next tenth; the last 15% of games is held back.
 VALIDATION_CUTS = (0.55, 0.65, 0.75, 0.85)
 FEWEST_TO_VALIDATE = 20
+
+type Rosters = Mapping[int, pd.DataFrame]
+
+
+@dataclass(frozen=True)
+class PlayerContext:
+    """What a term may know of players in the season `year`.
+
+    `players` has their biographies, and `rosters` who played in each year. `load_play` gives their
+    recent games, if the model reads those. It is a function so that a result need not unpack them.
+    """
+
+    players: pd.DataFrame
+    rosters: Rosters
+    year: int
+    load_play: Callable[[], RecentPlay] | None = None
+    # A morning in that season, in days since 1970. None stands for its end.
+    day: int | None = None
+
+    def at(self, year: int) -> Self:
+        return replace(self, year=year)
+
+    @property
+    def latest_roster(self) -> pd.DataFrame:
+        """This season's roster, or for a season that is not in the data the one before."""
+        years = [year for year in self.rosters if year <= self.year]
+        return self.rosters[max(years, default=min(self.rosters))]
+
+    def part_played(self, possessions: np.ndarray | None = None) -> bool:
+        """Whether this season's players have had under half the possessions of the last one's."""
+        earlier = [year for year in self.rosters if year < self.year]
+        own = self.latest_roster["possessions"] if possessions is None else possessions
+        return bool(earlier) and own.sum() < self.rosters[earlier[-1]]["possessions"].sum() / 2
+
+
+def roster(stints: Stints) -> pd.DataFrame:
+    """By player_id: team, last_team, possessions, and their `share` of a full season's."""
+    players = len(stints.player_ids)
+    slots = stints.lineups.reshape(len(stints), -1).T
+    weight = stints.weight
+    possessions = sum(np.bincount(slot, weight, players) for slot in slots)
+
+    # Side 1 and 2 of each game, for each player; 0 where the player did not appear.
+    side = np.zeros((len(stints.games), players), np.int8)
+    start = stints.game.astype(np.intp) * players
+    for number, slot in enumerate(slots):
+        side.ravel()[start + slot] = 1 + number // stints.lineups.shape[2]
+    game, player = np.divmod(np.flatnonzero(side.view(bool)), players)  # a view is not a copy
+    full_season = np.bincount(player).max() * weight.sum() / len(stints.games)
+    teams = _teams(stints, game, side[game, player] - 1, player)
+    played = {"possessions": possessions, "share": possessions / full_season}
+    return pd.DataFrame(teams | played, stints.player_ids)
+
+
+def _teams(
+    stints: Stints, game: np.ndarray, side: np.ndarray, player: np.ndarray
+) -> dict[str, list[str] | np.ndarray]:
+    """Each player's teams in the order joined, as "Nets, Suns", and the one played for last."""
+    joined: list[list[str]] = [[] for _ in range(len(stints.player_ids))]
+    last = np.full(len(joined), "", object)
+    if {"home_team", "away_team"} <= set(stints.games):
+        codes, names = pd.concat([stints.games["home_team"], stints.games["away_team"]]).factorize()
+        team, labels = codes.reshape(2, -1)[side, game], names.astype(str).to_numpy(object)
+        player, team = player[team >= 0], team[team >= 0]
+        for pair in pd.unique(player * len(labels) + team).tolist():
+            joined[pair // len(labels)].append(labels[pair % len(labels)])
+        last[player] = labels[team]  # of repeated places, the latest game's is written last
+    return {"team": [", ".join(teams) for teams in joined], "last_team": last}
+
+
+def with_debuts(roster: pd.DataFrame, earlier: Rosters) -> pd.DataFrame:
+    seen = [locate(past.index, roster.index) >= 0 for past in earlier.values()]
+    return roster.assign(debut=~np.any(seen, axis=0))
+
+
+def player_season_labels(seasons: Mapping[str, pd.Index]) -> list[str]:
+    """Labels such as "203999 2022-23", for each season's players or other labels."""
+    return [f"{label} {season}" for season, labels in seasons.items() for label in labels.tolist()]
 
 
 def last_season(stints: Stints) -> tuple[str, int]:
@@ -59,10 +141,6 @@ def require_calendar(games: pd.DataFrame) -> None:
                 f"Seasons {earlier!r} and {later!r} {fault}. Label each season by its year, as "
                 "2022-23 or 2022, or count them 1, 2, 3."
             )
-
-
-def decimal_years(dates: np.ndarray) -> np.ndarray:
-    return 1970 + (dates - np.datetime64("1970-01-01")) / np.timedelta64(1, "D") / 365.2425
 
 
 def validation_cuts(stints: Stints) -> np.ndarray | None:

@@ -15,53 +15,64 @@ from scipy import sparse
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.limits import require_coefficients
-from bayesrapm.model.index import NO_LABELS, CoefficientIndex, locate, selecting
+from bayesrapm.model.index import NO_LABELS, CoefficientIndex, Labels, locate, selection_matrix
 from bayesrapm.model.model import Model
-from bayesrapm.model.observation import Rows
-from bayesrapm.model.roster import Records
-from bayesrapm.model.seasons import last_season, validation_cuts
-from bayesrapm.model.statistics import Statistics
-from bayesrapm.model.terms.base import Calibration, Term
-from bayesrapm.model.terms.standard import CONTEXT, EFFECTS
-from bayesrapm.model.transition import PERSISTENCE, Motion, Values
+from bayesrapm.model.observation import Rows, Statistics
+from bayesrapm.model.seasons import PlayerContext, last_season, validation_cuts
+from bayesrapm.model.terms.base import Term
+from bayesrapm.model.terms.context import CONTEXT
+from bayesrapm.model.terms.players import EFFECTS
+from bayesrapm.model.transition import PERSISTENCE, Transition, Values
 
 # The league's average rating is held at zero as firmly as by this many possessions: to about 0.1.
 AVERAGE_POSSESSIONS = 2.5e6
 
-type Labels = Mapping[str, pd.Index]
-
 
 @dataclass(frozen=True)
-class Period:
-    """The stints of one season, or of all that a model pools, reduced to their statistics.
+class SeasonData:
+    """The stints of one season, or of all that a model pools, as a regression on `index`.
 
-    `folds` are the statistics up to each cut of chronological validation, if that was asked for and
-    there are games enough.
+    `running` holds any statistics that are already summed: those up to each cut of chronological
+    validation, if it was asked for and there are games enough, and then the whole season's.
     """
 
+    model: Model
     label: str
     stints: Stints
-    records: Records
+    context: PlayerContext
     mean_weight: float
     index: CoefficientIndex
-    statistics: Statistics
-    folds: Sequence[Statistics]
+    running: Sequence[Statistics] = ()
 
     @classmethod
     def of(
-        cls, model: Model, stints: Stints, records: Records, mean_weight: float, folds: bool = False
+        cls,
+        model: Model,
+        stints: Stints,
+        context: PlayerContext,
+        weight: float,
+        folds: bool = False,
     ) -> Self:
+        """`weight` is the mean weight, which seasons that share a σ must also share."""
         label, year = last_season(stints)
-        index, rows = model.rows(stints, records.at(year), mean_weight)
+        index, rows = model.rows(stints, context.at(year), weight)
         require_coefficients([len(index)])
         cuts = validation_cuts(stints) if folds else None
         ends = [] if cuts is None else np.searchsorted(rows.stint, cuts).tolist()
-        *earlier, statistics = Statistics.running(rows, [*ends, len(rows)])
-        return cls(label, stints, records.at(year), mean_weight, index, statistics, earlier)
+        running = Statistics.running(rows, [*ends, len(rows)])
+        return cls(model, label, stints, context.at(year), weight, index, running)
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        return self.running[-1] if self.running else Statistics.of(self.rows())
+
+    @property
+    def folds(self) -> Sequence[Statistics]:
+        return self.running[:-1]
 
     @property
     def year(self) -> int:
-        return self.records.year
+        return self.context.year
 
     @property
     def possessions(self) -> float:
@@ -72,43 +83,46 @@ class Period:
     def average_weight(self) -> float:
         return AVERAGE_POSSESSIONS / self.mean_weight
 
-    def rows(self, model: Model) -> Rows:
-        return model.rows_within(self.index, self.stints, self.records, self.mean_weight)
+    def rows(self) -> Rows:
+        """The stints' rows. A coefficient that the index lacks is taken to be zero."""
+        own, rows = self.model.rows(self.stints, self.context, self.mean_weight)
+        places = self.index.find_all(own)
+        if np.array_equal(places, np.arange(len(self.index))):
+            return rows
+        positions = places[rows.positions]
+        values = rows.values * (positions >= 0)
+        return replace(rows, positions=positions.clip(0), values=values, width=len(self.index))
 
-    def averages(self, model: Model, possessions: np.ndarray | None = None) -> np.ndarray:
-        """For each side, a row that averages its coefficients by `possessions`, or the season's.
+    def averages(self, possessions: np.ndarray | None = None) -> np.ndarray:
+        """For each facet, a row that averages its coefficients by `possessions`, or the season's.
 
         Stints cannot see a shift common to every player, so as the forward model moves ratings the
         zero of the scale would wander unless these are held at zero. A part-played season has no
         such rows, since those who have played so far need not be average.
         """
+        model = self.model
         if possessions is None:
-            possessions = self.records.latest_roster["possessions"].to_numpy()
-        held = (
-            model.over_time and model.forward.effects and not self.records.part_played(possessions)
-        )
-        rows = np.zeros((len(model.sides) if held else 0, len(self.index)))
-        for row, side in zip(rows, model.sides, strict=False):
-            row[self.index.span(side)] = possessions / possessions.sum()
+            possessions = self.context.latest_roster["possessions"].to_numpy()
+        if not (model.over_time and model.forward.effects) or self.context.part_played(possessions):
+            return np.empty((0, len(self.index)))
+        rows = np.zeros((len(model.facets), len(self.index)))
+        for row, facet in zip(rows, model.facets, strict=True):
+            row[self.index.span(facet)] = possessions / possessions.sum()
         return rows
 
 
 @dataclass(frozen=True)
 class Step:
-    """One season: the `motion` into it, and then its `statistics`, unless it was not played.
+    """One season: the `transition` into it, and then its `statistics`, unless it was not played.
 
     `parent` is each coefficient's place in the state before, which has `before` entries, or -1.
     """
 
     index: CoefficientIndex
-    motion: Motion
+    transition: Transition
     parent: np.ndarray
     before: int
     statistics: Statistics | None
-
-    @classmethod
-    def opening(cls, index: CoefficientIndex, motion: Motion, statistics: Statistics) -> Self:
-        return cls(index, motion, np.full(len(index), -1), 0, statistics)
 
     @property
     def own(self) -> int:
@@ -116,17 +130,18 @@ class Step:
         return len(self.statistics.moment) if self.statistics else 0
 
     @cached_property
-    def persisting(self) -> sparse.csr_array:
-        return selecting(np.where(self.motion.persists, self.parent, -1), self.before)
+    def decaying(self) -> sparse.csr_array:
+        """The part of T that the persistence φ multiplies."""
+        return selection_matrix(np.where(self.transition.decays, self.parent, -1), self.before)
 
     @cached_property
     def _steady(self) -> sparse.csr_array:
-        kept = selecting(np.where(self.motion.persists, -1, self.parent), self.before)
+        kept = selection_matrix(np.where(self.transition.decays, -1, self.parent), self.before)
         return kept + self._through_effects(self.parent[self.index.of(EFFECTS)], self.before)
 
-    def transition(self, scales: Values) -> sparse.csr_array:
+    def matrix(self, scales: Values) -> sparse.csr_array:
         """T, such that this state's mean is T times the last, plus the offset."""
-        return self._steady + scales.get(PERSISTENCE, 1.0) * self.persisting
+        return self._steady + scales.get(PERSISTENCE, 1.0) * self.decaying
 
     @cached_property
     def to_innovations(self) -> sparse.csr_array:
@@ -146,100 +161,92 @@ class Step:
         return 2 * sparse.eye_array(len(self.index), format="csr") - self.to_innovations
 
     def _through_effects(self, places: np.ndarray, width: int) -> sparse.csr_array:
-        return sparse.csr_array(self.motion.features[:, : len(places)]) @ selecting(places, width)
+        return sparse.csr_array(self.transition.features[:, : len(places)]) @ selection_matrix(
+            places, width
+        )
 
     def innovation_statistics(self, statistics: Statistics) -> Statistics:
         """For an opening step, statistics in terms of coefficients that are independent about 0."""
-        if self.motion.features.size:
+        if self.transition.features.size:
             statistics = statistics.through(self.from_innovations)
-        return statistics.about(self.motion.offset)
+        return statistics.about(self.transition.offset)
 
 
 @dataclass(frozen=True)
 class StateSpace:
-    """`noise` is about σ. It turns variances in points² into the conjugate multiples of σ².
+    """All that an engine needs: a model, and its steps through the `seasons` that were played.
 
-    The steps that were played are those of `periods`. Their statistics also observe each of
-    `averages` to be zero, with weight `average_weight`.
+    `noise` is about σ. It turns variances in points² into the conjugate multiples of σ². The
+    steps' statistics also observe each season's `averages` to be zero. `mode` has the most probable
+    scales, if they have already been found.
     """
 
     model: Model
-    periods: Sequence[Period]
+    seasons: Sequence[SeasonData]
     noise: float
     steps: Sequence[Step]
     averages: Sequence[np.ndarray] = ()
+    mode: Values | None = None
 
     @classmethod
-    def of(cls, model: Model, periods: Sequence[Period], kept: Labels | None = None) -> Self:
+    def of(cls, model: Model, seasons: Sequence[SeasonData], kept: Labels | None = None) -> Self:
         """The last state also holds the labels `kept`, though they may not have played in it.
 
-        A causal model keeps the season before's, who in a season's first days are most of the
+        A sequential model keeps the season before's, who in a season's first days are most of the
         league.
         """
-        model, noise = calibrated(model, periods[:1] if model.causal else periods)
+        model, noise = calibrate(model, seasons[:1] if model.sequential else seasons)
         wanted = CoefficientIndex(kept or {})
-        if model.causal and len(periods) > 1:
-            lasting = {
-                t: labels for t, labels in periods[-2].index.labels.items() if model[t].is_carried
-            }
+        if model.sequential and len(seasons) > 1:
+            before = seasons[-2].index.labels
+            lasting = {name: each for name, each in before.items() if model[name].is_carried}
             wanted = wanted.joined(CoefficientIndex(lasting))
-        averages = [period.averages(model) for period in periods]
+        averages = [season.averages() for season in seasons]
         statistics = {
-            period.year: period.statistics.with_zeros(rows, period.average_weight)
-            for period, rows in zip(periods, averages, strict=True)
+            season.year: season.statistics.with_zeros(rows, season.average_weight)
+            for season, rows in zip(seasons, averages, strict=True)
         }
-        return cls(
-            model, periods, noise, list(_steps(model, periods, statistics, wanted.labels)), averages
-        )
-
-    @property
-    def average_weight(self) -> float:
-        return self.periods[0].average_weight
+        steps = list(_steps(model, seasons, statistics, wanted.labels))
+        return cls(model, seasons, noise, steps, averages)
 
     def step_number(self, year: int) -> int:
-        return year - self.periods[0].year
+        return year - self.seasons[0].year
 
     def fixing(self, values: Values) -> Self:
         return replace(self, model=self.model.fixing(values))
 
 
-def calibrated(model: Model, periods: Sequence[Period]) -> tuple[Model, float]:
+def calibrate(model: Model, seasons: Sequence[SeasonData]) -> tuple[Model, float]:
     """The model with its priors settled, and nearly σ: players explain little of one stint."""
-    seasons = [(period.index, period.statistics) for period in periods]
-    calibration = Calibration(np.nan, periods[0].mean_weight, seasons)
-    first, *later = calibration.statistics(*CONTEXT)
-    calibration = replace(calibration, noise=sum(later, first).noise())
-    return model.replacing(term.calibrated(calibration) for term in model.terms), calibration.noise
+    evidence = [(season.index, season.statistics) for season in seasons]
+    first, *later = (each.of_columns(index.of(*CONTEXT)) for index, each in evidence)
+    noise = sum(later, first).noise()
+    terms = [term.calibrated(evidence, noise, seasons[0].mean_weight) for term in model.terms]
+    return model.replacing(terms), noise
 
 
 def _steps(
-    model: Model, periods: Sequence[Period], statistics: Mapping[int, Statistics], kept: Labels
+    model: Model, seasons: Sequence[SeasonData], statistics: Mapping[int, Statistics], kept: Labels
 ) -> Iterator[Step]:
-    own = {period.year: period.index.labels for period in periods}
-    before, last = CoefficientIndex(), max(own)
-    for year in range(min(own), last + 1):
-        later = [labels for ahead, labels in own.items() if ahead > year] + [kept]
-        staying = (
-            kept if year == last else {t.name: _returning(t, before, later) for t in model.terms}
-        )
-        away = {
-            t: labels[locate(own.get(year, {}).get(t, NO_LABELS), labels) < 0]
-            for t, labels in staying.items()
-        }
-        index, records = CoefficientIndex(own.get(year, {}), away), periods[0].records.at(year)
+    """A step for each year from the first season to the last, whether it was played or not."""
+    played = {season.year: season.index.labels for season in seasons}
+    before = CoefficientIndex()
+    for year in range(min(played), max(played) + 1):
+        own, staying = played.get(year, {}), kept
+        if later := [labels for ahead, labels in played.items() if ahead > year]:
+            staying = {t.name: _returning(t, before, [*later, kept]) for t in model.terms}
+        away = {t: each[locate(own.get(t, NO_LABELS), each) < 0] for t, each in staying.items()}
+        index, context = CoefficientIndex(own, away), seasons[0].context.at(year)
         require_coefficients([len(index)])
-        parent, parts = np.full(len(index), -1), []
+        parent, legs = np.full(len(index), -1), []
         for name, labels in index.labels.items():
             term, places = model[name], index.places[name]
             if term.is_carried:
                 parent[places] = before.find(name, labels)
-            new = parent[places] < 0
-            for chosen, motion in ((new, term.entry), (~new, term.drift)):
-                if chosen.any():
-                    parts.append((places[chosen], motion(labels[chosen], records)))
-        yield Step(
-            index, Motion.gathered(len(index), parts), parent, len(before), statistics.get(year)
-        )
+            last = np.where(parent[places] < 0, np.nan, year - 1)
+            legs += [(places[rows], leg) for rows, leg in term.legs(labels, last, context)]
+        transition = Transition.gathered(len(index), legs)
+        yield Step(index, transition, parent, len(before), statistics.get(year))
         before = index
 
 

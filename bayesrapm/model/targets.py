@@ -1,5 +1,6 @@
 """What a model rates players on: points, or any other count that a table has for each side."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
@@ -8,12 +9,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.stints import SIDES, Stints
+from bayesrapm.data.frame import SIDES
+from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.model.luck import SHOTS, luck, shot_tallies
 
 type Tallies = str | Sequence[str] | Mapping[str, float]
-
 OPPONENT = "opponent_"
 
 
@@ -58,6 +59,12 @@ class Target:
     name: str = ""
     luck: Mapping[str, float] = field(default_factory=dict)
 
+    # What `measured` finds in a league: the count per chance, the chances per possession, and the
+    # noise of one chance over that of one possession's points. Priors in points scale by the last.
+    rate = 0.0
+    pace = 1.0
+    unit = 1.0
+
     def __post_init__(self) -> None:
         for role in ("count", "per"):
             given = getattr(self, role)
@@ -80,6 +87,22 @@ class Target:
         default = f"{' + '.join(self.count)} per 100 {' + '.join(self.per)}"
         object.__setattr__(self, "name", self.name or default)
 
+    def measured(self, stints: Stints) -> Self:
+        """The target with the size that it has in these stints."""
+        counts, chances = self.counts(stints), self.chances(stints)
+        if self.is_points:
+            return self.sized(float(counts.sum() / chances.sum()), 1.0, 1.0)
+        rate, noise = _rate_and_noise(counts, chances)
+        if not noise:
+            raise InputError(f"{self.name} never varies, so there is nothing to estimate.")
+        unit = noise / _rate_and_noise(_tally(stints, "points"), stints.possessions)[1]
+        return self.sized(rate, float(chances.sum() / stints.possessions.sum()), unit)
+
+    def sized(self, rate: float, pace: float, unit: float) -> Self:
+        other = copy.copy(self)
+        vars(other).update(rate=rate, pace=pace, unit=unit)
+        return other
+
     @property
     def per_possession(self) -> bool:
         return self.per == {"possessions": 1}
@@ -91,6 +114,17 @@ class Target:
     @property
     def sign(self) -> int:
         return 1 if self.higher_is_better else -1
+
+    @property
+    def level(self) -> float:
+        """The league's count per 100 chances."""
+        return 100 * self.rate
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns of a table that the target reads."""
+        tallies = (*self.count, *self.per, *shot_tallies(self.luck))
+        return [f"{side}_{tally.removeprefix(OPPONENT)}" for tally in tallies for side in SIDES]
 
     def counts(self, stints: Stints) -> np.ndarray:
         """By (stint, side), with the sign that makes higher better."""
@@ -106,48 +140,22 @@ class Target:
             )
         return chances
 
-
-@dataclass(frozen=True)
-class Measure:
-    """A target, with what a league's stints say of its size.
-
-    `rate` is the count per chance, `pace` the chances per possession, and `unit` the noise of one
-    chance as a multiple of one possession's points. Priors that are stated in points scale by it.
-    """
-
-    target: Target
-    rate: float = 0.0
-    pace: float = 1.0
-    unit: float = 1.0
-
-    @classmethod
-    def of(cls, target: Target, stints: Stints) -> Self:
-        counts, chances = target.counts(stints), target.chances(stints)
-        if target.is_points:
-            return cls(target, float(counts.sum() / chances.sum()))
-        rate, noise = _rate_and_noise(counts, chances)
-        if not noise:
-            raise InputError(f"{target.name} never varies, so there is nothing to estimate.")
-        unit = noise / _rate_and_noise(_tally(stints, "points"), stints.possessions)[1]
-        return cls(target, rate, float(chances.sum() / stints.possessions.sum()), unit)
-
-    @property
-    def level(self) -> float:
-        return 100 * self.rate
-
     def margin(self, stints: Stints) -> np.ndarray:
-        """The home side's count less the away side's.
+        """The home side's count less the away side's, as it is fitted.
 
         Possessions alternate, but other chances do not. Having more of those earns nothing.
         """
-        counts = self.target.counts(stints)
-        if not self.target.per_possession:
-            counts = counts - self.rate * self.target.chances(stints)
+        counts = self.counts(stints)
+        if not self.per_possession:
+            counts = counts - self.rate * self.chances(stints)
         return counts[:, 0] - counts[:, 1]
 
-    def outcome(self, stints: Stints) -> np.ndarray:
-        """The margin that forecasts are of. Luck is part of it."""
-        return stints.margin if self.target.is_points else self.margin(stints)
+    def outcomes(self, stints: Stints, by: str = "game") -> np.ndarray:
+        """What forecasts are of, luck included: each game's margin, or each stint's per 100."""
+        margin = stints.margin if self.is_points else self.margin(stints)
+        if by == "game":
+            return np.bincount(stints.game, margin)
+        return 100 * margin / self.exposure(stints)
 
     def exposure(self, stints: Stints) -> np.ndarray:
         """The chances that each side can expect in each stint."""
@@ -165,14 +173,8 @@ def _total(stints: Stints, weights: Tallies) -> np.ndarray:
     return sum(parts[1:], parts[0])
 
 
-def tally_columns(target: Target) -> list[str]:
-    """The columns of a table that the target reads."""
-    shots = shot_tallies(target.luck)
-    tallies = [tally.removeprefix(OPPONENT) for tally in (*target.count, *target.per, *shots)]
-    return [f"{side}_{tally}" for tally in tallies for side in SIDES]
-
-
 def _tally(stints: Stints, name: str) -> np.ndarray:
+    """A count by (stint, side)."""
     if name.startswith(OPPONENT):
         return _tally(stints, name.removeprefix(OPPONENT))[:, ::-1]
     if name in ("points", "possessions") and (own := getattr(stints, name)) is not None:
@@ -180,14 +182,17 @@ def _tally(stints: Stints, name: str) -> np.ndarray:
     columns = [f"{side}_{name}" for side in SIDES]
     if not set(columns) <= set(stints.extra):
         raise InputError(f"The target needs the columns {' and '.join(columns)} in the stints.")
-    values = (
-        stints.extra[columns].apply(pd.to_numeric, errors="coerce").to_numpy(float, na_value=np.nan)
-    )
+    return np.column_stack([column_numbers(stints, column, column) for column in columns])
+
+
+def column_numbers(stints: Stints, column: str, called: str) -> np.ndarray:
+    """A further column of the stints, which must hold only numbers. Errors say what it is `called`."""
+    given = stints.extra[column]
+    values = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
     if not np.isfinite(values).all():
-        row, side = np.argwhere(~np.isfinite(values))[0]
+        row = int(np.argmin(np.isfinite(values)))
         raise InputError(
-            f"{columns[side]} must be a number in every stint; got "
-            f"{stints.extra[columns[side]].iloc[row]!r} in game "
+            f"{called} must be a number in every stint; got {given.iloc[row]!r} in game "
             f"{stints.games.index[stints.game[row]]}."
         )
     return values
@@ -204,4 +209,4 @@ TARGETS = {
     "rebounding": Target("oreb", ["oreb", "opponent_dreb"], name="rebounds per 100 chances"),
     "free_throws": Target("ftm", name="free throws made per 100 possessions"),
 }
-POINTS = Measure(TARGETS["points"])
+POINTS = TARGETS["points"]

@@ -1,39 +1,40 @@
-"""Player covariates, centred on the league average, weighted by possessions."""
+"""Traits: what is known of each player, as numbers centred on the league's average.
+
+Season totals of box scores become traits too. They all but give that season's margins, so they
+inform only the season after.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
+from bayesrapm.data.games import start_year
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.model.index import locate, pick
 from bayesrapm.model.recent_play import FORM_COVARIATES
-from bayesrapm.model.seasons import decimal_years, last_season
+from bayesrapm.model.seasons import PlayerContext, last_season
 
 UNDRAFTED_PICK = 70.0
 PEAK_AGE = 27
 MOST_CATEGORIES = 40
 _READS = {"age": "birth_date", "draft": "draft_pick"}
-
-
-def available_traits(stints: Stints) -> tuple[str, ...]:
-    """The ready-made player covariates that these stints and their biographies allow."""
-    names = [name for name, column in _READS.items() if column in stints.players]
-    dated = "date" in stints.games or 1900 < last_season(stints)[1] < 2200
-    return (*(name for name in names if dated or name != "age"), "playing_time")
+# Box-score rates start from this many possessions of average play, so a cameo is not an outlier.
+PADDING = 300.0
+# Columns that say how much a player played, with the possessions in each unit.
+_PLAYED = {"possessions": 1, "minutes": 2}
 
 
 @dataclass(frozen=True)
 class Trait:
-    """One covariate: (raw value − centre) / scale.
+    """One player covariate: (raw value − centre) / scale.
 
     Its `kind` says how the raw value comes from `column`. These read the players table: "age",
     "age squared", "draft", "number", and "category", which is 1 for those in `category`. A "roster"
     trait is known only once a season has been played, and "totals" is one that may inform only the
-    next.
+    next. Ages are taken `midseason` years after the start of the season's year.
     """
 
     name: str
@@ -42,6 +43,7 @@ class Trait:
     category: str = ""
     centre: float = 0.0
     scale: float = 1.0
+    midseason: float = field(default=1.0, compare=False)
 
     @property
     def is_seasonal(self) -> bool:
@@ -50,19 +52,16 @@ class Trait:
     @property
     def is_ready_made(self) -> bool:
         """Whether its units are known. A user's column may have the name of one that is."""
-        return self.kind in ("age", "age squared", "draft") or (self.kind, self.column) == (
-            "roster",
-            "share",
-        )
+        is_playing_time = self.kind == "roster" and self.column == "share"
+        return is_playing_time or self.kind in ("age", "age squared", "draft")
 
-    def raw(self, table: pd.DataFrame | None, rows: np.ndarray, when: float) -> np.ndarray:
-        """From these rows of the table, with NaN for what is not known."""
+    def raw(self, table: pd.DataFrame | None, rows: np.ndarray, year: int) -> np.ndarray:
+        """The values of these rows of the table, with NaN for what is not known."""
         if table is None or self.column not in table:
             values = np.full(len(rows), np.nan)
         elif self.kind in ("age", "age squared"):
-            values = self.at_age(
-                when - pick(decimal_years(table[self.column].to_numpy()), rows, np.nan)
-            )
+            born = pick(_decimal_years(table[self.column].to_numpy()), rows, np.nan)
+            values = self.at_age(year + self.midseason - born)
         elif self.kind == "category":
             text = categories(table[self.column])
             values = pick(np.where(text == "", np.nan, text == self.category), rows, np.nan)
@@ -76,64 +75,54 @@ class Trait:
         """The raw value of someone of whom only the age is known."""
         return {"age": age, "age squared": (age - PEAK_AGE) ** 2}.get(self.kind, age * np.nan)
 
-
-@dataclass(frozen=True)
-class Traits:
-    """Some player covariates. Ages are taken at mid-season, which falls at year + `phase`."""
-
-    each: Sequence[Trait] = ()
-    phase: float = 1.0
-
-    @classmethod
-    def learn(
-        cls, names: Sequence[str], stints: Stints, roster: pd.DataFrame, rates: Sequence[Trait] = ()
-    ) -> Self:
-        """Take the scaling from one season, so that later seasons cannot change it.
-
-        `rates` are further traits, which are already standardised.
-        """
-        each = [trait for name in names for trait in _named(name, stints)]
-        if not each:
-            return cls(tuple(rates))
-        year, phase = last_season(stints)[1], cls.phase
-        if "date" in stints.games:
-            dates = stints.games["date"].to_numpy()
-            latest = dates[stints.games["year"].to_numpy() == year] if stints.seasons else dates
-            phase = float(np.median(decimal_years(latest))) - year
-        raw = np.ma.masked_invalid(cls(each, phase).raw(stints.players, roster.index, year, roster))
-        centres = np.ma.filled(np.ma.average(raw, 0, roster["possessions"].to_numpy()), 0)
-        scaled = [
-            replace(t, centre=float(centre), scale=float(sd) if sd > 1e-9 and not t.category else 1)
-            for t, centre, sd in zip(each, centres, np.ma.filled(raw.std(axis=0), 0), strict=True)
-        ]
-        return cls((*scaled, *rates), phase)
-
-    @property
-    def names(self) -> list[str]:
-        return [trait.name for trait in self.each]
-
-    def values(
-        self, players: pd.DataFrame, ids: pd.Index, year: int, roster: pd.DataFrame | None
-    ) -> np.ndarray:
-        """Shape (player, trait). What is not known of a player counts as average."""
-        return self.standardise(self.raw(players, ids, year, roster))
-
     def standardise(self, raw: np.ndarray) -> np.ndarray:
-        return np.nan_to_num((raw - [t.centre for t in self.each]) / [t.scale for t in self.each])
-
-    def raw(
-        self, players: pd.DataFrame, ids: pd.Index, year: int, roster: pd.DataFrame | None
-    ) -> np.ndarray:
-        """The traits in their own units. `roster` is that year's, or None before a debut."""
-        if not self.each:
-            return np.empty((len(ids), 0))
-        person = locate(players.index, ids)
-        member = np.full(len(ids), -1) if roster is None else locate(roster.index, ids)
-        sources = {True: (roster, member), False: (players, person)}
-        return np.transpose([t.raw(*sources[t.is_seasonal], year + self.phase) for t in self.each])
+        """What is not known of a player counts as average."""
+        return np.nan_to_num((raw - self.centre) / self.scale)
 
 
-NO_TRAITS = Traits()
+def trait_values(
+    traits: Sequence[Trait], ids: pd.Index, context: PlayerContext, roster: pd.DataFrame | None
+) -> dict[str, np.ndarray]:
+    """Each standardised trait of these players. `roster` is that year's, or None before a debut."""
+    raw = _raw_values(traits, ids, context, roster)
+    return {trait.name: trait.standardise(each) for trait, each in zip(traits, raw, strict=True)}
+
+
+def _raw_values(
+    traits: Sequence[Trait], ids: pd.Index, context: PlayerContext, roster: pd.DataFrame | None
+) -> list[np.ndarray]:
+    if not traits:
+        return []
+    person = locate(context.players.index, ids)
+    member = np.full(len(ids), -1) if roster is None else locate(roster.index, ids)
+    sources = {True: (roster, member), False: (context.players, person)}
+    return [trait.raw(*sources[trait.is_seasonal], context.year) for trait in traits]
+
+
+def learn_traits(names: Sequence[str], first: Stints, context: PlayerContext) -> list[Trait]:
+    """The named traits, scaled by the `first` season alone so that later ones cannot change them."""
+    traits = [trait for name in names for trait in _named(name, first)]
+    if not traits:
+        return []
+    if "date" in first.games:
+        dates = first.games["date"].to_numpy()
+        latest = dates[first.games["year"].to_numpy() == context.year] if first.seasons else dates
+        midseason = float(np.median(_decimal_years(latest))) - context.year
+        traits = [replace(trait, midseason=midseason) for trait in traits]
+    roster = context.latest_roster
+    raw = np.ma.masked_invalid(np.transpose(_raw_values(traits, roster.index, context, roster)))
+    centres = np.ma.filled(np.ma.average(raw, 0, roster["possessions"].to_numpy()), 0)
+    return [
+        replace(t, centre=float(centre), scale=float(sd) if sd > 1e-9 and not t.category else 1)
+        for t, centre, sd in zip(traits, centres, np.ma.filled(raw.std(axis=0), 0), strict=True)
+    ]
+
+
+def available_traits(stints: Stints) -> tuple[str, ...]:
+    """The ready-made player covariates that these stints and their biographies allow."""
+    names = [name for name, column in _READS.items() if column in stints.players]
+    dated = "date" in stints.games or 1900 < last_season(stints)[1] < 2200
+    return (*(name for name in names if dated or name != "age"), "playing_time")
 
 
 def categories(column: pd.Series) -> np.ndarray:
@@ -154,7 +143,7 @@ def _named(name: str, stints: Stints) -> list[Trait]:
     if name in stints.players.select_dtypes(["number", "bool"]):
         return [Trait(name, "number", name)]
     if name in _READS:
-        also = ", and stints with dates or years" * (name == "age")
+        also = ", and stints with dates or years" if name == "age" else ""
         raise InputError(f"The covariate {name!r} needs a players table with {_READS[name]}{also}.")
     columns = stints.players.select_dtypes(exclude=["datetime"]).columns.drop("name", "ignore")
     if name not in columns:
@@ -167,3 +156,59 @@ def _named(name: str, stints: Stints) -> list[Trait]:
             f"Pool players by it instead, with terms=[Group({name!r})]."
         )
     return [Trait(f"{name} {category}", "category", name, category) for category in found]
+
+
+def _decimal_years(dates: np.ndarray) -> np.ndarray:
+    return 1970 + (dates - np.datetime64("1970-01-01")) / np.timedelta64(1, "D") / 365.2425
+
+
+def rate_names(totals: pd.DataFrame) -> list[str]:
+    return [f"box {count}" for count in totals if count not in _PLAYED]
+
+
+def with_own_rates(roster: pd.DataFrame, totals: pd.DataFrame, season: Stints) -> pd.DataFrame:
+    """The roster with its season's rates, for the step to the next season."""
+    own = totals[totals.index.get_level_values("season").isin(season.seasons)].droplevel("season")
+    assert season.points is not None
+    if (
+        "pts" in own
+        and (counted := own["pts"][locate(roster.index, own.index) >= 0].sum())
+        > 1.05 * season.points.sum()
+    ):
+        raise InputError(
+            f"The box scores of {season.seasons[0]} count {counted:,.0f} points and the stints "
+            f"{season.points.sum():,.0f}, so they would leak other games into the fit. Give totals "
+            "of the same games as the stints, or game logs."
+        )
+    return _with_rates(roster, own, roster["possessions"].to_numpy())
+
+
+def with_earlier_rates(roster: pd.DataFrame, totals: pd.DataFrame, stints: Stints) -> pd.DataFrame:
+    """The roster with the rates of the last season before these stints.
+
+    Unless the table says how much each player played, the totals themselves stand for rates.
+    """
+    first = start_year(stints.seasons[0])
+    years = {start_year(label): label for label in totals.index.unique("season")}
+    earlier = [year for year in years if year is not None and first is not None and year < first]
+    if not earlier:
+        raise InputError(
+            f"The box scores have no season before {stints.seasons[0]}. A season's own totals "
+            "would leak its margins into the prior. Give the totals of an earlier season, or game "
+            "logs."
+        )
+    return _with_rates(roster, totals.loc[years[max(earlier)]], np.full(len(roster), PADDING))
+
+
+def _with_rates(roster: pd.DataFrame, totals: pd.DataFrame, played: np.ndarray) -> pd.DataFrame:
+    """Each rate is standardised within its season, and is NaN for a player with no totals."""
+    rows = locate(totals.index, roster.index)
+    counts = totals.drop(columns=list(_PLAYED), errors="ignore")
+    known, rates = rows >= 0, np.full((len(roster), counts.shape[1]), np.nan)
+    if known.any():
+        own, played = counts.to_numpy()[rows[known]], played[known]
+        for column in totals.columns.intersection(list(_PLAYED))[:1]:
+            played = _PLAYED[column] * totals[column].to_numpy()[rows[known]]
+        above = (own - np.outer(played, own.sum(0) / played.sum())) / (played[:, None] + PADDING)
+        rates[known] = above / np.where(above.std(0) > 1e-12, above.std(0), 1)
+    return roster.join(pd.DataFrame(rates, roster.index, rate_names(totals)))

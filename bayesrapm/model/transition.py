@@ -1,14 +1,14 @@
 """The transition: how coefficients get from one season to the next.
 
-    value = kept × last season's value + offset + features γ + N(0, variance)
+    value = φ × last season's value + offset + features γ + N(0, variance)
 
-A coefficient's first season is the same with nothing kept. The filter, the PyMC model, NAIL's
-replay and every projection read this one description.
+A coefficient's first season is the same with no last value. The filter, the PyMC model, NAIL and
+every projection read this one description.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
@@ -16,19 +16,22 @@ PERSISTENCE = "persistence"
 
 # The value of each scale, by its key.
 type Values = Mapping[str, float]
+# Transitions of parts of a vector, each with the places that it moves.
+type Legs = Sequence[tuple[np.ndarray, "Transition"]]
 
 
 @dataclass(frozen=True)
-class Motion:
-    """One season's move for some coefficients, whatever the scales turn out to be.
+class Transition:
+    """The move of some coefficients, whatever the scales turn out to be.
 
     The variance, in points², is `base` times each scale raised to its entry of `powers`. An
-    infinite one is a flat prior. What `persists` keeps φ of its last value, and the rest all of it.
+    infinite one is a flat prior. A last value is multiplied by the persistence φ `decays` times,
+    so with 0 it is kept whole.
     """
 
     offset: np.ndarray
     base: np.ndarray
-    persists: np.ndarray
+    decays: np.ndarray
     features: np.ndarray
     powers: Mapping[str, np.ndarray] = field(default_factory=dict)
 
@@ -39,89 +42,57 @@ class Motion:
         base: np.ndarray | float = 0.0,
         powers: Mapping[str, np.ndarray | float] | None = None,
         offset: np.ndarray | float = 0.0,
-        persists: bool = False,
+        decays: int = 0,
         features: np.ndarray | None = None,
     ) -> Self:
+        """For `size` coefficients, which may all share a value."""
         return cls(
             np.full(size, offset, float),
             np.full(size, base, float),
-            np.full(size, persists),
+            np.full(size, decays),
             np.empty((size, 0)) if features is None else features,
             {key: np.full(size, power, float) for key, power in (powers or {}).items()},
         )
 
     @classmethod
-    def gathered(cls, size: int, parts: Sequence[tuple[np.ndarray, "Motion"]]) -> Self:
-        """One motion of `size` coefficients, from the motions of those at each set of places."""
-        effects = max(part.features.shape[1] for _, part in parts)
-        keys = {key: 0.0 for _, part in parts for key in part.powers}
+    def gathered(cls, size: int, legs: Legs) -> Self:
+        """One transition from several that move different coefficients."""
+        effects = max(leg.features.shape[1] for _, leg in legs)
+        keys = {key: 0.0 for _, leg in legs for key in leg.powers}
         whole = cls.of(size, powers=keys, features=np.zeros((size, effects)))
-        for places, part in parts:
-            whole.offset[places], whole.base[places] = part.offset, part.base
-            whole.persists[places] = part.persists
-            whole.features[places, : part.features.shape[1]] = part.features
-            for key, power in part.powers.items():
+        for places, leg in legs:
+            whole.offset[places] = leg.offset
+            whole.base[places] = leg.base
+            whole.decays[places] = leg.decays
+            whole.features[places, : leg.features.shape[1]] = leg.features
+            for key, power in leg.powers.items():
                 whole.powers[key][places] = power
         return whole
 
+    @classmethod
+    def chained(cls, size: int, legs: Legs, scales: Values, joint: bool) -> Self:
+        """One transition from several that follow each other, at these values of the scales.
+
+        Unless the seasons are `joint`, persistence shrinks a mean but not its variance.
+        """
+        effects = max((leg.features.shape[1] for _, leg in legs), default=0)
+        whole = cls.of(size, features=np.zeros((size, effects)))
+        for places, leg in legs:
+            kept = leg.kept(scales)
+            remaining = kept**2 if joint else 1
+            whole.offset[places] = kept * whole.offset[places] + leg.offset
+            whole.base[places] = remaining * whole.base[places] + leg.variance(scales)
+            whole.decays[places] += leg.decays
+            if leg.features.size:
+                whole.features[places] = kept[:, None] * whole.features[places] + leg.features
+        return whole
+
     def kept(self, scales: Values) -> np.ndarray:
-        return np.where(self.persists, scales.get(PERSISTENCE, 1.0), 1.0)
+        """The share of each last value that remains."""
+        return float(scales.get(PERSISTENCE, 1)) ** self.decays
 
     def variance(self, scales: Values) -> np.ndarray:
         variance = self.base
         for key, power in self.powers.items():
             variance = variance * scales[key] ** power
         return variance
-
-
-class Move(NamedTuple):
-    """Several seasons' motions in one. `faded` is the share of the last variance that remains."""
-
-    kept: np.ndarray
-    faded: np.ndarray
-    offset: np.ndarray
-    variance: np.ndarray
-    features: np.ndarray
-
-
-@dataclass(frozen=True)
-class Route:
-    """The way to one season from each coefficient's last: a motion for each season between.
-
-    Each leg names the coefficients that it moves. Those that are `new` have only their entry.
-    """
-
-    new: np.ndarray
-    legs: Sequence[tuple[np.ndarray, Motion]]
-
-    @classmethod
-    def of(
-        cls,
-        last: np.ndarray,
-        year: int,
-        entry: Callable[[np.ndarray], Motion],
-        drift: Callable[[np.ndarray, int], Motion],
-    ) -> Self:
-        """`last` is each coefficient's last year, or NaN for one that enters in `year`."""
-        new = np.flatnonzero(np.isnan(last))
-        legs = [(new, entry(new))] if len(new) else []
-        for arrival in range(int(np.nanmin(last, initial=year)) + 1, year + 1):
-            moving = np.flatnonzero(last < arrival)
-            legs.append((moving, drift(moving, arrival)))
-        return cls(np.isnan(last), legs)
-
-    def move(self, scales: Values, effects: int, joint: bool) -> Move:
-        """Unless the seasons are `joint`, persistence shrinks a mean but not its variance."""
-        kept, faded = np.tile(~self.new, (2, 1)).astype(float)
-        offset, variance = np.zeros((2, len(kept)))
-        features = np.zeros((len(kept), effects))
-        for rows, motion in self.legs:
-            share = motion.kept(scales)
-            fading = share**2 if joint else 1
-            kept[rows] *= share
-            faded[rows] *= fading
-            offset[rows] = share * offset[rows] + motion.offset
-            variance[rows] = fading * variance[rows] + motion.variance(scales)
-            if motion.features.size:
-                features[rows] = share[:, None] * features[rows] + motion.features
-        return Move(kept, faded, offset, variance, features)

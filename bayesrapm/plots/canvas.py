@@ -92,7 +92,7 @@ def draw_intervals(
 
 def units(result: Result) -> str:
     """What the ratings measure, capitalized to begin a label."""
-    name = escape(result.model.observation.measure.target.name)
+    name = escape(result.model.target.name)
     return name[0].upper() + name[1:]
 
 

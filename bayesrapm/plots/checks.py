@@ -9,7 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from scipy.special import betaincinv
 
 from bayesrapm.analysis.marginals import tails
-from bayesrapm.analysis.predict import observed, predictive
+from bayesrapm.analysis.predict import predictive
 from bayesrapm.data.players import Players
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_count, require_type
@@ -18,7 +18,7 @@ from bayesrapm.evaluation.scores import HOME_ONLY, POOLED, Backtest
 from bayesrapm.plots import canvas
 from bayesrapm.plots.canvas import escape, fonts
 from bayesrapm.plots.players import choose_rows
-from bayesrapm.results.result import Result
+from bayesrapm.results.format_2 import read_result
 
 DRAWN_LEVELS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 _VERDICTS = {
@@ -52,14 +52,14 @@ def penalty_path(idata: xr.DataTree, *, width: float = canvas.WIDTH) -> Figure:
     >>> br.plots.penalty_path(idata).get_suptitle()
     'Validation error by penalty'
     """
-    result = Result(idata)
+    result = read_result(idata)
     if "validation" not in idata:
         raise InputError(
             "This fit's penalty was not chosen by validation. Fit RidgeRAPM with no penalty."
         )
     error = idata["validation"]["mse"].to_series()
     penalty = "Penalty λ"
-    if result.model.observation.offense_defense:
+    if result.model.has_offense_defense:
         penalty += " (geometric mean of both sides)"
     figure = canvas.new_figure("Validation error by penalty", width=width)
     axes = canvas.add_panel(
@@ -98,7 +98,7 @@ def coverage(idata: xr.DataTree, stints: Stints, *, by: str = "stint") -> Figure
     >>> br.plots.coverage(br.RidgeRAPM().fit(train, draws=0), test).get_suptitle()
     'Coverage of stint margins'
     """
-    table = coverage_table(Result(idata), stints, by, DRAWN_LEVELS)
+    table = coverage_table(read_result(idata), stints, by, DRAWN_LEVELS)
     figure = canvas.new_figure(f"Coverage of {by} margins", 5.2)
     axes = _add_calibration_panel(figure, "Interval", "Margins inside it", "Calibrated")
     axes.plot(table["coverage"], "o-", color=canvas.BLUE, ms=4, label="Observed")
@@ -133,9 +133,9 @@ def pit(idata: xr.DataTree, stints: Stints, *, by: str = "game") -> Figure:
     """
     from arviz_plots import PlotCollection, plot_ecdf_pit
 
-    result = Result(idata)
+    result = read_result(idata)
     forecasts = predictive(result, stints, by)
-    quantiles = forecasts.cdf(observed(stints, by, result.model.observation.measure))
+    quantiles = forecasts.cdf(result.model.target.outcomes(stints, by))
     margins = xr.Dataset({"margin": (by, quantiles)})
     figure = canvas.new_figure(f"Probability integral transform of {by} margins")
     axes = canvas.add_panel(figure)

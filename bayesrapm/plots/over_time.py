@@ -11,14 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bayesrapm.analysis.careers import aging_curve, over_time
+from bayesrapm.analysis.careers import aging_curve, require_over_time
 from bayesrapm.analysis.history import history as daily_table
 from bayesrapm.analysis.ratings import season_table
 from bayesrapm.data.players import Players
 from bayesrapm.plots import canvas
 from bayesrapm.plots.canvas import escape, fonts, player_labels
 from bayesrapm.plots.players import locate_players, title_with_season
-from bayesrapm.results.result import Result
+from bayesrapm.results.format_2 import read_result
 
 _MOST_TICKS = 4
 _BAND: dict[str, Any] = {"color": canvas.BLUE, "alpha": 0.18, "linewidth": 0}
@@ -53,7 +53,7 @@ def history(
     >>> len(figure.axes[0].lines)
     2
     """
-    result = Result(idata)
+    result = read_result(idata)
     table = daily_table(idata, players, season=season, ci_prob=ci_prob)
     figure = canvas.new_figure(title_with_season("Ratings by day", result, season), 4)
     axes = canvas.add_panel(figure, ylabel=canvas.units(result))
@@ -92,7 +92,7 @@ def careers(idata: xr.DataTree, players: Players, *, ci_prob: float = 0.9) -> Fi
     >>> len(br.plots.careers(idata, br.ratings(idata).index[:2]).axes)
     2
     """
-    result = over_time(idata, "careers")
+    result = require_over_time(read_result(idata), "careers")
     ids = result.stints.player_ids
     labels = player_labels(result.players, ids)
     labels = labels.iloc[locate_players(result.players, ids, players, "this fit")]
@@ -160,7 +160,7 @@ def aging(idata: xr.DataTree, *, ci_prob: float = 0.9, width: float = canvas.WID
     """
     curve = aging_curve(idata, ci_prob=ci_prob)
     figure = canvas.new_figure("Aging: the change in a year", width=width)
-    axes = canvas.add_panel(figure, xlabel="Age", ylabel=canvas.units(Result(idata)))
+    axes = canvas.add_panel(figure, xlabel="Age", ylabel=canvas.units(read_result(idata)))
     axes.axhline(0, **canvas.GUIDE_LINE)
     axes.plot(curve.index, curve["mean"], color=canvas.BLUE, label="Mean")
     if curve["sd"].any():

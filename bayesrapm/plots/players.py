@@ -19,9 +19,10 @@ from bayesrapm.analysis.ranks import ranks as rank_table
 from bayesrapm.analysis.ratings import ratings as rating_table
 from bayesrapm.data.players import Players, find
 from bayesrapm.errors import InputError, require_count
-from bayesrapm.model.roster import season_labels
+from bayesrapm.model.seasons import player_season_labels
 from bayesrapm.plots import canvas
 from bayesrapm.plots.canvas import escape, fonts, player_labels
+from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import Result
 
 if TYPE_CHECKING:
@@ -80,7 +81,7 @@ def ratings(
     >>> figure.savefig("ratings.png")
     """
     shown = choose_rows(rating_table(idata, season=season, ci_prob=ci_prob), top, players)
-    result = Result(idata)
+    result = read_result(idata)
     title = title_with_season("Ratings", result, season)
     figure = canvas.new_figure(title, canvas.height_for(len(shown)), width)
     axes = canvas.add_panel(figure)
@@ -131,7 +132,7 @@ def ranks(
     """
     table = rank_table(idata, season=season, min_possessions=min_possessions, top=BANDS)
     where = f"the ranks, which take {min_possessions:g} possessions (min_possessions)"
-    title = title_with_season("Ranks", Result(idata), season)
+    title = title_with_season("Ranks", read_result(idata), season)
     return draw_rank_bands(choose_rows(table, top, players, where), len(table), title, width)
 
 
@@ -192,8 +193,8 @@ def offense_defense(
     >>> br.plots.offense_defense(idata, top=3).get_suptitle()
     'Offense and defense, 2000-01'
     """
-    result = Result(idata)
-    if not result.model.observation.offense_defense:
+    result = read_result(idata)
+    if not result.model.has_offense_defense:
         raise InputError("This fit has net ratings only. Fit a model with offense_defense=True.")
     table = rating_table(idata, season=season)
     named = choose_rows(table, top, players)
@@ -203,7 +204,7 @@ def offense_defense(
 
     title = title_with_season("Offense and defense", result, season)
     figure = canvas.new_figure(title, max(width, 5), width)
-    wanted = result.model.observation.measure.target.higher_is_better
+    wanted = result.model.target.higher_is_better
     units = canvas.units(result)
     axes = canvas.add_panel(
         figure,
@@ -269,14 +270,14 @@ def labeller(idata: xr.DataTree) -> "MapLabeller":
     """
     from arviz_base.labels import MapLabeller
 
-    result = Result(idata)
+    result = read_result(idata)
     # ArviZ draws in the default font, with no fallbacks.
     names = player_labels(result.players, result.stints.player_ids, mpl.rcParams["font.family"])
     ids_by_season = [roster.index for roster in result.rosters.values()]
     rosters = dict(zip(result.labels, ids_by_season, strict=True))
     named = {label: pd.Index(names[ids]) for label, ids in rosters.items()}
     seasons: dict[Hashable, Hashable] = dict(
-        zip(season_labels(rosters), season_labels(named), strict=True)
+        zip(player_season_labels(rosters), player_season_labels(named), strict=True)
     )
     return MapLabeller(coord_map={"player": names.to_dict(), "player_season": seasons})
 

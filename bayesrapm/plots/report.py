@@ -20,6 +20,7 @@ from bayesrapm.files import PathLike, replacing
 from bayesrapm.forecasting.belief import scoreboard_share
 from bayesrapm.plots import checks, over_time, players, report_data
 from bayesrapm.plots.report_data import CI_PROB
+from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import Result
 
 # In inches. Drawn about as wide as a phone, a plot's text keeps its size there.
@@ -47,12 +48,12 @@ def report(idata: xr.DataTree, path: PathLike) -> None:
     >>> br.ratings(idata)["name"].iloc[0] in Path("report.html").read_text(encoding="utf-8")
     True
     """
-    result = Result(idata)
+    result = read_result(idata)
     anyone_ranked = result.rosters[result.years[-1]]["possessions"].max() >= MIN_POSSESSIONS
     ranked = ranks(idata, top=players.BANDS, ci_prob=CI_PROB) if anyone_ranked else None
     teams = report_data.summarize_teams(result)
     page = _template().render(
-        data=report_data.page_data(result, ranked, teams),
+        data=report_data.page_data(idata, result, ranked, teams),
         teams=teams,
         scoreboard=scoreboard_share(result),
         lineup_possessions=report_data.LINEUP_POSSESSIONS,
@@ -61,11 +62,11 @@ def report(idata: xr.DataTree, path: PathLike) -> None:
         level=f"{CI_PROB:.0%}",
         min_possessions=MIN_POSSESSIONS if anyone_ranked else None,
         recent_seasons=report_data.RECENT_SEASONS,
-        pictures=list(_draw_pictures(result, ranked)),
+        pictures=list(_draw_pictures(idata, result, ranked)),
         sources=provenance(result) | {"Page written": format(datetime.now(UTC), MOMENT)},
         summary=describe(idata),
         settings=_settings(idata),
-        coverage=_coverage(result) if result.can_forecast else None,
+        coverage=None if result.own_mean else _coverage(result),
         attrs=idata.attrs,
         versions=json.loads(idata.attrs["versions"]),
     )
@@ -74,7 +75,7 @@ def report(idata: xr.DataTree, path: PathLike) -> None:
 
 
 def _coverage(result: Result) -> pd.DataFrame:
-    fitted, _ = result.training(result.number(None))
+    fitted = result.season_data(-1).stints
     units = [by for by in UNITS if fitted.has_games or by != "game"]
     return pd.DataFrame({by: coverage_table(result, fitted, by)["coverage"] for by in units})
 
@@ -112,9 +113,10 @@ class Picture:
         return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"
 
 
-def _draw_pictures(result: Result, ranked: pd.DataFrame | None) -> Iterator[Picture]:
+def _draw_pictures(
+    idata: xr.DataTree, result: Result, ranked: pd.DataFrame | None
+) -> Iterator[Picture]:
     """Draw the plots that apply. `ranked` is None if nobody has played enough to be ranked."""
-    idata = result.idata
     yield Picture(
         players.ratings(idata, top=LEADERS, width=PHONE_WIDTH),
         "Each dot is a rating, and its line is the interval.",
@@ -126,13 +128,13 @@ def _draw_pictures(result: Result, ranked: pd.DataFrame | None) -> Iterator[Pict
             players.draw_rank_bands(shown, len(ranked), title, PHONE_WIDTH),
             "Where the leaders may truly rank. The darker the colour, the higher the rank.",
         )
-    if result.model.observation.offense_defense:
+    if result.model.has_offense_defense:
         yield Picture(
             players.offense_defense(idata, top=5, width=PHONE_WIDTH),
             "Each dot is a player, and top right is best. The orange ones are the five highest "
             "rated, and the best and worst on each side.",
         )
-    if result.model.over_time and "age" in result.model.forward.traits.names:
+    if result.model.over_time and any(trait.name == "age" for trait in result.model.forward.traits):
         yield Picture(
             over_time.aging(idata, width=PHONE_WIDTH),
             "Players tend to improve at the ages where the line is above zero.",

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray as xr
 from scipy import sparse
 
 from bayesrapm.analysis.careers import projection
@@ -19,17 +20,16 @@ from bayesrapm.data.league import League
 from bayesrapm.data.players import distinct_names
 from bayesrapm.errors import InputError
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.forecasting.belief import RatingBelief
+from bayesrapm.forecasting.belief import RelativeRatings
 from bayesrapm.forecasting.lineups import (
-    is_team_effect,
     lineup_ratings,
     members_of,
     played_together,
-    season_belief,
+    season_ratings,
 )
 from bayesrapm.forecasting.minutes import Outlook, latest_roster
 from bayesrapm.forecasting.resolve import Resolver
-from bayesrapm.model.index import locate, selecting
+from bayesrapm.model.index import locate
 from bayesrapm.results.result import Result
 
 CI_PROB = 0.9
@@ -64,7 +64,9 @@ class Teams:
     forecast: bool = False
 
 
-def page_data(result: Result, ranked: pd.DataFrame | None, teams: Teams) -> dict[str, Any]:
+def page_data(
+    idata: xr.DataTree, result: Result, ranked: pd.DataFrame | None, teams: Teams
+) -> dict[str, Any]:
     """Everything that the scripts read, ready for JSON. `latest` is in the order of its roster."""
     ids = result.stints.player_ids
     *earlier, latest = (_season_rows(result, number) for number in range(len(result.years)))
@@ -79,9 +81,9 @@ def page_data(result: Result, ranked: pd.DataFrame | None, teams: Teams) -> dict
         "earlier": pd.concat(earlier or [pd.DataFrame()]),
         "strengths": teams.strengths,
         "lineups": teams.lineups,
-        "projected": _next_season_rows(result) if result.model.over_time else pd.DataFrame(),
+        "projected": _next_season_rows(idata, result) if result.model.over_time else pd.DataFrame(),
     }
-    terms = {name: effects(result.idata, name, ci_prob=CI_PROB) for name in term_names(result)}
+    terms = {name: effects(idata, name, ci_prob=CI_PROB) for name in term_names(result)}
     return {name: _by_column(table, digits) for name, table in tables.items()} | {
         "effects": [[name, _by_column(each.reset_index(), digits)] for name, each in terms.items()],
         "seasons": dict(zip(result.years, result.labels, strict=True)),
@@ -107,9 +109,9 @@ def _season_rows(result: Result, number: int) -> pd.DataFrame:
     )
 
 
-def _next_season_rows(result: Result) -> pd.DataFrame:
+def _next_season_rows(idata: xr.DataTree, result: Result) -> pd.DataFrame:
     recent = pd.concat(result.rosters[year] for year in result.years[-RECENT_SEASONS:])
-    table = projection(result.idata, recent.index.unique(), ci_prob=CI_PROB).filter(RATING)
+    table = projection(idata, recent.index.unique(), ci_prob=CI_PROB).filter(RATING)
     person = locate(result.stints.player_ids, table.index)
     return table.assign(person=person, year=result.years[-1] + 1)
 
@@ -121,7 +123,9 @@ def _daily_paths(result: Result, digits: int) -> dict[str, Any]:
     They are in units of the last of `digits` decimals.
     """
     number = result.number(None)
-    counts = [count for most, count in MORNINGS.items() if len(result.indexes[number]) <= most]
+    counts = [
+        count for most, count in MORNINGS.items() if len(result.seasons[number].index) <= most
+    ]
     if not counts:
         return {"missing": "With so many players it is slow to work out: br.history gives it."}
     try:
@@ -129,7 +133,7 @@ def _daily_paths(result: Result, digits: int) -> dict[str, Any]:
         played = np.append(played, played[-1] + 1)
         days = played[np.unique(np.linspace(0, len(played) - 1, counts[0]).astype(int))]
         ids = result.rosters[result.years[number]].index
-        daily = daily_ratings(result, number, ids, days)
+        daily = daily_ratings(result, number, ids, days, ["rating"])
         mornings = [each["rating"].interval(CI_PROB) for each in daily]
     except InputError as error:
         return {"missing": str(error)}
@@ -157,13 +161,13 @@ def differences(result: Result) -> dict[str, Any]:
     variance, pairs, shared = _large_entries(result)
     size = np.abs(shared)
     cut = np.sort(size)[-MOST_PAIRS - 1] if len(size) > MOST_PAIRS else NEGLIGIBLE
-    standard = StudentT(np.zeros(1), np.ones(1), result.latest.df)
+    standard = StudentT(np.zeros(1), np.ones(1), result.posterior().df)
     return {
         "variance": [float(f"{each:.4g}") for each in variance],
         "gaps": np.diff(pairs[size > cut], prepend=0).tolist(),
         "shared": np.rint(1000 * shared[size > cut]).astype(int).tolist(),
         "error": float((1 - min(cut, 0.99)) ** -0.5 - 1),
-        "closed_form": bool(result.latest.posterior),
+        "closed_form": bool(result.seasons[-1].closed_form),
         "reach": standard.interval(CI_PROB)["upper"].item(),
         "step": STEPS[1],
         "chances": standard.cdf(STEPS).round(5).tolist(),
@@ -172,8 +176,8 @@ def differences(result: Result) -> dict[str, Any]:
 
 def _large_entries(result: Result) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Every player's v, then the numbers and the s of the pairs that are not negligible."""
-    season = result.latest
-    rows = result.model.rating_rows(season.index, season.records)["rating"]
+    season = result.posterior()
+    rows = result.model.rating_rows(season.index, result.context(-1))["rating"]
     shift = season.covariance(rows, sparse.csr_array([rows.mean(0)]))[:, 0]
     shift -= shift.mean() / 2
     variance = season.variances(rows) - 2 * shift
@@ -200,9 +204,9 @@ def summarize_teams(result: Result) -> Teams:
     share = size * load / load.groupby(club).transform("sum")
     members = pd.DataFrame({"club": club, "playing_time": share})
     with one_thread_pool():
-        belief = season_belief(result, result.number(None))
-        strengths = _strengths(result, belief, members)
-        lineups = _best_lineups(result, belief, club)
+        ratings = season_ratings(result, -1)
+        strengths = _strengths(result, ratings, members)
+        lineups = _best_lineups(result, ratings, club)
     return Teams(members, strengths, lineups, forecast=expected is not None)
 
 
@@ -225,25 +229,26 @@ def _expected_shares(result: Result, club: pd.Series) -> pd.Series | None:
     return shares.groupby("player_id")["share"].first()
 
 
-def _strengths(result: Result, belief: RatingBelief, members: pd.DataFrame) -> pd.DataFrame:
+def _strengths(result: Result, ratings: RelativeRatings, members: pd.DataFrame) -> pd.DataFrame:
     """Ratings summed by playing time, with any effect of the team's own. Best first."""
     members = members.dropna()
-    index = belief.index
+    index = ratings.belief.index
     rows, teams = members["club"].factorize()
     places = rows, index.find("rating", members.index)
     weights = sparse.csr_array((members["playing_time"], places), (len(teams), len(index)))
-    for term in filter(is_team_effect, result.model.terms):
-        weights += selecting(index.find(term.name, teams), len(index))
-    table = pd.DataFrame({"club": teams} | belief.sums(weights).interval(CI_PROB))
+    for term in result.model.terms:
+        if term.rates_teams:
+            weights += index.select(index.find(term.name, teams))
+    table = pd.DataFrame({"club": teams} | ratings.sums(weights).interval(CI_PROB))
     table = table.drop(columns="sd").sort_values("mean", ascending=False, kind="stable")
     return table.assign(place=np.arange(len(table)) + 1)
 
 
-def _best_lineups(result: Result, belief: RatingBelief, club: pd.Series) -> pd.DataFrame:
+def _best_lineups(result: Result, ratings: RelativeRatings, club: pd.Series) -> pd.DataFrame:
     """Each team's best lineups, of those that have played and whose players are all still there."""
-    if not result.model.observation.measure.target.is_points:
+    if not result.model.target.is_points:
         return pd.DataFrame()
-    stints = result.season_stints(result.number(None))
+    stints = result.season_data(-1).stints
     teams = pd.Index(club.unique()).sort_values()
     seen = played_together(stints, teams, stints.lineups.shape[2])
     seen = seen[seen["possessions"] >= LINEUP_POSSESSIONS]
@@ -253,7 +258,7 @@ def _best_lineups(result: Result, belief: RatingBelief, club: pd.Series) -> pd.D
         return pd.DataFrame()
     people = locate(result.stints.player_ids, stints.player_ids)[members_of(seen.index)]
     try:
-        rated = lineup_ratings(result, stints, belief, seen.index)
+        rated = lineup_ratings(result, stints, ratings, seen.index)
     except InputError:  # the result was opened without the code of its terms
         return pd.DataFrame()
     table = pd.DataFrame(

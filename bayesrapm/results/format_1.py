@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayesrapm.results.schema import Json
-from bayesrapm.results.tables import as_dataset, as_frame
+from bayesrapm.datasets import Json, as_dataset, as_frame
 
 _NO_TRAITS = {"phase": 1.0, "traits": []}
 _READY_MADE = {
@@ -22,7 +21,7 @@ _READY_MADE = {
 def migrate(idata: xr.DataTree) -> xr.DataTree:
     old = json.loads(idata.attrs["structure"])
     layout, forward, dynamics = old["layout"], old["forward"], old["dynamics"]
-    sides = ["offense", "defense"] if layout["offense_defense"] else ["rating"]
+    facets = ["offense", "defense"] if layout["offense_defense"] else ["rating"]
     groups = {
         path: group.drop_attrs().assign_attrs(group.attrs)
         for path, group in idata.to_dict().items()
@@ -33,12 +32,12 @@ def migrate(idata: xr.DataTree) -> xr.DataTree:
     groups["/stints"] = _with_lead(groups["/stints"]).assign_attrs(
         has_home=int(layout["home"]), has_games=1
     )
-    groups |= _given(as_frame(idata.children["players"]), sides)
-    terms, scales = _terms(old, sides)
+    groups |= _given(as_frame(groups, "/players"), facets)
+    terms, scales = _terms(old, facets)
     for name in {"entry_sd", "drift_sd"} & set(idata.attrs):
-        keys = [f"{name}[{side}]" for side in sides] if len(sides) > 1 else [name]
+        keys = [f"{name}[{facet}]" for facet in facets] if len(facets) > 1 else [name]
         scales |= dict(zip(keys, np.atleast_1d(idata.attrs[name]).tolist(), strict=True))
-    table = as_frame(idata.children["constant_data"])
+    table = as_frame(groups, "/constant_data")
     last_team = table["team"].str.split(", ").str[-1].to_numpy(object)
     groups["/constant_data"] = groups["/constant_data"].assign(
         last_team=("player_season", last_team)
@@ -50,11 +49,11 @@ def migrate(idata: xr.DataTree) -> xr.DataTree:
         roster = table[table["season"] == label]
         games = groups["/games"]
         pooled = list(dict.fromkeys(games["season"].values)) if "season" in games else [""]
-        labels = dict.fromkeys(sides, roster["player_id"].tolist()) | {
+        labels = dict.fromkeys(facets, roster["player_id"].tolist()) | {
             "home_advantage": ["home_advantage"] * layout["home"],
             "covariate_effect": [covariate["name"] for covariate in layout["covariates"]],
-            "scoring_level": ([label] if forward["over_time"] else pooled) * (len(sides) > 1),
-            "player_effect": _effects(forward, sides) * (dynamics["effects"] is None),
+            "scoring_level": ([label] if forward["over_time"] else pooled) * (len(facets) > 1),
+            "player_effect": _effects(forward, facets) * (dynamics["effects"] is None),
         }
         exact = f"/exact/{number}" in groups
         seasons.append(
@@ -62,7 +61,7 @@ def migrate(idata: xr.DataTree) -> xr.DataTree:
             | {"likelihood": "normal" if exact else likelihood}
         )
         if dynamics["replayed"]:
-            prefixes = [f"{side}_".removeprefix("rating_") for side in sides]
+            prefixes = [f"{facet}_".removeprefix("rating_") for facet in facets]
             moved = np.concatenate(
                 [roster[f"{p}carried_mean"] - roster[f"{p}mean"] for p in prefixes]
             )
@@ -112,25 +111,25 @@ def migrate(idata: xr.DataTree) -> xr.DataTree:
     return xr.DataTree.from_dict(groups)
 
 
-def _terms(old: Json, sides: list[str]) -> tuple[list[Json], dict[str, float]]:
+def _terms(old: Json, facets: list[str]) -> tuple[list[Json], dict[str, float]]:
     layout, dynamics, over_time = old["layout"], old["dynamics"], old["forward"]["over_time"]
     scales = {"persistence": dynamics["persistence"]}
     scales["home_advantage_drift_sd"] = dynamics["home_drift_variance"] ** 0.5
-    drifts = np.broadcast_to(dynamics["drift_variance"], len(sides)).tolist()
+    drifts = np.broadcast_to(dynamics["drift_variance"], len(facets)).tolist()
     refit = "refit" if dynamics["replayed"] else None
 
-    def term(kind: str, name: str, moves: str, side: str | None = None, **more: Any) -> Json:
-        return {"kind": kind, "name": name, "over_time": moves, "side": side} | more
+    def term(kind: str, name: str, moves: str, facet: str | None = None, **more: Any) -> Json:
+        return {"kind": kind, "name": name, "over_time": moves, "side": facet} | more
 
     # A variance was a plain number, which is any scale to the power 0.
     terms = [
         term(
-            "players", side, "drift" if over_time else "constant", side if len(sides) > 1 else None,
+            "players", facet, "drift" if over_time else "constant", facet if len(facets) > 1 else None,
             entry_variance=["persistence", 0, entry],
             drift_variance=["persistence", 0, drift] if over_time else None,
             otherwise={},
         )
-        for side, entry, drift in zip(sides, dynamics["entry_variance"], drifts, strict=True)
+        for facet, entry, drift in zip(facets, dynamics["entry_variance"], drifts, strict=True)
     ]  # fmt: skip
     if layout["home"]:
         terms.append(term("home", "home_advantage", refit or "drift"))
@@ -138,7 +137,7 @@ def _terms(old: Json, sides: list[str]) -> tuple[list[Json], dict[str, float]]:
         terms.append(
             term("covariates", "covariate_effect", refit or "constant", covariates=covariates)
         )
-    if len(sides) > 1:
+    if len(facets) > 1:
         terms.append(term("scoring_levels", "scoring_level", "refit", "both"))
     known = dynamics["effects"]
     effects = (
@@ -148,7 +147,7 @@ def _terms(old: Json, sides: list[str]) -> tuple[list[Json], dict[str, float]]:
     return terms, scales
 
 
-def _effects(forward: Json, sides: list[str]) -> list[str]:
+def _effects(forward: Json, facets: list[str]) -> list[str]:
     names = forward["traits"]["names"]
     lasting = [
         n for n in names if n not in ("playing_time", "age squared") and not n.startswith("box ")
@@ -160,20 +159,20 @@ def _effects(forward: Json, sides: list[str]) -> list[str]:
         )
         stages = {"level": names, "entry": entry, "drift": drift}
         names = [f"{stage} {name}" for stage, features in stages.items() for name in features]
-    return [f"{side} {name}" if len(sides) > 1 else name for side in sides for name in names]
+    return [f"{facet} {name}" if len(facets) > 1 else name for facet in facets for name in names]
 
 
-def _given(players: pd.DataFrame, sides: list[str]) -> dict[str, xr.Dataset]:
+def _given(players: pd.DataFrame, facets: list[str]) -> dict[str, xr.Dataset]:
     """Format 1 kept the user's prior means and variances as columns of the players table."""
     players = players.set_index(players["player_id"].astype(str))
     groups = {}
-    for side in sides:
-        names = {f"given {side}": "entry_mean", "given variance": "entry_variance"}
+    for facet in facets:
+        names = {f"given {facet}": "entry_mean", "given variance": "entry_variance"}
         given = players.filter(names).rename(columns=names).dropna(how="all")
         if "entry_variance" in given:
-            given["entry_variance"] /= len(sides)
+            given["entry_variance"] /= len(facets)
         if given.size:
-            groups[f"/given_{side}"] = as_dataset(given.reset_index(), "given")
+            groups[f"/given_{facet}"] = as_dataset(given.reset_index(), "given")
     return groups
 
 

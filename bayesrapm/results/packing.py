@@ -1,12 +1,11 @@
 """The form that a result takes in a file, where it is smaller and has fewer parts to open."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import xarray as xr
 from scipy.linalg import lapack
-
-from bayesrapm.exact.gaussian import Posterior
 
 PACKED = "packed_exact"
 SQUARE = "coefficient", "column"
@@ -17,38 +16,29 @@ _LONG = 200
 _COMPRESSED = {"zlib": True, "complevel": 1, "shuffle": False}
 
 
-def closed_form_group(posterior: Posterior) -> xr.Dataset:
-    variables: dict[str, Any] = {
-        "location": ("coefficient", posterior.location),
-        "precision_cholesky": (SQUARE, posterior.precision_cholesky),
-        "scale": posterior.scale,
-        "df": posterior.df,
-    }
-    if posterior.known_inverse is not None:
-        variables["inverse"] = SQUARE, posterior.known_inverse
-    return xr.Dataset(variables)
+def closed_form_group(
+    location: np.ndarray, factor: np.ndarray, scale: float, df: float, inverse: np.ndarray | None
+) -> xr.Dataset:
+    variables = {"location": ("coefficient", location), "precision_cholesky": (SQUARE, factor)}
+    optional = {} if inverse is None else {"inverse": (SQUARE, inverse)}
+    return xr.Dataset({**variables, "scale": scale, "df": df, **optional})
 
 
-def closed_form_of(group: xr.DataTree) -> Posterior:
-    parts = {name: variable.to_numpy() for name, variable in group.variables.items()}
-    noise = float(parts["scale"]), float(parts["df"])
-    return Posterior(parts["location"], parts["precision_cholesky"], *noise, parts.get("inverse"))
-
-
-def packed(idata: xr.DataTree) -> xr.DataTree:
+def pack(idata: xr.DataTree) -> xr.DataTree:
     """A copy with its closed forms end to end in one group, and its tables to be compressed."""
     idata = idata.copy()
-    if "exact" in idata.children and all(map(_is_as_written, idata["exact"].children.values())):
-        forms = {name: closed_form_of(group) for name, group in idata["exact"].children.items()}
+    forms = idata["exact"].children if "exact" in idata.children else {}
+    if forms and all(map(_is_as_written, forms.values())):
+        joined = _join_forms(forms)
         del idata["exact"]
-        idata[PACKED] = _joined(forms)
+        idata[PACKED] = joined
     for group in idata.subtree:
         for variable in group.variables.values():
             variable.encoding = _encoding(variable.to_numpy())
     return idata
 
 
-def unpacked(idata: xr.DataTree) -> xr.DataTree:
+def unpack(idata: xr.DataTree) -> xr.DataTree:
     if PACKED not in idata.children:
         return idata
     groups = {group.path: group.to_dataset(inherit=False) for group in idata.subtree}
@@ -56,12 +46,10 @@ def unpacked(idata: xr.DataTree) -> xr.DataTree:
     names, sizes = saved.attrs["names"].split(), np.atleast_1d(saved.attrs["sizes"])
     locations = np.split(saved["locations"].to_numpy(), np.cumsum(sizes))
     triangles = np.split(saved["triangles"].to_numpy(), np.cumsum(sizes * (sizes + 1) // 2))
-    for number, (name, noise) in enumerate(zip(names, saved["noise"].to_numpy(), strict=True)):
+    for number, (name, (scale, df)) in enumerate(zip(names, saved["noise"].values, strict=True)):
         factor = lapack.dtpttr(sizes[number], triangles[number], uplo="L")[0]
         inverse = saved[key].to_numpy() if (key := f"inverse_{name}") in saved else None
-        groups[f"/exact/{name}"] = closed_form_group(
-            Posterior(locations[number], factor, noise[0], noise[1], inverse)
-        )
+        groups[f"/exact/{name}"] = closed_form_group(locations[number], factor, scale, df, inverse)
     return xr.DataTree.from_dict(groups)
 
 
@@ -72,18 +60,21 @@ def _is_as_written(group: xr.DataTree) -> bool:
     return whole and len(set(group.sizes.values())) == 1
 
 
-def _joined(forms: dict[str, Posterior]) -> xr.Dataset:
-    each = forms.values()
-    triangles = [lapack.dtrttp(form.precision_cholesky, uplo="L")[0] for form in each]
+def _join_forms(forms: Mapping[str, xr.DataTree]) -> xr.Dataset:
+    each = [form.variables for form in forms.values()]
+    triangles = [lapack.dtrttp(form["precision_cholesky"].values, uplo="L")[0] for form in each]
     variables: dict[str, Any] = {
-        "locations": ("coefficient", np.concatenate([form.location for form in each])),
+        "locations": ("coefficient", np.concatenate([form["location"].values for form in each])),
         "triangles": ("entry", np.concatenate(triangles)),
-        "noise": (("form", "scale_and_df"), [[form.scale, form.df] for form in each]),
+        "noise": (
+            ("form", "scale_and_df"),
+            [[form["scale"].values, form["df"].values] for form in each],
+        ),
     }
-    for name, form in forms.items():
-        if form.known_inverse is not None:
-            variables[f"inverse_{name}"] = (f"row_{name}", f"column_{name}"), form.known_inverse
-    sizes = [len(form.location) for form in each]
+    for name, form in zip(forms, each, strict=True):
+        if "inverse" in form:
+            variables[f"inverse_{name}"] = (f"row_{name}", f"column_{name}"), form["inverse"].values
+    sizes = [len(form["location"]) for form in each]
     return xr.Dataset(variables, attrs={"names": " ".join(forms), "sizes": sizes})
 
 

@@ -1,148 +1,87 @@
-"""Reading a fit back out of InferenceData. Everything downstream goes through `Result`."""
+"""A result: the fitted model with typed fields. Engines make one, and every question reads one."""
 
-import json
-from dataclasses import replace
+import bisect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
-import xarray as xr
 
 from bayesrapm.data.appearances import Appearances
 from bayesrapm.data.league import League
 from bayesrapm.data.stints import Stints
+from bayesrapm.datasets import Groups
 from bayesrapm.errors import InputError
-from bayesrapm.exact.gaussian import Posterior
-from bayesrapm.lazy import LazyMapping
-from bayesrapm.model.index import CoefficientIndex, locate
+from bayesrapm.exact.gaussian import DenseGaussian, Gaussian, SampledGaussian
+from bayesrapm.model.index import CoefficientIndex, Labels
 from bayesrapm.model.model import Model
-from bayesrapm.model.naming import address
-from bayesrapm.model.observation import Rows
 from bayesrapm.model.recent_play import RecentPlay
-from bayesrapm.model.roster import Records, Rosters, roster
-from bayesrapm.model.state_space import Period
-from bayesrapm.results.draws import flat_draws
-from bayesrapm.results.fit import Season
-from bayesrapm.results.format_1 import migrate
-from bayesrapm.results.own_terms import TRAINING_ROW, SavedTerm
-from bayesrapm.results.packing import closed_form_of, unpacked
-from bayesrapm.results.saved_play import unpack_appearances, unpack_play
-from bayesrapm.results.schema import FORMAT_VERSION, decode
-from bayesrapm.results.tables import as_frame, unpack_players, unpack_stints
+from bayesrapm.model.seasons import PlayerContext, Rosters, roster
+from bayesrapm.model.state_space import SeasonData
+from bayesrapm.model.terms.saved import TRAINING_ROW
+from bayesrapm.model.transition import Values
+from bayesrapm.results.draws import address, flat_draws
+from bayesrapm.sampling.likelihoods import Likelihood
+
+# A season's likelihood, besides the ready-made ones: an author's `Likelihood`, or their own model.
+NORMAL, OWN, ADOPTED = "normal", "own", "adopted"
 
 
-def current(idata: xr.DataTree, name: str = "This result") -> xr.DataTree:
-    """A result of any format as one of today's."""
-    version = idata.attrs["format_version"]
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{name} has format version {version}, newer than the {FORMAT_VERSION} that this "
-            "release reads. Upgrade bayesrapm."
-        )
-    idata = unpacked(idata)
-    return migrate(idata) if version == 1 else idata
+@dataclass(frozen=True)
+class Season:
+    """The coefficients of one season, or of all the seasons that a model pooled.
+
+    Without a `closed_form` they are known only by their draws. `revision` is added to their means
+    as they are carried to a later season.
+    """
+
+    label: str
+    year: int
+    index: CoefficientIndex
+    mean_weight: float
+    closed_form: DenseGaussian | None
+    likelihood: str = NORMAL
+    revision: np.ndarray | None = None
 
 
+@dataclass(frozen=True, eq=False)
 class Result:
-    """A view of a result's groups, read by label. Each part is built when it is first needed."""
+    """Seasons are given by their number, which is their position in `seasons`."""
 
-    def __init__(self, idata: xr.DataTree) -> None:
-        if not isinstance(idata, xr.DataTree) or "structure" not in idata.attrs:
-            raise InputError(
-                f"Expected a result from fit, load or as_result; got a {type(idata).__name__} "
-                "that is none of those."
-            )
-        self.idata = current(idata)
-        self.structure = json.loads(self.idata.attrs["structure"])
-        self.labels: list[str] = [season["label"] for season in self.structure["seasons"]]
-        self.years: list[int] = [season["year"] for season in self.structure["seasons"]]
-        self._seasons: dict[int, Season] = {}
-
-    @cached_property
-    def model(self) -> Model:
-        return decode(self.structure, self.idata, lambda: self._play)
-
-    @cached_property
-    def _stints(self) -> Stints:
-        return unpack_stints(self.idata, self.players)
-
-    @cached_property
-    def stints(self) -> Stints:
-        stints = self._stints
-        if any(isinstance(term, SavedTerm) for term in self.model.terms):
-            return stints.assign(**{TRAINING_ROW: np.arange(len(stints))})
-        return stints
+    model: Model
+    # The scales that carry it forward, where variances are also multiplied by the factor.
+    scales: Values
+    variance_factor: float
+    seasons: Sequence[Season]
+    players: pd.DataFrame
+    # Each year's players, with their ratings' means and variances and the model's own columns.
+    rosters: Rosters
+    # These are large, so a result that is read unpacks them only if they are needed.
+    load_stints: Callable[[], Stints]
+    load_play: Callable[[], RecentPlay] | None
+    # The draws as "posterior", and whatever else an engine or a preset adds.
+    groups: Groups
+    # What was run and what it found, such as the engine and the penalty.
+    attrs: Mapping[str, Any]
+    # A sequential model's latest season with those who have yet to play in it, and its game noise.
+    state: DenseGaussian | None = None
+    game_noise: tuple[float, float] | None = None
+    # An author's likelihood, if this process has it, and whether one expects other margins than
+    # the terms add up to.
+    own_likelihood: Likelihood | None = None
+    own_mean: bool = False
+    _rosters: dict[int, pd.DataFrame] = field(default_factory=dict, init=False)
+    _draws: dict[int, SampledGaussian] = field(default_factory=dict, init=False)
 
     @cached_property
-    def appearances(self) -> Appearances:
-        return unpack_appearances(self.idata, self._stints)
+    def labels(self) -> list[str]:
+        return [season.label for season in self.seasons]
 
     @cached_property
-    def _play(self) -> RecentPlay:
-        form = next(term for term in self.structure["terms"] if term["kind"] == "form")
-        return unpack_play(self.idata, form["covariates"], self.appearances)
-
-    @cached_property
-    def players(self) -> pd.DataFrame:
-        return unpack_players(self.idata)
-
-    @cached_property
-    def indexes(self) -> list[CoefficientIndex]:
-        return [
-            CoefficientIndex(
-                {term: pd.Index(each) for term, each in season["coefficients"].items()}
-            )
-            for season in self.structure["seasons"]
-        ]
-
-    @cached_property
-    def rosters(self) -> Rosters:
-        return LazyMapping(self.years, lambda year: self._roster(self.years.index(year)))
-
-    @cached_property
-    def season_rosters(self) -> Rosters:
-        """Each season's own, also in a fit that pools them."""
-        games = self._stints.games
-        if self.model.over_time or len(self._stints.seasons) < 2:
-            return self.rosters
-        return LazyMapping(
-            games["year"].unique().tolist(),
-            lambda year: roster(self._stints.take_games((games["year"] == year).to_numpy())),
-        )
-
-    @cached_property
-    def yet_to_play(self) -> pd.Series:
-        """As `League.yet_to_play`, without unpacking the stints once the season is under way."""
-        if self.model.over_time and not self.records(-1).part_played():
-            return pd.Series(index=self.rosters[self.years[-1]].index[:0], dtype="str")
-        return League(self._stints).yet_to_play
-
-    def _roster(self, number: int) -> pd.DataFrame:
-        group, ids = (
-            self.idata.children["constant_data"],
-            self.indexes[number].labels[self.model.sides[0]],
-        )
-        rows = group.variables["season"].to_numpy() == self.labels[number]
-        table = as_frame(group, rows).drop(columns="season").set_index("player_id")
-        return table if table.index.equals(ids) else table.iloc[locate(table.index, ids)]
-
-    def records(self, number: int) -> Records:
-        return Records(self.players, self.rosters, self.years[number])
-
-    @property
-    def span(self) -> str:
-        """The first and last seasons fitted, in words; empty if the stints name none."""
-        seasons = self.stints.seasons
-        return " to ".join(dict.fromkeys(seasons[:1] + seasons[-1:]))
-
-    @property
-    def has_draws(self) -> bool:
-        return "posterior" in self.idata
-
-    @property
-    def can_forecast(self) -> bool:
-        """Whether the terms are the whole of the mean. An author's PyMC model may have more."""
-        return not self.structure.get("own_mean")
+    def years(self) -> list[int]:
+        return [season.year for season in self.seasons]
 
     def number(self, season: str | int | None) -> int:
         """The position of a season that the user named; by default the latest."""
@@ -158,86 +97,109 @@ class Result:
             )
         return self.labels.index(str(season))
 
+    def nearest_season(self, year: int) -> int:
+        """The number of the latest season up to `year`."""
+        return max(bisect.bisect_right(self.years, year) - 1, 0)
+
     @property
-    def latest(self) -> Season:
-        return self.season(len(self.labels) - 1)
+    def span(self) -> str:
+        """The first and last seasons fitted, in words; empty if the stints name none."""
+        seasons = self.stints.seasons
+        return " to ".join(dict.fromkeys(seasons[:1] + seasons[-1:]))
 
-    def season(self, number: int, draws: bool = False) -> Season:
-        """A season with a closed form has its draws only if they are asked for."""
-        if number not in self._seasons:
-            saved, index, revision = self.structure["seasons"][number], self.indexes[number], None
-            if "revisions" in self.idata.children:
-                start = sum(map(len, self.indexes[:number]))
-                revision = self.idata["revisions/revision"].to_numpy()[start : start + len(index)]
-            known = self.records(number), index, saved["mean_weight"], self.closed_form(number)
-            self._seasons[number] = Season(
-                saved["label"], *known, likelihood=saved["likelihood"], revision=revision
-            )
-        season = self._seasons[number]
-        if (draws or not season.posterior) and not len(season.sigma):
-            season = self._seasons[number] = replace(
-                season, draws=self._draws(season), sigma=self._sigma(season)
-            )
-        return season
-
-    def state(self, number: int) -> Season:
-        """The season, with those who have yet to play in it if the result holds them."""
-        return self._state if number == len(self.labels) - 1 else self.season(number)
+    # What it was fitted to.
 
     @cached_property
-    def _state(self) -> Season:
-        if not (posterior := self.closed_form("state")):
-            return self.latest
-        away = {term: pd.Index(labels) for term, labels in self.structure["away"].items()}
-        return replace(
-            self.latest, index=CoefficientIndex(self.indexes[-1].labels, away), posterior=posterior
+    def stints(self) -> Stints:
+        stints = self.load_stints()
+        if any(term.needs_code for term in self.model.terms):
+            return stints.assign(**{TRAINING_ROW: np.arange(len(stints))})
+        return stints
+
+    @cached_property
+    def appearances(self) -> Appearances:
+        return self.load_play().appearances if self.load_play else Appearances.of(self.stints)
+
+    @cached_property
+    def yet_to_play(self) -> pd.Series:
+        """As `League.yet_to_play`, without unpacking the stints once the season is under way."""
+        if self.model.over_time and not self.context(-1).part_played():
+            return pd.Series(index=self.rosters[self.years[-1]].index[:0], dtype="str")
+        return League(self.stints).yet_to_play
+
+    def season_roster(self, year: int) -> pd.DataFrame:
+        """One season's own, also in a fit that pools them."""
+        if self.model.over_time or len(self.stints.seasons) < 2:
+            return self.rosters[year]
+        if year not in self._rosters:
+            own = self.stints.take_games((self.stints.games["year"] == year).to_numpy())
+            self._rosters[year] = roster(own)
+        return self._rosters[year]
+
+    def context(self, number: int) -> PlayerContext:
+        return PlayerContext(self.players, self.rosters, self.years[number], self.load_play)
+
+    def context_in(self, year: int, players: pd.DataFrame | None = None) -> PlayerContext:
+        """What is known of players in any year, with no roster of a later season."""
+        rosters = {past: self.rosters[past] for past in self.years[: self.nearest_season(year) + 1]}
+        players = self.players if players is None else players
+        return PlayerContext(players, rosters, year, self.load_play)
+
+    def season_data(self, number: int) -> SeasonData:
+        """The stints that a season's coefficients were fitted to."""
+        season = self.seasons[number]
+        stints = self.stints.select(season=season.label) if len(self.seasons) > 1 else self.stints
+        context = self.context(number)
+        return SeasonData(
+            self.model, season.label, stints, context, season.mean_weight, season.index
         )
 
-    def closed_form(self, number: int | str) -> Posterior | None:
-        if f"/exact/{number}" not in self.idata.groups:
-            return None
-        return closed_form_of(self.idata.children["exact"].children[str(number)])
+    # What it believes.
 
-    def season_stints(self, number: int) -> Stints:
-        return (
-            self.stints.select(season=self.labels[number]) if len(self.labels) > 1 else self.stints
-        )
+    def posterior(self, number: int = -1) -> Gaussian:
+        """A season's coefficients: in closed form if there is one, and else by their draws."""
+        return self.seasons[number].closed_form or self.draws(number)
 
-    def period(self, number: int) -> Period:
-        mean_weight = self.structure["seasons"][number]["mean_weight"]
-        return Period.of(self.model, self.season_stints(number), self.records(number), mean_weight)
+    def whole_state(self, number: int) -> Gaussian:
+        """The same, with those who have yet to play in that season if the result holds them."""
+        is_latest = number == len(self.seasons) - 1
+        return self.state if self.state and is_latest else self.posterior(number)
 
-    def training(self, number: int) -> tuple[Stints, Rows]:
-        """The stints that a season's coefficients were fitted to, and their rows."""
-        stints, own = self.season_stints(number), self.indexes[number]
-        mean_weight = self.structure["seasons"][number]["mean_weight"]
-        return stints, self.model.rows_within(own, stints, self.records(number), mean_weight)
+    @property
+    def has_draws(self) -> bool:
+        return "posterior" in self.groups
 
-    def flat(
-        self, name: str, coords: dict[str, pd.Index] | None = None, group: str = "posterior"
-    ) -> np.ndarray:
-        """A variable at these labels, with a row for each draw."""
-        if group not in self.idata.children:
-            raise InputError("This needs posterior draws, and the fit was made with draws=0.")
-        return flat_draws(self.idata.children[group], name, coords or {})
+    def draws(self, number: int) -> SampledGaussian:
+        """The draws of a season's coefficients, as the posterior group now has them."""
+        label, year, index = self.labels[number], self.years[number], self.seasons[number].index
+        if year not in self._draws:
+            values = np.hstack(
+                [self.term_draws(number, term) for term in index.labels], dtype=float
+            )
+            # The group has whole ratings, so the other terms' part in them comes out again.
+            ids = index.labels[self.model.facets[0]]
+            for term, loadings in self.model.rating_loadings(ids, self.context(number)):
+                shared = values[:, index.find(term.name, loadings.columns)] @ loadings.to_numpy().T
+                values[:, index.span(term.facet or "rating")] -= shared
+            if self.model.over_time:
+                sigma = self.variable("season_sigma", {"season": pd.Index([label])})[:, 0]
+            else:
+                sigma = self.variable("sigma")
+            self._draws[year] = SampledGaussian(index, values, sigma)
+        return self._draws[year]
 
     def term_draws(self, number: int, term: str, labels: pd.Index | None = None) -> np.ndarray:
-        """A season's draws of a term, by label. A side's, or "rating"'s, are whole ratings."""
+        """A season's draws of a term, by label. Those of a facet or "rating" are whole ratings."""
+        season = self.seasons[number]
         if labels is None:
-            labels = self.indexes[number].labels[self.model.sides[0] if term == "rating" else term]
-        values = self.flat(*address(self.model, term, self.labels[number], labels))
+            labels = season.index.labels[self.model.facets[0] if term == "rating" else term]
+        values = self.variable(*address(self.model, term, season.label, labels))
         return values.reshape(len(values), -1)
 
-    def _draws(self, season: Season) -> np.ndarray:
-        number = self.years.index(season.year)
-        draws = np.hstack(
-            [self.term_draws(number, term) for term in season.index.labels], dtype=float
-        )
-        for side, loadings, places in self.model.levels(season.index, season.records):
-            draws[:, season.index.span(side)] -= draws[:, places] @ loadings.T
-        return draws
-
-    def _sigma(self, season: Season) -> np.ndarray:
-        if self.model.over_time:
-            return self.flat("season_sigma", {"season": pd.Index([season.label])})[:, 0]
-        return self.flat("sigma")
+    def variable(
+        self, name: str, coords: Labels | None = None, group: str = "posterior"
+    ) -> np.ndarray:
+        """A variable at these labels, with a row for each draw."""
+        if group not in self.groups:
+            raise InputError("This needs posterior draws, and the fit was made with draws=0.")
+        return flat_draws(self.groups[group], name, coords or {})

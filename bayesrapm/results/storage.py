@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,14 @@ import pandas as pd
 import xarray as xr
 import xxhash
 
-from bayesrapm import live
+from bayesrapm import code_registry
+from bayesrapm.datasets import Json
 from bayesrapm.errors import InputError, require_type
 from bayesrapm.files import PathLike, exclusively, replacing
 from bayesrapm.model.terms.base import Term
+from bayesrapm.results.format_2 import read_result, upgrade_format
 from bayesrapm.results.heaps import GuardedFile
-from bayesrapm.results.own_terms import SavedTerm, evaluated
-from bayesrapm.results.packing import packed
-from bayesrapm.results.result import Result, current
+from bayesrapm.results.packing import pack
 from bayesrapm.sampling.likelihoods import Likelihood
 
 _DAMAGED = "is not a whole result file: it is truncated, damaged or of another kind"
@@ -49,7 +49,7 @@ def save(idata: xr.DataTree, path: PathLike) -> None:
     'RidgeRAPM'
     """
     require_type("idata", idata, xr.DataTree, "a result")
-    sealed = packed(idata)
+    sealed = pack(idata)
     sealed.attrs = idata.attrs | {"checksums": json.dumps(_checksums(sealed))}
     source, versions = idata.encoding.get(_LINEAGE, (None, []))
     in_place = len(versions) > 1 and source == Path(path).resolve() and source.exists()
@@ -110,15 +110,15 @@ def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTr
         ]
         if changed:
             raise InputError(f"{path} {_DAMAGED} ({changed[0]} does not match its checksum).")
-        result = Result(current(idata, str(path)))
+        idata = upgrade_format(idata, str(path))
+        structure = json.loads(idata.attrs["structure"])
     except InputError:
         raise
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} {_DAMAGED} ({error!r}).") from None
-    for each in code:
-        _restore(result, each)
-    result.idata.encoding[_LINEAGE] = Path(path).resolve(), [_version(result.idata.attrs)]
-    return result.idata
+    code_registry.hold(idata, {_find_token(idata, structure, each): each for each in _named(code)})
+    idata.encoding[_LINEAGE] = Path(path).resolve(), [_version(idata.attrs)]
+    return idata
 
 
 def continue_lineage(earlier: xr.DataTree, updated: xr.DataTree) -> None:
@@ -182,24 +182,20 @@ def _checksum(values: np.ndarray) -> str:
     return checksum.hexdigest()
 
 
-def _restore(result: Result, code: Term | Likelihood) -> None:
-    require_type("code", code, (Term, Likelihood), "a list of Term and Likelihood objects")
+def _named(code: Iterable[Term | Likelihood]) -> Iterator[Term | Likelihood]:
+    for each in code:
+        require_type("code", each, (Term, Likelihood), "a list of Term and Likelihood objects")
+        yield each.checked() if isinstance(each, Term) else each
+
+
+def _find_token(idata: xr.DataTree, structure: Json, code: Term | Likelihood) -> str:
+    """The token that the result has for this code, once a term has shown that it is the same."""
     if isinstance(code, Likelihood):
-        if not result.structure["likelihood_token"]:
+        if not structure["likelihood_token"]:
             raise InputError("This result has no likelihood of its own.")
-        live.restore(result.structure["likelihood_token"], code)
-        return
-    code = code.checked()
+        return structure["likelihood_token"]
+    result = read_result(idata)
     if code.name not in result.model:
         raise InputError(f"This result has no term named {code.name}.")
-    if isinstance(saved := result.model[code.name], SavedTerm):
-        seasons = [(result.training(n)[0], result.records(n)) for n in range(len(result.labels))]
-        ours, theirs = evaluated(code, seasons), saved.group.to_dataset()
-        if not (
-            ours.drop_vars("values").equals(theirs.drop_vars("values"))
-            and np.allclose(ours["values"], theirs["values"])
-        ):
-            raise InputError(
-                f"{code!r} gives other columns than the term {code.name} was fitted with."
-            )
-        live.restore(saved.token, code)
+    seasons = map(result.season_data, range(len(result.seasons)))
+    return result.model[code.name].token_for(code, [(s.stints, s.context) for s in seasons])

@@ -1,10 +1,12 @@
 """The PyMC side of models that authors write or sample themselves."""
 
+import weakref
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytensor.tensor as pt
 import xarray as xr
@@ -13,44 +15,55 @@ from pymc.distributions.moments.means import mean
 from pymc.exceptions import UndefinedMomentException
 from pytensor.graph import ancestors, graph_replace
 
-from bayesrapm import live
+from bayesrapm import code_registry
 from bayesrapm.data.stints import Stints
-from bayesrapm.errors import InputError
+from bayesrapm.errors import InputError, SamplingWarning, warn
+from bayesrapm.model.index import locate
+from bayesrapm.model.seasons import PlayerContext
 from bayesrapm.model.state_space import StateSpace
+from bayesrapm.model.terms.players import Ratings
+from bayesrapm.model.transition import Values
 from bayesrapm.sampling.builder import Builder
-from bayesrapm.sampling.graphs import Tensor
-from bayesrapm.sampling.variables import Choices
+from bayesrapm.sampling.graphs import Tensor, data
+from bayesrapm.sampling.variables import SamplerSpec, of_terms, player_table, rated_rows, states
 
 _MARK, _DIGEST_BYTES = "stints_digest", 32
 
 
 def mark(model: pm.Model, stints: Stints, estimator: object) -> None:
-    """Leave the stints' digest and a token for the estimator where a trace will carry them."""
-    carried = np.frombuffer(bytes.fromhex(stints.digest + live.keep(estimator)), np.uint8)
+    """Leave the stints' digest and a token for the estimator where a trace will carry them.
+
+    `as_result` needs the estimator, so it is kept for as long as the model or the stints are.
+    """
+    model.bayesrapm_estimator = estimator
+    weakref.finalize(stints, lambda kept: None, estimator)
+    carried = np.frombuffer(
+        bytes.fromhex(stints.digest + code_registry.register(estimator)), np.uint8
+    )
     with model:
         pm.Data(_MARK, carried.astype(int))
 
 
-def marked(trace: xr.DataTree) -> tuple[str | None, object]:
+def read_mark(trace: xr.DataTree) -> tuple[str | None, object]:
     """The digest that a trace carries, and its estimator if this process has it."""
     if "constant_data" not in trace.children or _MARK not in trace["constant_data"]:
         return None, None
     carried = trace["constant_data"][_MARK].to_numpy().astype(np.uint8).tobytes()
-    return carried[:_DIGEST_BYTES].hex(), live.recall(carried[_DIGEST_BYTES:].hex())
+    return carried[:_DIGEST_BYTES].hex(), code_registry.recall(carried[_DIGEST_BYTES:].hex())
 
 
-def observe_ratings(space: StateSpace, ratings: tuple[Tensor, ...], choices: Choices) -> pm.Model:
+def observe_ratings(space: StateSpace, ratings: tuple[Tensor, ...], spec: SamplerSpec) -> pm.Model:
     """Add all of a model but its players to the current one, whose `ratings` take their place."""
-    players = len(space.periods[0].stints.player_ids)
+    players = len(space.seasons[0].stints.player_ids)
     shapes = [tuple(pt.as_tensor(rating).shape.eval(mode="FAST_COMPILE")) for rating in ratings]
-    if len(ratings) != len(space.model.sides) or set(shapes) != {(players,)}:
+    if len(ratings) != len(space.model.facets) or set(shapes) != {(players,)}:
         raise InputError(
             f"Give one vector of {players} ratings, or two for offense and defense, "
             f"in the order of stints.player_ids; got shapes {[list(map(int, s)) for s in shapes]}."
         )
-    builder = Builder(space, lambda: space.model.values, choices)
+    builder = Builder(space, lambda: space.model.values, spec)
     builder.add_shared()
-    builder.values.add(builder.rows(*space.model.sides), pt.concatenate(ratings))
+    builder.values.add(builder.rows(*space.model.facets), pt.concatenate(ratings))
     builder.finish(name_ratings=False)
     return pm.modelcontext(None)
 
@@ -114,3 +127,113 @@ def log_likelihoods(trace: xr.DataTree, model: pm.Model | None) -> xr.Dataset | 
     return pm.compute_log_likelihood(
         trace, model=model, extend_inferencedata=False, progressbar=False
     )
+
+
+# MERGED: What an author's prior on ratings says of players and seasons that the fit has not seen.
+# MERGED:
+# MERGED: The prior is built again with those rows added. Its shared variables take their posterior
+# MERGED: the variables that have an entry for each row are drawn afresh.
+_DRAWS = 2000
+
+
+def with_own_prior(
+    space: StateSpace, scales: Values, spec: SamplerSpec, posterior: xr.Dataset
+) -> list[Ratings]:
+    """The players' terms, given the mean and variance that the prior has for each future row."""
+    fitted, context = rated_rows(space), space.seasons[-1].context
+    table = states(space).assign(
+        variance=np.concatenate([s.transition.variance(scales) for s in space.steps])
+    )
+    table = of_terms(table, space.model.facets)
+    known = table.assign(stage=np.where(table["elapsed"] > 0, "drift", "entry"), future=False)
+    future = _future_rows(space, scales, context)
+    rows = pd.concat([known, future], ignore_index=True)
+    sd = np.sqrt(rows["variance"].to_numpy())
+    ids = pd.Index(future["label"].tolist(), dtype=fitted["player_id"].dtype)
+    added = player_table(context.players, ids, future["term"].to_numpy(), space.seasons[-1].label)
+
+    draws = np.full((_DRAWS, len(rows)), np.nan)
+    draws[:, : len(known)] = _draw(spec, sd[: len(known)], fitted, posterior, len(known))
+    try:
+        again = _draw(
+            spec, sd, pd.concat([fitted, added], ignore_index=True), posterior, len(known)
+        )
+        # A prior that centres a column has centred it on other rows this time.
+        again += np.mean(draws[:, : len(known)] - again[:, : len(known)])
+        draws[:, len(known) :] = again[:, len(known) :]
+    except Exception as error:  # the author's code, on rows that it was not written for
+        warn(
+            f"deviation failed on the players that the fit has not seen ({error!r}). They get the "
+            "average prior of those that it has.",
+            SamplingWarning,
+        )
+    rows = rows.assign(
+        mean=draws.mean(0), spread=draws.var(0), fourth=((draws - draws.mean(0)) ** 4).mean(0)
+    )
+    rows = rows[np.isfinite(rows["mean"]) & (rows["variance"] > 0)]
+    return [_given(term, rows[rows["term"] == term.name]) for term in space.model.players]
+
+
+def _future_rows(space: StateSpace, scales: Values, context: PlayerContext) -> pd.DataFrame:
+    """Next season's entry for everyone else in the players table, and its drift for those seen."""
+    first, *later = (roster.index for roster in context.rosters.values())
+    seen = first.append(later).unique()
+    unseen = context.players.index[locate(seen, context.players.index) < 0]
+    ahead, tables = context.at(context.year + space.model.over_time), []
+    for term in space.model.players:
+        stages = [("entry", unseen, term.entry), ("drift", seen, term.drift)]
+        for stage, ids, transition in stages[: 1 + space.model.over_time]:
+            columns = {"term": term.name, "label": ids.tolist(), "stage": stage, "future": True}
+            tables.append(
+                pd.DataFrame(columns | {"variance": transition(ids, ahead).variance(scales)})
+            )
+    return pd.concat(tables)
+
+
+def _draw(
+    spec: SamplerSpec, sd: np.ndarray, players: pd.DataFrame, posterior: xr.Dataset, fitted: int
+) -> np.ndarray:
+    with pm.Model(model=None) as model:
+        deviations = spec.deviations(data(sd), players)
+    shared, values = [], []
+    for rv in model.free_RVs:
+        drawn = posterior[rv.name].to_numpy()
+        if fitted not in drawn.shape[2:]:
+            drawn = drawn.reshape(-1, *drawn.shape[2:])
+            drawn = drawn[np.linspace(0, len(drawn) - 1, _DRAWS).astype(int)]
+            # It may have grown, as by a group that only unseen players are in.
+            if drawn.shape[1:] != tuple(rv.shape.eval(mode="FAST_COMPILE")):
+                drawn, known = pm.draw(rv, _DRAWS, random_seed=0, mode="FAST_COMPILE"), drawn
+                drawn[tuple(map(slice, known.shape))] = known
+            shared.append(rv)
+            values.append(drawn)
+    draw = pm.pytensorf.compile(
+        shared, deviations, random_seed=0, mode="FAST_COMPILE", on_unused_input="ignore"
+    )
+    return np.array([draw(*(each[number] for each in values)) for number in range(_DRAWS)])
+
+
+def _given(term: Ratings, rows: pd.DataFrame) -> Ratings:
+    columns, otherwise = {name: term.given[name] for name in term.given}, {}
+    for stage, alike in rows.groupby("stage"):
+        ratio = alike["spread"] / alike["variance"]
+        mean = _denoised(alike["mean"], alike["spread"] / _DRAWS)
+        factor = _denoised(ratio, (alike["fourth"] / alike["variance"] ** 2 - ratio**2) / _DRAWS)
+        otherwise[f"{stage}_mean"] = float(mean.mean())
+        otherwise[f"{stage}_factor"] = float(
+            factor.mean() + mean.var(ddof=0) / alike["variance"].mean()
+        )
+        ids = alike["label"].astype(str)
+        for name, values in {f"{stage}_mean": mean, f"{stage}_factor": factor}.items():
+            own = values.set_axis(ids)[alike["future"].to_numpy(bool)]
+            if name in columns:  # a prior mean that was given is added to the prior's own
+                own = own.reindex(own.index.union(columns[name].index), fill_value=otherwise[name])
+                own = own.add(columns[name], fill_value=0)
+            columns[name] = own
+    return term.changed(given=pd.DataFrame(columns), otherwise=otherwise)
+
+
+def _denoised(estimates: pd.Series, error: pd.Series) -> pd.Series:
+    """Estimates shrunk toward their mean by the share of their spread that is Monte Carlo error."""
+    real = max(estimates.var(ddof=0) - 1.5 * error.mean(), 0)
+    return estimates.mean() + (estimates - estimates.mean()) * real / (real + error + 1e-300)

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from bayesrapm.errors import InputError
-from bayesrapm.model.observation import Observation, Rows
+from bayesrapm.model.observation import Rows
 from bayesrapm.model.priors import Prior, PriorLike, is_prior
+from bayesrapm.model.targets import Target
 
 
 @dataclass(frozen=True)
@@ -93,13 +94,12 @@ class Likelihood:
         return f"Likelihood({self.name})"
 
     def observed(
-        self, rows: Rows, observation: Observation, mean_weight: float
+        self, rows: Rows, target: Target, mean_weight: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rows' values, and their chances."""
         chances = rows.weight * mean_weight
         if not self.counts:
             return rows.target, chances
-        target = observation.measure.target
         counts = target.sign * rows.target * chances / 100
         for values in (counts, chances) if self is _BINOMIAL else (counts,):
             if (bad := (values < -1e-6) | (np.abs(values - values.round()) > 1e-6)).any():

@@ -14,12 +14,12 @@ from bayesrapm.model.state_space import StateSpace
 from bayesrapm.sampling.graphs import Tensor, custom_dist, data
 from bayesrapm.sampling.likelihoods import Expectation
 from bayesrapm.sampling.ops import quadratic_form, sparse_product
-from bayesrapm.sampling.variables import Choices, variable
+from bayesrapm.sampling.variables import SamplerSpec, variable
 
 
 def _explained_squares(space: StateSpace, coefficients: Tensor) -> Tensor:
     """y'Wy − Σ w̃ (y − Zθ)², for seasons whose coefficients lie end to end."""
-    statistics = [period.statistics for period in space.periods]
+    statistics = [season.statistics for season in space.seasons]
     moment = data(np.concatenate([each.moment for each in statistics]))
     quadratic = quadratic_form([each.gram for each in statistics], coefficients)
     return 2 * (moment * coefficients).sum() - quadratic
@@ -29,23 +29,23 @@ def observe(
     space: StateSpace,
     coefficients: Tensor,
     sigma: Tensor,
-    choices: Choices,
+    spec: SamplerSpec,
     explained: Tensor | None = None,
 ) -> None:
     """Add the observed variable `stints`. `explained` may offer `_explained_squares` cheaper."""
-    rows = _Stacked.of(space, coefficients, choices)
-    if choices.uses_statistics:
+    rows = _Stacked.of(space, coefficients, spec)
+    if spec.uses_statistics:
         explained = _explained_squares(space, coefficients) if explained is None else explained
         _observe_statistics(space, rows, sigma, explained)
         return
     sd = sigma * data(rows.weight**-0.5)
     distribution = pm.Normal.dist(rows.mean, sd)
-    if likelihood := choices.likelihood:
+    if likelihood := spec.likelihood:
         parameters = {
-            name: variable(name, choices.prior(name) or prior)
+            name: variable(name, spec.prior(name) or prior)
             for name, prior in likelihood.priors.items()
         }
-        level = data(space.model.observation.measure.level)
+        level = data(space.model.target.level)
         expected = Expectation(rows.mean, sigma, data(rows.weight), data(rows.chances), level)
         distribution = likelihood.of(expected, **parameters)
     observed = data(rows.observed)
@@ -66,15 +66,13 @@ class _Stacked:
     decay: np.ndarray
 
     @classmethod
-    def of(cls, space: StateSpace, coefficients: Tensor, choices: Choices) -> Self:
+    def of(cls, space: StateSpace, coefficients: Tensor, spec: SamplerSpec) -> Self:
         parts = []
-        for period in space.periods:
-            rows = period.rows(space.model)
+        for season in space.seasons:
+            rows = season.rows()
             seen = rows.target, rows.weight
-            if choices.likelihood:
-                seen = choices.likelihood.observed(
-                    rows, space.model.observation, period.mean_weight
-                )
+            if spec.likelihood:
+                seen = spec.likelihood.observed(rows, space.model.target, season.mean_weight)
             parts.append((rows.matrix, rows.sign, *seen, rows.weight, rows.decay))
         matrices, signs, *arrays = zip(*parts, strict=True)
         by_side = np.argsort(np.concatenate(signs), kind="stable")
@@ -87,7 +85,7 @@ def _observe_statistics(
 ) -> None:
     """Normal rows as one joint variable, whose density costs the same however many there are."""
     count, squares, log_weight = (
-        data(sum(getattr(period.statistics, name) for period in space.periods))
+        data(sum(getattr(season.statistics, name) for season in space.seasons))
         for name in ("count", "squares", "log_weight")
     )
     # PyMC keeps these functions for the life of the process, so they must not hold the rows.

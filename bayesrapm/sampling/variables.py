@@ -11,7 +11,7 @@ import pymc as pm
 from bayesrapm.model.priors import Conjugate, PriorLike, Priors
 from bayesrapm.model.scales import Scale
 from bayesrapm.model.state_space import StateSpace
-from bayesrapm.model.terms.standard import HOME, SCORING_LEVELS
+from bayesrapm.model.terms.context import HOME, SCORING_LEVELS
 from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.likelihoods import Likelihood
 
@@ -22,7 +22,7 @@ _SIGMA_SPREAD = 0.5
 
 
 @dataclass(frozen=True)
-class Choices:
+class SamplerSpec:
     """The parts of a model that the exact engine does not have.
 
     `deviation`, if not None, is a subclass's own prior on ratings about their prior mean.
@@ -32,6 +32,8 @@ class Choices:
     likelihood: Likelihood | None = None
     by_stint: bool = False
     deviation: Callable[[Tensor, pd.DataFrame], Tensor] | None = None
+    # Whether the exact engine could fit the same model.
+    is_conjugate: bool = False
 
     def prior(self, name: str) -> PriorLike | None:
         """The prior of this name, unless it is the conjugate one."""
@@ -91,16 +93,53 @@ def scale_variables(scales: Sequence[Scale]) -> dict[str, Tensor]:
 def with_proper_priors(space: StateSpace) -> StateSpace:
     steps = []
     for step in space.steps:
-        base = step.motion.base.copy()
+        base = step.transition.base.copy()
         for term, sd in _WIDE.items():
             places = step.index.of(term)
             base[places[np.isinf(base[places])]] = (sd * space.noise) ** 2
-        steps.append(replace(step, motion=replace(step.motion, base=base)))
+        steps.append(replace(step, transition=replace(step.transition, base=base)))
     return replace(space, steps=steps)
 
 
 def player_table(
-    players: pd.DataFrame, ids: pd.Index, side: np.ndarray, season: np.ndarray | str
+    players: pd.DataFrame, ids: pd.Index, facet: np.ndarray, season: np.ndarray | str
 ) -> pd.DataFrame:
     """What `deviation` is told of each row: id, side, season and biography."""
-    return players.reindex(ids.rename("player_id")).reset_index().assign(side=side, season=season)
+    return players.reindex(ids.rename("player_id")).reset_index().assign(side=facet, season=season)
+
+
+# MERGED: The coefficients of every step of a state space, end to end.
+def states(space: StateSpace) -> pd.DataFrame:
+    """A row for every coefficient of every step, in that order.
+
+    `first` is the row at which the coefficient entered, and `elapsed` the seasons since then.
+    `own` says that the season's stints have a column for it, as they do not for a player away.
+    """
+    tables, start = [], 0
+    first = elapsed = np.empty(0, int)
+    for number, step in enumerate(space.steps):
+        term, label = np.empty((2, len(step.index)), object)
+        for name, places in step.index.places.items():
+            term[places], label[places] = name, step.index.labels[name]
+        place, old = np.arange(len(term)), step.parent >= 0
+        first = np.where(old, np.append(first, 0)[step.parent], start + place)
+        elapsed = np.append(elapsed + 1, 0)[step.parent]
+        own = place < step.own
+        year = space.seasons[0].year + number
+        columns = {"term": term, "label": label, "year": year, "own": own}
+        tables.append(pd.DataFrame(columns | {"first": first, "elapsed": elapsed}))
+        start += len(term)
+    return pd.concat(tables, ignore_index=True)
+
+
+def of_terms(table: pd.DataFrame, terms: Sequence[str]) -> pd.DataFrame:
+    """The states of these terms, with each coefficient's seasons in a run."""
+    return table[table["term"].isin(terms)].sort_values("first", kind="stable")
+
+
+def rated_rows(space: StateSpace) -> pd.DataFrame:
+    """The players' innovations as `deviation` is told of them, each career's in a run."""
+    rows = of_terms(states(space), space.model.facets)
+    seasons = rows["year"].map({season.year: season.label for season in space.seasons}).to_numpy()
+    ids, players = pd.Index(rows["label"].tolist()), space.seasons[0].context.players
+    return player_table(players, ids, rows["term"].to_numpy(), seasons)

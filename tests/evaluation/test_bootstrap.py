@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
 import bayesrapm as br
-from bayesrapm.exact import linalg, resample
+from bayesrapm.exact import linalg, refits
 from tests.textbook import net_rows
 
 
@@ -52,7 +52,7 @@ def test_resamples_centre_on_the_fit_and_spread_less_than_the_posterior(model, s
 @pytest.fixture
 def solvers(monkeypatch):
     """On a machine of eight cores, the threads that solve. Each batch waits for `together`."""
-    threads, solve = set(), resample._conjugate_gradients
+    threads, solve = set(), refits._conjugate_gradients
 
     def watch(together):
         barrier = threading.Barrier(together, timeout=30)
@@ -62,7 +62,7 @@ def solvers(monkeypatch):
             barrier.wait()
             return solve(*arguments)
 
-        monkeypatch.setattr(resample, "_conjugate_gradients", watched)
+        monkeypatch.setattr(refits, "_conjugate_gradients", watched)
         return threads
 
     monkeypatch.setattr(os, "cpu_count", lambda: 8)

@@ -7,7 +7,7 @@ import pytest
 
 import bayesrapm as br
 from bayesrapm.exact import game_noise
-from bayesrapm.results.result import Result
+from bayesrapm.results.format_2 import read_result
 
 WALK = br.RandomWalkRAPM(scales={"entry_sd": 2.3, "drift_sd": 0.8, "persistence": 0.9})
 
@@ -39,5 +39,5 @@ def test_a_fit_with_few_games_a_player_is_not_flattered_by_its_own_misses():
     noise = {}
     for games in (8, 120):
         league = br.simulate(teams=40, games=games, roster=6, entry_sd=1, random_seed=6).stints
-        noise[games], _ = Result(loose.fit(league, draws=0)).structure["game_noise"]
+        noise[games], _ = read_result(loose.fit(league, draws=0)).game_noise
     assert noise[8] == pytest.approx(noise[120], rel=0.15)

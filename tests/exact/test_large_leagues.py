@@ -9,10 +9,9 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 import bayesrapm as br
-from bayesrapm.exact import gaussian as posterior
-from bayesrapm.exact import penalty
-from bayesrapm.model import statistics
-from bayesrapm.results import write
+from bayesrapm.exact import gaussian, penalty
+from bayesrapm.model import observation
+from bayesrapm.results import format_2
 from tests.textbook import by_id, net_rows, ridge
 
 
@@ -30,9 +29,9 @@ def fitted(league):
 
 def as_if_large(monkeypatch):
     for module, name in (
-        (posterior, "LARGE"),
-        (write, "LARGE"),
-        (statistics, "_WIDE"),
+        (gaussian, "LARGE"),
+        (format_2, "LARGE"),
+        (observation, "_WIDE"),
         (penalty, "_FEW_PLAYERS"),
     ):
         monkeypatch.setattr(module, name, 0)
@@ -94,7 +93,7 @@ def test_every_model_answers_the_same_either_way(model, seasons, monkeypatch):
 
     usual = answers()
     as_if_large(monkeypatch)
-    assert sparse.issparse(model._planned(seasons).space.periods[0].statistics.products)
+    assert sparse.issparse(model.state_space(seasons).seasons[0].statistics.products)
     for large, small in zip(answers(), usual, strict=True):
         assert_allclose(large, small, rtol=1e-4, atol=1e-4)
 

@@ -6,13 +6,13 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm.analysis.predict import game_noise
+from bayesrapm.analysis.predict import result_game_noise
 from bayesrapm.data.league import League
 from bayesrapm.forecasting.minutes import SEASON, Outlook
 from bayesrapm.forecasting.resolve import Resolver
 from bayesrapm.forecasting.simulation import MERIT, home_wins, turnover_sd, wins_by_team
-from bayesrapm.model.index import summing
-from bayesrapm.results.result import Result
+from bayesrapm.model.index import group_sum_matrix
+from bayesrapm.results.format_2 import read_result
 from tests.tables import who_played
 
 # Simulated games can be tied, which leaves their winners unknown.
@@ -57,7 +57,7 @@ def test_wins_spread_as_they_do_under_draws_of_every_rating(halves, schedule):
     """Rosters change from game to game, so no one strength for each team gives every margin."""
     played = halves[0].select(season="2002-03")
     idata = br.RidgeRAPM(0.01).fit(played, draws=5000, random_seed=1)
-    result, rng = Result(idata), np.random.default_rng(0)
+    result, rng = read_result(idata), np.random.default_rng(0)
     rosters = who_played(halves[1]).query("player_id in @played.player_ids")
     resolver = Resolver(League(played), rosters[["game_id", "team", "player_id"]])
     ahead = Outlook.of(result, resolver, resolver.games(schedule))
@@ -65,10 +65,12 @@ def test_wins_spread_as_they_do_under_draws_of_every_rating(halves, schedule):
     stints = replace(ahead, recency=SEASON).stints(lambda ids: MERIT * ratings[ids].to_numpy())
     posterior = idata["posterior"].to_dataset().stack(sample=["chain", "draw"])
     home, away = posterior["rating"].sel(player=stints.player_ids).values[stints.lineups.T].sum(0)
-    margin = summing(stints.game, stints.weight / 100) @ (
+    margin = group_sum_matrix(stints.game, stints.weight / 100) @ (
         home - away + posterior["home_advantage"].values
     )
-    margin += rng.normal(0, np.sqrt(game_noise(result)[0] * stints.game_weight), margin.T.shape).T
+    margin += rng.normal(
+        0, np.sqrt(result_game_noise(result)[0] * stints.game_weight), margin.T.shape
+    ).T
     expected = wins_by_team(ahead.games, margin > 0)
     wins = wins_by_team(ahead.games, home_wins(result, ahead, 1e-3, 20_001, rng))
     assert wins.shape == (8, 20_001)
@@ -134,7 +136,9 @@ def test_the_doubt_is_learned_from_past_seasons_and_widens_the_intervals(halves,
     frame.loc[late & (frame["season"] < "2002"), list(swapped)] = swapped
     model = br.RidgeRAPM(0.02)
     calm, wild = (model.fit(each, draws=0) for each in (halves[0], br.Stints.from_frame(frame)))
-    assert turnover_sd(Result(wild), 0.5, False) > 1.5 * turnover_sd(Result(calm), 0.5, False)
+    assert turnover_sd(read_result(wild), 0.5, False) > 1.5 * turnover_sd(
+        read_result(calm), 0.5, False
+    )
     assert (
         br.standings(wild, schedule)["sd"].mean() > 1.1 * br.standings(calm, schedule)["sd"].mean()
     )

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm.analysis.margins import expected_margins
-from bayesrapm.results.result import Result
+from bayesrapm.analysis.predict import expected_margins
+from bayesrapm.results.format_2 import read_result
 from tests import planted
 from tests.planted import SIDES, dummies, members, noise_of
 from tests.textbook import Solution, by_id, net_rows, side_rows
@@ -130,7 +130,7 @@ class Dense:
         ahead = self.league.select(season=self.league.seasons[2])
         expected = self.moments(self.rows[self.season == 2])
         assert_allclose(br.predict(idata, ahead, by="stint")["mean"], expected[:, 0], atol=1e-7)
-        return np.sqrt(expected_margins(Result(idata), ahead, "stint")[1]), expected[:, 1]
+        return np.sqrt(expected_margins(read_result(idata), ahead, "stint")[1]), expected[:, 1]
 
 
 def moving(over_time, sd, drift=None):

@@ -8,8 +8,8 @@ from matplotlib.colors import same_color
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm.analysis.predict import observed, predictive
-from bayesrapm.results.result import Result
+from bayesrapm.analysis.predict import predictive
+from bayesrapm.results.format_2 import read_result
 
 
 def row_names(axes):
@@ -113,7 +113,9 @@ def test_coverage_draws_the_coverage_table(ridge, season, by):
 
 
 def test_pit_draws_the_excess_of_margins_below_each_quantile(ridge, season):
-    values = predictive(Result(ridge), season, "game").cdf(observed(season, "game"))
+    values = predictive(read_result(ridge), season, "game").cdf(
+        np.bincount(season.game, season.margin)
+    )
     (axes,) = br.plots.pit(ridge, season).axes
     quantiles, excess = max((each.get_xydata() for each in axes.lines), key=len).T
     expected = (values <= quantiles[:, None]).mean(1) - quantiles

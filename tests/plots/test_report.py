@@ -10,9 +10,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm import live
+from bayesrapm import code_registry
 from bayesrapm.plots import report_data
-from bayesrapm.results.result import Result
+from bayesrapm.results.format_2 import read_result
 from tests.plots.reader import written
 
 FORMAT_1 = Path(__file__).parents[1] / "results" / "format_1"
@@ -52,7 +52,9 @@ def test_a_term_whose_code_is_absent_is_still_shown(stints, visit, tmp_path, mon
             return pd.get_dummies(stints.extra["period"])
 
     idata = br.RandomWalkRAPM(terms=[Quarter(sd=1)]).fit(stints, draws=0, progressbar=False)
-    monkeypatch.setattr(live, "recall", lambda token: None)
+    br.save(idata, tmp_path / "fit.nc")
+    monkeypatch.setattr(code_registry, "_LIVE", {})  # as in another process
+    idata = br.load(tmp_path / "fit.nc")
     reader = visit(written(idata, tmp_path))
     assert_shows_its_leader(reader, idata)
     assert_allclose(
@@ -85,7 +87,7 @@ def test_every_differences_sd_is_within_the_error_that_the_page_states(
     model = br.RidgeRAPM(0.02, offense_defense=True, player_covariates=["age"])
     idata = model.fit(season, draws=0)
     monkeypatch.setattr(report_data, "MOST_PAIRS", most_pairs)
-    kept = report_data.differences(Result(idata))
+    kept = report_data.differences(read_result(idata))
     shared = dict(zip(np.cumsum(kept["gaps"]), np.divide(kept["shared"], 1000), strict=True))
     assert len(shared) <= most_pairs and (kept["error"] < 0.011) == (most_pairs > 10)
     for j, i in combinations(range(0, len(season.player_ids), 3), 2):

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import bayesrapm as br
 from bayesrapm.plots.report_data import summarize_teams
-from bayesrapm.results.result import Result
+from bayesrapm.results.format_2 import read_result
 from tests.plots.reader import written
 
 STRENGTH, ESTIMATE = ["Strength", "Low", "High"], ["mean", "lower", "upper"]
@@ -90,5 +90,5 @@ def test_without_minutes_to_forecast_players_count_by_possessions(visit, season,
 
 
 def test_a_pooled_fits_rosters_have_only_the_last_seasons_players(stints, season):
-    teams = summarize_teams(Result(br.RidgeRAPM(0.1).fit(stints, draws=0)))
+    teams = summarize_teams(read_result(br.RidgeRAPM(0.1).fit(stints, draws=0)))
     assert teams.members.index.equals(season.player_ids)

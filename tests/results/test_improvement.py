@@ -8,10 +8,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayesrapm as br
-from bayesrapm import live
+from bayesrapm import code_registry
 from bayesrapm.analysis.careers import _as_fitted
 from bayesrapm.exact.kalman import run_filter, season_posteriors
-from bayesrapm.results.result import Result
+from bayesrapm.results.format_2 import read_result
 from tests.textbook import game_logs
 
 RELEASED = ["format_1/random_walk.nc", "format_1/walk_sides.nc", "format_2/walk_logs.nc"]
@@ -25,7 +25,7 @@ class Quarter(br.Term):
 
 def veterans(idata):
     """Those of both the first season and the last, and these two seasons."""
-    first, *_, last = Result(idata).labels
+    first, *_, last = read_result(idata).labels
     ids = br.ratings(idata, season=first).index.intersection(br.ratings(idata).index)
     return ids, first, last
 
@@ -41,7 +41,7 @@ def test_a_whole_rating_changes_as_its_draws_do(seasons, sides, tmp_path, monkey
     )
     drawn = model.fit(seasons, draws=5000, random_seed=1)
     br.save(model.fit(seasons, draws=0), tmp_path / "fit.nc")
-    monkeypatch.setattr(live, "_KEPT", {})
+    monkeypatch.setattr(code_registry, "_LIVE", {})
     exact = br.load(tmp_path / "fit.nc")
     ids, first, last = veterans(exact)
     for player in ids[:3]:
@@ -54,9 +54,12 @@ def test_a_whole_rating_changes_as_its_draws_do(seasons, sides, tmp_path, monkey
 @pytest.mark.parametrize("name", RELEASED)
 def test_a_released_walk_is_filtered_again_to_the_posteriors_that_it_saved(name):
     idata = br.load(Path(__file__).parent / name).drop_nodes("posterior")
-    result = Result(idata)
-    for number, again in enumerate(season_posteriors(run_filter(*_as_fitted(result)))):
-        assert_allclose(again.inverse, result.closed_form(number).inverse, atol=1e-11)
+    result = read_result(idata)
+    refiltered = season_posteriors(
+        run_filter(*_as_fitted(result)), [s.index for s in result.seasons]
+    )
+    for season, again in zip(result.seasons, refiltered, strict=True):
+        assert_allclose(again.inverse, season.closed_form.inverse, atol=1e-11)
     (player, *_), first, last = veterans(idata)
     change, career = br.improvement(idata, player, first, last), br.career(idata, player)
     before, after = career.loc[first], career.loc[last]

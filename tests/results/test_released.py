@@ -10,7 +10,8 @@ from numpy.testing import assert_allclose
 
 import bayesrapm as br
 from bayesrapm.forecasting import pace
-from bayesrapm.model import usual
+from bayesrapm.model import forward
+from bayesrapm.model.terms import context
 from tests.results.released import answers, format_2_answers, format_2_models, nail_models
 
 FORMAT_1 = Path(__file__).parent / "format_1"
@@ -29,8 +30,8 @@ def league():
 @pytest.fixture
 def released_priors(monkeypatch):
     """An update is a fit of all the games, and these were recorded with no usual priors."""
-    monkeypatch.setattr(usual, "USUAL_EFFECTS", {})
-    monkeypatch.setattr(usual, "USUAL_CONTEXT", {})
+    monkeypatch.setattr(forward, "USUAL_EFFECTS", {})
+    monkeypatch.setattr(context, "USUAL_CONTEXT", {})
 
 
 def assert_answers(idata, league, expected, ask=answers):

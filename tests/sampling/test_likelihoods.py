@@ -8,7 +8,7 @@ from scipy import stats
 from scipy.special import expit, logit
 
 import bayesrapm as br
-from bayesrapm import live
+from bayesrapm import code_registry
 from tests.planted import detailed
 from tests.sampling.harness import from_the_prior
 from tests.textbook import by_id, net_rows, side_rows
@@ -68,7 +68,7 @@ def test_a_count_likelihood_has_scipys_density(name, league, tmp_path):
 
     if name == "own":
         br.save(idata, tmp_path / "fit.nc")
-        live._KEPT.clear()  # as in another process
+        code_registry._LIVE.clear()  # as in another process
         with pytest.raises(br.InputError, match=r"load\(path, code=\[likelihood\]\)"):
             br.loo(br.load(tmp_path / "fit.nc"))
         loaded = br.load(tmp_path / "fit.nc", code=[LIKELIHOODS[name]])

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 import bayesrapm as br
-from bayesrapm import live
+from bayesrapm import code_registry
 from tests.planted import noise_of
 from tests.sampling.harness import random_point, trace_of
 from tests.textbook import by_id, net_rows
@@ -60,7 +60,7 @@ def test_the_trace_of_build_becomes_a_result(built, stints, train, tmp_path):
 @pytest.mark.filterwarnings("ignore::bayesrapm.SamplingWarning")
 def test_a_trace_from_another_process_needs_its_estimator(train, monkeypatch):
     trace = trace_of(MODEL.build(train))
-    monkeypatch.setattr(live, "_KEPT", {})
+    monkeypatch.setattr(code_registry, "_LIVE", {})
     with pytest.raises(br.InputError, match="Give its estimator as model="):
         br.as_result(trace, train)
     idata = br.as_result(trace, train, model=MODEL)

@@ -1,9 +1,10 @@
-"""The contract of a term."""
+"""The contract of a term: everything that a fit, a file or a question asks of one."""
 
 import copy
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from numbers import Real
 from typing import Any, Self, cast
 
@@ -12,13 +13,16 @@ import pandas as pd
 from scipy import sparse
 
 from bayesrapm.data.stints import Stints
+from bayesrapm.datasets import Groups, Json
 from bayesrapm.errors import InputError, require_choice, require_positive
+from bayesrapm.model.forward import ForwardModel
 from bayesrapm.model.index import CoefficientIndex, Columns, locate
+from bayesrapm.model.observation import Statistics
 from bayesrapm.model.priors import Prior, PriorLike, is_prior
-from bayesrapm.model.roster import Records
 from bayesrapm.model.scales import Scale
-from bayesrapm.model.statistics import Statistics
-from bayesrapm.model.transition import Motion, Route
+from bayesrapm.model.seasons import PlayerContext
+from bayesrapm.model.terms.probing import columns_by_trial, is_alike_by_day
+from bayesrapm.model.transition import Legs, Transition
 
 OVER_TIME = ("constant", "drift", "fresh")
 # A fresh term with no proper prior. A forecast holds it at its last value.
@@ -27,19 +31,8 @@ REFIT = "refit"
 USUAL_SD, USUAL_DRIFT_SD = 2.0, 1.0
 
 type Matrix = pd.DataFrame | pd.Series | tuple[Sequence[Any], Any]
-
-
-@dataclass(frozen=True)
-class Calibration:
-    """What the stints say before any fit. `noise` is nearly σ, in a stint of `mean_weight`."""
-
-    noise: float
-    mean_weight: float
-    seasons: Sequence[tuple[CoefficientIndex, Statistics]]
-
-    def statistics(self, *terms: str) -> list[Statistics]:
-        """Each season's statistics of these terms alone."""
-        return [each.of_columns(index.of(*terms)) for index, each in self.seasons]
+# Each season's coefficients and statistics.
+type Evidence = Sequence[tuple[CoefficientIndex, Statistics]]
 
 
 class Term:
@@ -82,8 +75,14 @@ class Term:
     over_time: str = "constant"
     drift_sd: float | PriorLike | None = None
 
-    # The rest is for the package's own terms. With offense and defense, a term may rate one side.
-    side: str | None = None
+    # With offense and defense, the one of them that the term rates, if it is not shared by both.
+    facet: str | None = None
+    # What a file calls the package's own class of term. It is not inherited.
+    saved_kind = ""
+    # Whether its prior has no scale. Such a term is part of the model without being asked for.
+    has_fixed_prior = False
+    # Why it can have no coefficients, as a message with a place for its name.
+    why_empty = ""
 
     def __init__(
         self,
@@ -131,6 +130,8 @@ class Term:
         """
         raise InputError(f"{type(self).__name__} must define columns(self, stints).")
 
+    # Settling the term.
+
     def changed(self, **changes: Any) -> Self:
         other = copy.copy(self)
         vars(other).update(changes)
@@ -149,31 +150,25 @@ class Term:
                 require_positive(f"{setting} of {name}", value, ", a Prior, or None to learn it")
         return self.changed(name=name)
 
-    def bound(self, stints: Stints, sides: Sequence[str], over_time: bool) -> list["Term"]:
-        """The term, or one for each side, with whatever it takes from the training stints."""
+    def bound(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list["Term"]:
+        """The term, or one for each facet, with whatever it takes from the training stints."""
         return [self]
 
-    def calibrated(self, calibration: Calibration) -> Self:
-        """The term with whatever its prior takes from the statistics."""
+    def calibrated(self, seasons: Evidence, noise: float, mean_weight: float) -> Self:
+        """The term with its prior settled. `noise` is nearly σ, in a stint of `mean_weight`."""
         return self
 
-    @property
-    def is_carried(self) -> bool:
-        """Whether a coefficient's last season says anything of its next."""
-        return self.over_time not in ("fresh", REFIT)
+    # Its columns, and its part in ratings.
 
     @property
     def dim(self) -> str | None:
         """The dimension of its draws, or None if it has one coefficient and needs none."""
         return f"{self.name}_label"
 
-    def reads(self, stints: Stints) -> list[str]:
-        """The further columns of the stints that a result must keep for it."""
-        return list(stints.extra)
-
-    def evaluate(self, stints: Stints, records: Records) -> Columns:
+    def evaluate(self, stints: Stints, context: PlayerContext) -> Columns:
+        """Its columns in these stints' home margins."""
         try:
-            columns = self.columns(replace(stints, players=records.players))
+            columns = self.columns(replace(stints, players=context.players))
         except (KeyError, AttributeError, pd.errors.UndefinedVariableError) as error:
             if stints.points is not None:  # in a fit, the author needs the traceback
                 raise
@@ -184,40 +179,69 @@ class Term:
             ) from error
         return _as_columns(self.name, columns, stints)
 
-    def loadings(self, ids: pd.Index, records: Records) -> pd.DataFrame | None:
-        """How much of each coefficient is in each player's rating, for a term that is."""
+    def loadings(self, ids: pd.Index, context: PlayerContext) -> pd.DataFrame | None:
+        """How much of each coefficient is in each player's rating; None if it is no part of them."""
         return None
 
-    def typical_value(self, stints: Stints, records: Records) -> float:
-        """The size of its columns where they are not zero. The default prior divides by it."""
-        values = self.evaluate(stints, records).values
-        return float(np.sqrt(np.mean(values[values != 0] ** 2))) if values.any() else 1.0
+    def lineup_columns(
+        self, stints: Stints, teams: pd.Index, members: np.ndarray
+    ) -> Columns | None:
+        """What it adds to lineups beyond their ratings, given positions by (lineup, slot)."""
+        return columns_by_trial(self.evaluate, stints, teams, members)
 
-    def scales(self, unit: float, over_time: bool) -> list[Scale]:
-        """`unit` is the size of coefficient that is worth a point per 100 possessions."""
-        settings = {"sd": (self.sd, USUAL_SD)}
+    @property
+    def counts_in_lineups(self) -> bool:
+        """Whether a lineup's rating includes its `lineup_columns`."""
+        return self.needs_code or self.rates_teams
+
+    @property
+    def rates_teams(self) -> bool:
+        """Whether its labels are teams, and each coefficient is part of that team's strength."""
+        return False
+
+    def effect_baseline(self, labels: pd.Index, context: PlayerContext) -> np.ndarray:
+        """The weights of the average that `effects` measures the coefficients from."""
+        return np.zeros(len(labels))
+
+    def label_names(self, labels: pd.Index, context: PlayerContext) -> list[str] | None:
+        """Names to show beside labels that are made of players' ids."""
+        return None
+
+    # Its prior, and how it moves between seasons.
+
+    def scales(
+        self, first: Stints, context: PlayerContext, unit: float, over_time: bool
+    ) -> list[Scale]:
+        """The default prior is of `unit` points in a stint where the `first` season has the term."""
+        if self.needs_code:  # the package's own columns are all ±1
+            values = self.evaluate(first, context).values
+            unit /= float(np.sqrt(np.mean(values[values != 0] ** 2))) if values.any() else 1
+        settings = {f"{self.name}_sd": (self.sd, USUAL_SD)}
         if self.over_time == "drift" and over_time:
-            settings["drift_sd"] = self.drift_sd, USUAL_DRIFT_SD
+            settings[f"{self.name}_drift_sd"] = self.drift_sd, USUAL_DRIFT_SD
         scales = []
-        for setting, (given, usual) in settings.items():
-            given = Prior("Exponential", scale=usual * unit) if given is None else given
-            name = f"{self.name}_{setting}"
-            scales.append(
-                Scale(name, float(given))
-                if isinstance(given, Real)
-                else Scale(name, None, cast(PriorLike, given))
-            )
+        for name, (given, usual) in settings.items():
+            if isinstance(given, Real):
+                scales.append(Scale(name, float(given)))
+            else:
+                prior = Prior("Exponential", scale=usual * unit) if given is None else given
+                scales.append(Scale(name, None, cast(PriorLike, prior)))
         return scales
 
-    def entry(self, labels: pd.Index, records: Records) -> Motion:
-        """The prior of coefficients whose first season this is."""
-        return Motion.of(len(labels), 1, {f"{self.name}_sd": 2})
+    @property
+    def is_carried(self) -> bool:
+        """Whether a coefficient's last season says anything of its next."""
+        return self.over_time not in ("fresh", REFIT)
 
-    def drift(self, labels: pd.Index, records: Records) -> Motion:
+    def entry(self, labels: pd.Index, context: PlayerContext) -> Transition:
+        """The prior of coefficients whose first season this is."""
+        return Transition.of(len(labels), 1, {f"{self.name}_sd": 2})
+
+    def drift(self, labels: pd.Index, context: PlayerContext) -> Transition:
         """How coefficients move into this season from the one before."""
         if self.over_time == "drift":
-            return Motion.of(len(labels), 1, {f"{self.name}_drift_sd": 2})
-        return Motion.of(len(labels))
+            return Transition.of(len(labels), 1, {f"{self.name}_drift_sd": 2})
+        return Transition.of(len(labels))
 
     def last_years(
         self, labels: pd.Index, seasons: Mapping[int, CoefficientIndex], year: int
@@ -229,14 +253,64 @@ class Term:
                 last[locate(index.labels[self.name], labels) >= 0] = past
         return last
 
-    def route(self, labels: pd.Index, last: np.ndarray, records: Records) -> Route:
-        """The way into this season from each label's `last`."""
-        return Route.of(
-            last,
-            records.year,
-            lambda rows: self.entry(labels[rows], records),
-            lambda rows, year: self.drift(labels[rows], records.at(year)),
-        )
+    def legs(self, labels: pd.Index, last: np.ndarray, context: PlayerContext) -> Legs:
+        """The transitions into this season from each label's `last` year, or from NaN its entry."""
+        new = np.flatnonzero(np.isnan(last))
+        legs = [(new, self.entry(labels[new], context))] if len(new) else []
+        for year in range(int(np.nanmin(last, initial=context.year)) + 1, context.year + 1):
+            moving = np.flatnonzero(last < year)
+            legs.append((moving, self.drift(labels[moving], context.at(year))))
+        return legs
+
+    # What it needs of games.
+
+    def reads(self, stints: Stints) -> list[str]:
+        """The further columns of the stints that a result must keep for it."""
+        return list(stints.extra) if self.needs_code else []
+
+    def schedule_columns(self, stints: Stints) -> list[str]:
+        """The columns that a schedule must have, if they are among the stints' further ones."""
+        return []
+
+    @property
+    def reads_teams(self) -> bool:
+        """Whether games to forecast must spell their teams as the fit does."""
+        return False
+
+    def reads_rosters(self, context: PlayerContext) -> bool:
+        """Whether its columns depend on which team each player ends the season with."""
+        return False
+
+    def is_sequential(self, stints: Stints, context: PlayerContext) -> bool:
+        """Whether no game's columns depend on later games, so that a season can be replayed."""
+        if self.needs_code:
+            return is_alike_by_day(partial(self.evaluate, context=context), stints)
+        return not self.reads_rosters(context)
+
+    # How it is saved.
+
+    @property
+    def needs_code(self) -> bool:
+        """Whether it is an author's, so that a file cannot hold all of it."""
+        return not vars(type(self)).get("saved_kind")
+
+    def token_for(self, code: "Term", seasons: Sequence[tuple[Stints, PlayerContext]]) -> str:
+        """The token under which a saved term looks for this `code`. The package's own need none."""
+        return ""
+
+    def to_saved(self) -> Json:
+        """Its entry in a result's structure."""
+        kind, facet = self.saved_kind, self.facet
+        return {"kind": kind, "name": self.name, "over_time": self.over_time, "side": facet}
+
+    def saved_groups(self) -> Groups:
+        """Any groups that it adds to a result."""
+        return {}
+
+    @classmethod
+    def from_saved(cls, saved: Json, forward: ForwardModel, groups: Groups) -> Self:
+        """The term that `to_saved` and `saved_groups` describe, apart from the keys of every term."""
+        return cls()
 
 
 def _as_columns(name: str, given: Matrix, stints: Stints) -> Columns:

@@ -2,24 +2,60 @@
 
 Each is a change of variables only: the variable that is sampled is given whatever distribution
 makes the innovations follow their prior. What it buys is a posterior near N(0, I) at any scale.
+
+A scale, or a coefficient that many players share, is correlated with thousands of innovations,
+which slows NUTS. With their response to it subtracted from them, it moves freely.
 """
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 from scipy.linalg import eigh, lapack
 
-from bayesrapm.exact.response import Regression, Response
+from bayesrapm.exact.kalman import Filtered, run_filter, smooth_means
+from bayesrapm.model.observation import Statistics
 from bayesrapm.model.state_space import StateSpace
-from bayesrapm.model.statistics import Statistics
 from bayesrapm.model.transition import Values
 from bayesrapm.sampling.graphs import Tensor, data
-from bayesrapm.sampling.states import StateVector
 from bayesrapm.sampling.variables import times
+
+_STEP = 0.01
+# A coefficient is left out of a response unless it explains this much variance, over all of it.
+_WORTH_FOLLOWING = 0.05
+
+
+class StateVector:
+    """A vector over the states that is filled in piece by piece. What is not filled is zero."""
+
+    def __init__(self, size: int) -> None:
+        self.pieces: list[tuple[np.ndarray, Tensor]] = []
+        self.size = size
+
+    @property
+    def rows(self) -> np.ndarray:
+        return np.concatenate([np.empty(0, int), *(rows for rows, _ in self.pieces)])
+
+    def add(self, rows: np.ndarray, values: Tensor) -> None:
+        self.pieces.append((rows, values))
+
+    def __getitem__(self, wanted: np.ndarray) -> Tensor:
+        """Only the pieces that are wanted enter the graph, and are reordered only if need be."""
+        pieces = sorted(
+            (p for p in self.pieces if np.isin(p[0], wanted).any()), key=lambda p: p[0][0]
+        )
+        rows = np.concatenate([np.empty(0, int), *(rows for rows, _ in pieces)])
+        if not pieces:
+            return data(np.zeros(len(wanted)))
+        if np.array_equal(rows, wanted):
+            return pt.concatenate([values for _, values in pieces])
+        place = np.full(self.size, len(rows))
+        place[rows] = np.arange(len(rows))
+        return pt.concatenate([*(values for _, values in pieces), pt.zeros(1)])[data(place[wanted])]
 
 
 def players_in_eigenbasis(
@@ -68,6 +104,92 @@ def players_in_leading_directions(
     return data(unit) * (rotated - data(v.T) @ rotated @ data(w.T))
 
 
+class LinearShift(NamedTuple):
+    """The slopes of standardised innovations on those `followed`, and on the scales' logs."""
+
+    followed: np.ndarray
+    on_followed: np.ndarray
+    on_scales: np.ndarray
+
+
+@dataclass(frozen=True)
+class PosteriorSensitivity:
+    """The posterior of every step's innovations, end to end, near some reference scales.
+
+    `sd` is their prior sd, `covariance` theirs with those at the places `shared`, and `moved` how
+    their means, and their standardised means, change with the log of each learned scale.
+    """
+
+    mean: np.ndarray
+    sd: np.ndarray
+    shared: np.ndarray
+    covariance: np.ndarray
+    moved: np.ndarray
+    moved_standardised: np.ndarray
+
+    @classmethod
+    def of(cls, space: StateSpace, scales: Values, shared: np.ndarray) -> Self:
+        filtered = run_filter(space, scales)
+        mean, sd = _innovation_moments(filtered)
+        moved = np.zeros((2, len(mean), len(space.model.learned)))
+        for column, scale in enumerate(space.model.learned):
+            lower = {**scales, scale.key: scales[scale.key] * np.exp(-_STEP)}
+            other, other_sd = _innovation_moments(run_filter(space, lower))
+            moved[:, :, column] = mean - other, mean / sd - other / other_sd
+        # Moving a prior mean moves every posterior mean by the covariance over the prior variance.
+        offsets = np.zeros((len(mean), len(shared)))
+        offsets[shared, np.arange(len(shared))] = sd[shared] ** 2
+        return cls(mean, sd, shared, _response_to(offsets, filtered), *moved / _STEP)
+
+    def regression(self, places: np.ndarray, earlier: np.ndarray) -> LinearShift:
+        """Of the innovations at `places`, on those at the `earlier` places that matter to them."""
+        columns = np.flatnonzero(np.isin(self.shared, earlier))
+        covariance = self.covariance[np.ix_(places, columns)] / self.sd[places, None]
+        explained = (covariance**2).sum(0) / self.covariance[self.shared[columns], columns]
+        worth = explained > _WORTH_FOLLOWING
+        followed = self.shared[columns[worth]]
+        within = self.covariance[np.ix_(followed, columns[worth])]
+        slopes = np.linalg.solve(within, covariance[:, worth].T).T
+        on_scales = self.moved_standardised[places] - slopes @ self.moved[followed]
+        return LinearShift(followed, slopes, on_scales)
+
+    def spread(self, places: np.ndarray, regression: LinearShift) -> np.ndarray:
+        """The covariance that their regression leaves in some shared, standardised innovations."""
+        with_own = self.covariance[:, np.searchsorted(self.shared, places)] / self.sd[places]
+        explained = regression.on_followed @ with_own[regression.followed]
+        return with_own[places] / self.sd[places, None] - explained
+
+
+def _innovation_moments(filtered: Filtered) -> tuple[np.ndarray, np.ndarray]:
+    """The innovations' posterior means, and their prior sds, infinite for those that are fixed."""
+    offset = np.concatenate([each.step.transition.offset for each in filtered])
+    variance = np.concatenate([each.variance for each in filtered])
+    means = _innovations(
+        filtered, [s.prior_mean for s in filtered], [s.posterior.mean for s in filtered]
+    )
+    sigma = filtered[-1].posterior.scale
+    return means - offset, sigma * np.sqrt(np.where(variance > 0, variance, np.inf))
+
+
+def _response_to(offsets: np.ndarray, filtered: Filtered) -> np.ndarray:
+    """What each column of `offsets`, added to the transitions', adds to the mean innovations."""
+    ends = np.cumsum([len(each.variance) for each in filtered])
+    priors, means = [], [np.empty((0, offsets.shape[1]))]
+    for each, offset in zip(filtered, np.split(offsets, ends[:-1]), strict=True):
+        priors.append(each.matrix @ means[-1] + each.step.from_innovations @ offset)
+        means.append(each.posterior.inverse @ (each.prior_precision @ priors[-1]))
+    return _innovations(filtered, priors, means[1:])
+
+
+def _innovations(
+    filtered: Filtered, priors: list[np.ndarray], means: list[np.ndarray]
+) -> np.ndarray:
+    """From each step's prior and filtered means, what the smoothed states do not inherit."""
+    states = [mean for mean, _ in smooth_means(filtered, priors, means)][::-1]
+    steps = zip(filtered, [states[0][:0], *states], states, strict=False)
+    return np.concatenate([s.step.to_innovations @ now - s.matrix @ last for s, last, now in steps])
+
+
 @dataclass
 class Bases:
     """Innovations that follow the `scales`, and the `earlier` ones among the rows `shared`.
@@ -112,7 +234,7 @@ class Bases:
             shift = times(self._departures(regression), slopes.T)
         return sd * (pm.Normal(name, -shift) + shift)
 
-    def _departures(self, regression: Regression) -> Tensor:
+    def _departures(self, regression: LinearShift) -> Tensor:
         """How far what is followed, and then each scale, is from its reference."""
         followed = self.earlier[regression.followed] - data(
             self._response.mean[regression.followed]
@@ -126,8 +248,8 @@ class Bases:
         return self.reference()
 
     @cached_property
-    def _response(self) -> Response:
-        return Response.of(self.space, self._reference, self.shared)
+    def _response(self) -> PosteriorSensitivity:
+        return PosteriorSensitivity.of(self.space, self._reference, self.shared)
 
 
 def _whitened(

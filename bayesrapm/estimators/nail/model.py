@@ -10,16 +10,15 @@ import numpy as np
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_choice, require_persistence, require_positive
 from bayesrapm.estimators.base import RAPM
-from bayesrapm.estimators.draft import Draft, normal_prior
-from bayesrapm.estimators.nail_replay import Replay
-from bayesrapm.estimators.penalties import penalty_sides
-from bayesrapm.estimators.plan import Plan
-from bayesrapm.estimators.shared_help import with_shared_parameters
-from bayesrapm.model.given import GivenValues
-from bayesrapm.model.priors import Priors, is_prior
-from bayesrapm.model.scales import BySide, Scale, side_scales
-from bayesrapm.model.terms.base import REFIT
-from bayesrapm.model.terms.standard import EFFECTS, Variance
+from bayesrapm.estimators.engines import Engine, with_penalty
+from bayesrapm.estimators.nail.selection import Replay
+from bayesrapm.estimators.settings import GivenValues, fixed_penalties, with_shared_parameters
+from bayesrapm.estimators.specify import specify_model
+from bayesrapm.model.forward import facets_of
+from bayesrapm.model.priors import Priors, is_prior, normal_prior
+from bayesrapm.model.scales import ByFacet, Scale, facet_scales
+from bayesrapm.model.state_space import StateSpace
+from bayesrapm.model.terms.players import EFFECTS
 from bayesrapm.model.transition import PERSISTENCE
 from bayesrapm.results.result import Result
 
@@ -77,7 +76,7 @@ class NailRAPM(RAPM):
     [9.]
     """
 
-    penalty: BySide | None = None
+    penalty: ByFacet | None = None
     _: KW_ONLY
     process_variance: float | None = None
     precision: str = "state"
@@ -97,48 +96,52 @@ class NailRAPM(RAPM):
         require_choice("variance", self.variance, ("marginal", "diagonal"))
         require_positive("newcomer_variance", self.newcomer_variance)
         require_persistence(self.persistence)
-        penalty_sides(self.penalty, self.offense_defense)
-        if is_prior(self.priors.get(EFFECTS)) and not normal_prior(self, EFFECTS):
+        fixed_penalties(self.penalty, self.offense_defense)
+        if is_prior(self.priors.get(EFFECTS)) and not normal_prior(self.priors, EFFECTS):
             raise InputError(f"NAIL learns {EFFECTS} between seasons, so its prior must be Normal.")
         if self.process_variance is not None:
             require_positive("process_variance", self.process_variance, or_zero=True)
 
-    def _resumed(self, result: Result, stints: Stints) -> Plan:
-        """The result carries the replay's state, so only its latest season is fitted again."""
-        replay = self._replay(stints)
-        replay.resume(result)
-        return replay.run(progressbar=False)
-
-    def _plan(self, stints: Stints, progressbar: bool) -> Plan:
-        return self._replay(stints).run(progressbar)
-
-    def _replay(self, stints: Stints) -> Replay:
-        draft = Draft.of(self, stints, over_time=True)
-        share, squared_unit = 1 / len(draft.sides), draft.observation.measure.unit**2
-        scales = [
-            *side_scales("penalty", draft.sides, penalty_sides(self.penalty, self.offense_defense)),
+    def _scales(self, unit: float) -> list[Scale]:
+        penalties = fixed_penalties(self.penalty, self.offense_defense)
+        return [
+            *facet_scales("penalty", facets_of(self.offense_defense), penalties),
             Scale("process_variance", self.process_variance),
             Scale(PERSISTENCE, self.persistence),
-            Scale("newcomer_variance", squared_unit * self.newcomer_variance),
+            Scale("newcomer_variance", unit**2 * self.newcomer_variance),
         ]
-        model = draft.model(
-            scales,
-            lambda side: Variance("newcomer_variance", 1, share),
-            lambda side: Variance("process_variance", 1, share),
-            context=(REFIT, REFIT),
+
+    def _lay_out(self, stints: Stints) -> StateSpace:
+        replay, seasons = self._replay(stints)
+        return replay.run(seasons, progressbar=False)
+
+    def _fit(
+        self, stints: Stints, solve: Engine, progressbar: bool, begun: Result | None
+    ) -> Result:
+        """The engine fits only the latest season, under the prior that the replay leaves it."""
+        replay, seasons = self._replay(stints)
+        if begun:
+            replay.resume(begun)
+        space = replay.run(seasons, progressbar)
+        return replay.complete(with_penalty(solve(space, stints, replay.seasons[:-1]), space))
+
+    def _replay(self, stints: Stints) -> tuple[Replay, list[Stints]]:
+        share = 0.5 if self.offense_defense else 1.0
+        model, seasons, context = specify_model(
+            self,
+            stints,
+            entry=lambda facet: ("newcomer_variance", 1, share),
+            drift=lambda facet: ("process_variance", 1, share),
             joint=False,
         )
-        uniform, fixed = self.precision == "uniform", model.values
-        variances = squared_unit * np.array(PROCESS_VARIANCES[: 1 if uniform else None])
-        candidates = itertools.product(
-            [fixed["process_variance"]] if "process_variance" in fixed else variances,
-            [fixed[PERSISTENCE]]
-            if PERSISTENCE in fixed
-            else PERSISTENCES
-            if draft.forward.effects
-            else [1],
-            [0] if scales[0].key in fixed else RAW_PENALTIES,
-        )
-        return Replay(
-            draft, model, np.array(list(candidates), float), uniform, self.variance == "diagonal"
-        )
+        uniform = self.precision == "uniform"
+        variances = PROCESS_VARIANCES[:1] if uniform else PROCESS_VARIANCES
+        tried = {
+            "process_variance": [model.target.unit**2 * each for each in variances],
+            PERSISTENCE: PERSISTENCES if model.forward.effects else [1],
+        }
+        settings = [[model.values[key]] if key in model.values else tried[key] for key in tried]
+        # A raw penalty of 0 stands for one that is fixed.
+        penalties = [0] if model.scales[0].value is not None else RAW_PENALTIES
+        candidates = np.array(list(itertools.product(*settings, penalties)), float)
+        return Replay(model, context, candidates, uniform, self.variance == "diagonal"), seasons

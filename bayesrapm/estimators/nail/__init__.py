@@ -1,0 +1,1 @@
+"""NAIL: the filter with another carry. Between seasons it keeps only means and variances."""

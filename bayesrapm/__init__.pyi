@@ -8,8 +8,8 @@ from .analysis.history import history as history
 from .analysis.pointwise import compute_log_likelihood as compute_log_likelihood
 from .analysis.pointwise import sample_posterior_predictive as sample_posterior_predictive
 from .analysis.predict import predict as predict
-from .analysis.ranks import ranks as ranks
 from .analysis.ratings import contrast as contrast
+from .analysis.ratings import ranks as ranks
 from .analysis.ratings import ratings as ratings
 from .data.combine import concat as concat
 from .data.stints import Stints as Stints
@@ -39,10 +39,10 @@ from .io.download import download as download
 from .io.read import read_stints as read_stints
 from .io.write import write_stints as write_stints
 from .io.write import write_table as write_table
-from .model.covariates import Covariate as Covariate
 from .model.priors import Prior as Prior
 from .model.targets import Target as Target
 from .model.terms.base import Term as Term
+from .model.terms.context import Covariate as Covariate
 from .model.terms.library import Effect as Effect
 from .model.terms.library import Group as Group
 from .model.terms.library import Pairs as Pairs

@@ -16,7 +16,7 @@ _HELD = "authors_code"
 
 
 class _Held(dict[str, Any]):
-    """Code by token. A copy of a result shares it, and a result sent to another process has none."""
+    """Code by token. A copy of a result shares it, and one sent to another process has none."""
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

@@ -1,4 +1,4 @@
-"""The errors and warnings that users are meant to read."""
+"""What users are meant to read as work goes on: errors, warnings and progress."""
 
 import math
 import warnings
@@ -88,7 +88,6 @@ def require_persistence(value: float | None) -> None:
         raise InputError(f"persistence must lie between {LEAST_PERSISTENCE} and 1; got {value!r}.")
 
 
-# MERGED: Progress bars for long work.
 def progress(items: Iterable[Any] | None, doing: str, show: bool = True, **options: Any) -> tqdm:
     """A bar on stderr that appears only once the work has taken two seconds."""
     return tqdm(items, doing, delay=2, mininterval=0.5, leave=False, disable=not show, **options)

@@ -17,6 +17,15 @@ FIT_MATRICES = 1.5
 # In bytes. A job that needs less is not worth the time that it takes to ask the machine.
 _SURE_TO_FIT = 5e8
 
+# How much input is too much. Thirty NBA seasons are about 7.5 million possessions.
+MAX_ROWS = 25_000_000
+MAX_TEXT_BYTES = 4 * 10**9
+
+# Peak memory while reading, for the messages.
+MEMORY_PER_ROW = 700
+MEMORY_PER_TEXT_BYTE = 8
+ADVICE = "Split it by season and give the files together."
+
 
 def require_coefficients(seasons: Sequence[int]) -> None:
     """Memory goes as the square of each season's coefficients, so their squares are what add."""
@@ -64,16 +73,6 @@ def machine_memory() -> float:
 
 def _gigabytes(size: float) -> str:
     return f"{size / 1e9:,.{int(size < 1e10)}f} GB"
-
-
-# MERGED: How much input is too much. Thirty NBA seasons are about 7.5 million possessions.
-MAX_ROWS = 25_000_000
-MAX_TEXT_BYTES = 4 * 10**9
-
-# Peak memory while reading, for the messages.
-MEMORY_PER_ROW = 700
-MEMORY_PER_TEXT_BYTE = 8
-ADVICE = "Split it by season and give the files together."
 
 
 def require_rows_within_limit(rows: int) -> None:

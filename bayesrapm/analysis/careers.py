@@ -10,8 +10,8 @@ from scipy import sparse
 from bayesrapm.analysis.marginals import StudentT, marginals, summarise_draws
 from bayesrapm.analysis.projection import project, projected_marginals
 from bayesrapm.analysis.ratings import as_series, rating_table, season_table
-from bayesrapm.data.calendar import LONGEST_GAP
-from bayesrapm.data.players import Player, Players, find
+from bayesrapm.data.games import LONGEST_GAP
+from bayesrapm.data.names import Player, Players, find_players
 from bayesrapm.errors import InputError
 from bayesrapm.exact.kalman import run_filter, variance_of_sum
 from bayesrapm.exact.linalg import one_thread_pool
@@ -195,7 +195,7 @@ def projection(
     ids = result.rosters[result.years[-1]].index.append(result.yet_to_play.index)
     if players is not None:
         everyone = result.stints.player_ids.union(result.players.index)
-        ids = everyone[find(result.players, everyone, players)]
+        ids = everyone[find_players(result.players, everyone, players)]
 
     def season(ahead: int) -> pd.DataFrame:
         facets = projected_marginals(result, ids, result.context_in(result.years[-1] + ahead))
@@ -239,7 +239,7 @@ def _seasons_played(result: Result, player_id: Player) -> dict[str, int]:
 
 def _identify(result: Result, player: Player) -> Player:
     ids = result.stints.player_ids
-    return ids[find(result.players, ids, [player])[0]]
+    return ids[find_players(result.players, ids, [player])[0]]
 
 
 def _rating_change(result: Result, player: pd.Index, start: int, end: int) -> StudentT:

@@ -14,9 +14,8 @@ import xarray as xr
 
 from bayesrapm.analysis.marginals import StudentT, marginals
 from bayesrapm.data.appearances import Appearances
-from bayesrapm.data.fading import day_numbers
-from bayesrapm.data.games import teams_by_side
-from bayesrapm.data.players import Players, find
+from bayesrapm.data.games import day_numbers, teams_by_side
+from bayesrapm.data.names import Players, find_players
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, progress
 from bayesrapm.exact.daily import (
@@ -79,7 +78,9 @@ def history(
     ids = result.rosters[result.years[number]].index
     if players is not None:
         known = seen_by(result, number) if result.model.joint else ids
-        ids = known[find(result.players, known, players, result.labels[number] or "this fit")]
+        ids = known[
+            find_players(result.players, known, players, result.labels[number] or "this fit")
+        ]
     days = np.unique(day_numbers(dated_games(result, number)["date"]))
     days = np.append(days, days[-1] + 1)
     path = [each["rating"] for each in daily_ratings(result, number, ids, days, ["rating"])]

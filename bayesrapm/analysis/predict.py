@@ -8,15 +8,14 @@ import xarray as xr
 
 from bayesrapm.analysis.marginals import StudentT
 from bayesrapm.analysis.projection import project
-from bayesrapm.data.calendar import LONGEST_GAP, season_years
-from bayesrapm.data.games import with_rest_after
+from bayesrapm.data.cells import locate
+from bayesrapm.data.games import LONGEST_GAP, mark_rest_after, season_years
 from bayesrapm.data.league import League
-from bayesrapm.data.players import with_id_type
+from bayesrapm.data.names import cast_player_ids
 from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.errors import DataWarning, InputError, require_choice, warn
 from bayesrapm.exact.game_noise import RECENT_GAMES, game_noise
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.model.index import locate
 from bayesrapm.model.targets import POINTS
 from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import NORMAL, Result
@@ -101,8 +100,10 @@ def expected_margins(result: Result, stints: Stints, by: str) -> np.ndarray:
         )
     stints, years = stints.blind(), years_of(result, stints.games)
     if "back_to_back" in result.model.covariates:
-        stints = replace(stints, games=with_rest_after(stints.games, result.stints.games))
-    biographies = result.players.combine_first(with_id_type(stints.players, result.players.index))
+        stints = replace(stints, games=mark_rest_after(stints.games, result.stints.games))
+    biographies = result.players.combine_first(
+        cast_player_ids(stints.players, result.players.index)
+    )
     row_years = years if by == "game" else years[stints.game]
     moments = np.empty((3, len(row_years)))
     for year in np.unique(years).tolist():

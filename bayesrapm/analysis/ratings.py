@@ -1,6 +1,6 @@
-"""Ratings and contrasts."""
+"""Who is best: ratings, contrasts between players, and ranks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
 
@@ -10,12 +10,11 @@ import xarray as xr
 from scipy import sparse
 
 from bayesrapm.analysis.history import daily_ratings, dated_games, seen_by
-from bayesrapm.analysis.marginals import StudentT, Summary, marginals, summarise_draws
+from bayesrapm.analysis.marginals import StudentT, Summary, marginals, summarise_draws, tails
 from bayesrapm.analysis.predict import years_of
 from bayesrapm.analysis.projection import project_ratings, projected_marginals
-from bayesrapm.data.fading import day_numbers
-from bayesrapm.data.games import Day, days_after
-from bayesrapm.data.players import Player, Players, find, names
+from bayesrapm.data.games import Day, day_numbers, days_after
+from bayesrapm.data.names import Player, Players, find_players, player_names
 from bayesrapm.errors import InputError
 from bayesrapm.model.model import column_name
 from bayesrapm.model.seasons import roster
@@ -23,6 +22,10 @@ from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import Result
 
 _MODEL_COLUMNS = "prior_|relative_|posterior_|filtered_"
+MIN_POSSESSIONS = 500
+TOP = (25, 50)
+# How many draws are made to rank a fit that stores none.
+_DRAWS = 4000
 
 
 def ratings(
@@ -87,7 +90,7 @@ def season_table(result: Result, number: int, ci_prob: float) -> pd.DataFrame:
         mean, variance = (roster[column_name(facet, q)].to_numpy() for q in ("mean", "variance"))
         return StudentT(mean, variance, posterior.df).summary(ci_prob)
 
-    columns = {"name": names(result.players, roster.index)}
+    columns = {"name": player_names(result.players, roster.index)}
     columns |= {"team": roster["team"], "possessions": roster["possessions"]}
     facets = {facet: summary(facet) for facet in ("rating", *result.model.facets)}
     table = pd.DataFrame(columns | facet_columns(facets), roster.index)
@@ -106,7 +109,7 @@ def rating_table(
     """Players' names, then what else is `known` of them, and then their ratings."""
     columns = facet_columns({facet: each.summary(ci_prob) for facet, each in facets.items()})
     return pd.DataFrame(
-        {"name": names(result.players, known.index), **known, **columns}, known.index
+        {"name": player_names(result.players, known.index), **known, **columns}, known.index
     )
 
 
@@ -164,7 +167,7 @@ def contrast(
     weights = np.zeros(len(ids))
     for players, sign in ((these, 1), (those, -1)):
         listed, shares = _weighted(players)
-        weights[find(result.players, ids, listed, where)] += sign * shares
+        weights[find_players(result.players, ids, listed, where)] += sign * shares
     if not weights.any():
         raise InputError("these and those are the same players, so there is nothing to contrast.")
     if weights[own:].any():
@@ -234,3 +237,89 @@ def _on_date(result: Result, date: Day) -> tuple[pd.DataFrame, dict[str, Student
     played = rosters[-1]["possessions"] * (year == result.years[number])
     known = {"team": latest.reindex(ids), "possessions": played.reindex(ids, fill_value=0.0)}
     return pd.DataFrame(known), facets
+
+
+def ranks(
+    idata: xr.DataTree,
+    *,
+    season: str | int | None = None,
+    min_possessions: float = MIN_POSSESSIONS,
+    top: int | Sequence[int] = TOP,
+    ci_prob: float = 0.9,
+) -> pd.DataFrame:
+    """Estimate where each player ranks, with 1 as the best.
+
+    Every posterior draw ranks all the players at once, so the ranks allow for teammates being hard
+    to tell apart.
+
+    Parameters
+    ----------
+    idata
+        A result, from `fit` or `load`.
+    season
+        For a model over time, the season to rank; by default the latest.
+    min_possessions
+        Only players with at least this many possessions are ranked.
+    top
+        For each N given, report the probability of being among the best N.
+    ci_prob
+        The probability of lying between `rank_lower` and `rank_upper`.
+
+    Returns
+    -------
+    DataFrame
+        By player_id: name, rank_median, rank_lower, rank_upper, and p_top_N for each N in `top`.
+
+    Examples
+    --------
+    >>> stints = br.simulate(teams=6, games=20, random_seed=1).stints
+    >>> table = br.ranks(br.RidgeRAPM().fit(stints), top=10)
+    >>> table.columns.tolist()
+    ['name', 'rank_median', 'rank_lower', 'rank_upper', 'p_top_10']
+    >>> print(table["p_top_10"].sum().round())
+    10.0
+    """
+    result = read_result(idata)
+    number = result.number(season)
+    roster = result.rosters[result.years[number]]
+    table = rank_table(
+        joint_ratings(result, number), roster, min_possessions, np.atleast_1d(top).tolist(), ci_prob
+    )
+    table.insert(0, "name", player_names(result.players, table.index))
+    return table
+
+
+def joint_ratings(result: Result, number: int) -> np.ndarray:
+    if result.has_draws:
+        return result.term_draws(number, "rating")
+    posterior = result.posterior(number)
+    draws = posterior.draw(_DRAWS, np.random.default_rng(result.attrs["random_seed"])).values
+    return result.model.rating_draws(draws, posterior.index, result.context(number))["rating"]
+
+
+def rank_table(
+    draws: np.ndarray,
+    roster: pd.DataFrame,
+    min_possessions: float,
+    top: Sequence[int],
+    ci_prob: float,
+) -> pd.DataFrame:
+    if min(top, default=1) < 1:
+        raise InputError(f"top must hold ranks of 1 or more; got {top}.")
+    eligible = np.flatnonzero(roster["possessions"] >= min_possessions)
+    if not len(eligible):
+        raise InputError(
+            f"No player has {min_possessions:g} possessions; the most is "
+            f"{roster['possessions'].max():g}. Lower min_possessions."
+        )
+    ranked = np.empty((len(draws), len(eligible)), np.int16)
+    descending = np.arange(len(eligible), 0, -1)
+    for ranking, draw in zip(ranked, draws, strict=True):  # a row at a time stays in cache
+        ranking[draw[eligible].argsort()] = descending
+    ordered = np.sort(np.ascontiguousarray(ranked.T))
+    levels = zip(("rank_median", "rank_lower", "rank_upper"), (0.5, *tails(ci_prob)), strict=True)
+    columns = {
+        name: ordered[:, int(level * len(draws) - 1e-6)].astype(int) for name, level in levels
+    }
+    columns |= {f"p_top_{n}": (ordered <= min(n, len(eligible))).mean(1) for n in top}
+    return pd.DataFrame(columns, roster.index[eligible]).sort_values("rank_median", kind="stable")

@@ -15,7 +15,7 @@ import xarray as xr
 
 import bayesrapm as br
 from bayesrapm.analysis.effects import describe
-from bayesrapm.analysis.ranks import MIN_POSSESSIONS
+from bayesrapm.analysis.ratings import MIN_POSSESSIONS
 from bayesrapm.cli.arguments import MODELS
 from bayesrapm.cli.outputs import (
     check_outputs,

@@ -152,7 +152,7 @@ def flags(column: pd.Series) -> np.ndarray:
     return np.append(values, np.nan)[codes]
 
 
-def typed(table: pd.DataFrame) -> pd.DataFrame:
+def infer_types(table: pd.DataFrame) -> pd.DataFrame:
     """Turn each column of text into numbers or flags, if all of its cells allow that."""
     table = table.copy(deep=False)
     for name in table.select_dtypes("str"):

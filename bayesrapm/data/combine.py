@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.cells import locate
-from bayesrapm.data.games import chronological, game_keys, with_given_rest
-from bayesrapm.data.per_stint import RowChoice
-from bayesrapm.data.players import merge_players
-from bayesrapm.data.scores import best_scores
+from bayesrapm.data.choices import RowChoice
+from bayesrapm.data.games import apply_given_rest, best_scores, game_keys, sort_games
+from bayesrapm.data.names import merge_players
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
 
@@ -78,17 +77,17 @@ def concat(parts: Iterable[Stints], *, names: Sequence[str] | None = None) -> St
         margin_only=any(part.margin_only for part in parts),
         embedded_players=all(part.embedded_players or part.players.empty for part in parts),
     )
-    return in_time_order(joined)
+    return sort_stints(joined)
 
 
-def in_time_order(stints: Stints) -> Stints:
+def sort_stints(stints: Stints) -> Stints:
     """Sort the games, and keep each game's rows together in the order that they came."""
-    games = chronological(stints.games)
+    games = sort_games(stints.games)
     game = games.index.get_indexer(stints.games.index).astype(np.int32)[stints.game]
     stints = replace(stints, games=games, game=game)
     if (np.diff(game) < 0).any():
         stints = stints.take_rows(game.argsort(kind="stable"))
-    games = with_given_rest(stints.games, stints.game, stints.extra)
+    games = apply_given_rest(stints.games, stints.game, stints.extra)
     scores = stints.scores
     if len(scores) and "season" in games:  # playoffs may have taken their regular season's label
         seasons = games["season"].reindex(scores.index).fillna(scores["season"])

@@ -9,25 +9,28 @@ import numpy as np
 import pandas as pd
 from pandas.util import hash_pandas_object
 
-from bayesrapm.data.calendar import season_labels, season_years
 from bayesrapm.data.cells import is_among
-from bayesrapm.data.combine import concat, in_time_order, require_alike
+from bayesrapm.data.choices import RowChoice
+from bayesrapm.data.combine import concat, require_alike, sort_stints
 from bayesrapm.data.games import (
     FACTS,
     FLAGS,
     REST,
+    SHORTEST_GAME,
     TEAMS,
-    chronological,
+    best_scores,
+    empty_scores,
     fill_flags,
     game_years,
     has_teams,
-    teams_of,
+    label_seasons,
+    list_teams,
+    season_years,
+    sort_games,
 )
 from bayesrapm.data.league import League, TeamNames, rename_taken_ids
 from bayesrapm.data.matching import lineup_keys, match_stints, stint_keys
-from bayesrapm.data.per_stint import RowChoice
-from bayesrapm.data.players import merge_players, with_id_type
-from bayesrapm.data.scores import SHORTEST_GAME, best_scores, no_scores
+from bayesrapm.data.names import cast_player_ids, merge_players
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 
@@ -56,8 +59,8 @@ def revise(fitted: Stints, stints: Stints, teams: TeamNames = None) -> Revision:
     league = League(fitted, teams)
     stints = league.stints(stints)
     if "season" in fitted.games and "date" in fitted.games and "date" in stints.games:
-        labels = season_labels(stints.games, season_years(stints.games, fitted.games), fitted.games)
-        stints = in_time_order(replace(stints, games=stints.games.assign(season=labels)))
+        labels = label_seasons(stints.games, season_years(stints.games, fitted.games), fitted.games)
+        stints = sort_stints(replace(stints, games=stints.games.assign(season=labels)))
     require_alike([fitted, stints], _NAMES)
     _require_known_players(league, stints)
     if (given := _drop_earlier_seasons(fitted, stints)) is None:
@@ -97,7 +100,7 @@ def _merge_games(fitted: Stints, given: Stints) -> Revision:
 
 def _keep_given_rest(stints: Stints) -> Stints:
     """Copy back-to-backs that do not follow from the dates to `extra`, where joining keeps them."""
-    games, derived = stints.games, chronological(stints.games)
+    games, derived = stints.games, sort_games(stints.games)
     for name in games.columns.intersection(REST).difference(stints.extra.columns):
         own = games[name].astype("boolean").where(games[name] != derived.get(name, False))
         if own.count():
@@ -261,13 +264,13 @@ def _order_games(stints: Stints, fitted: pd.DataFrame, given: pd.DataFrame) -> S
     whole = pd.Series(new >= 0).groupby(day.to_numpy()).transform("all").to_numpy()
     order = np.argsort(np.where(whole | (old < 0), len(fitted) + new, old), kind="stable")
     game = np.argsort(order).astype(np.int32)[stints.game]
-    return in_time_order(replace(stints, games=games.iloc[order], game=game))
+    return sort_stints(replace(stints, games=games.iloc[order], game=game))
 
 
 def _merge_scores(stints: Stints, fitted: Stints, chosen: Stints, corrected: pd.Index) -> Stints:
     """The best scores of both readings. A corrected game keeps its real score but not its sum."""
     old = fitted.scores[~(fitted.scores.index.isin(corrected) & fitted.scores["home_score"].isna())]
-    stints = replace(stints, scores=no_scores())
+    stints = replace(stints, scores=empty_scores())
     for scores, games in ((old, fitted.games), (chosen.scores, chosen.games)):
         own = is_among(scores.index, games.index) & is_among(scores.index, stints.games.index)
         table = scores[own]
@@ -277,7 +280,7 @@ def _merge_scores(stints: Stints, fitted: Stints, chosen: Stints, corrected: pd.
         stints = replace(stints, scores=best_scores([stints.scores, table]))
         if not own.all() and "date" in scores and has_teams(scores):
             league = League(stints)
-            stints = league.with_scores(league.games(scores[~own], teams_of(scores)))
+            stints = league.with_scores(league.games(scores[~own], list_teams(scores)))
     return stints
 
 
@@ -289,7 +292,7 @@ def _revise_players(
     A table that came with a file only adds players to the user's own. One of the user's that
     lists everyone who has played can also empty a cell.
     """
-    old, new = (with_id_type(each.players, ids).replace("", None) for each in (fitted, given))
+    old, new = (cast_player_ids(each.players, ids).replace("", None) for each in (fitted, given))
     if given.embedded_players and not (fitted.embedded_players or old.empty):
         new = new.filter(old.columns).drop(old.index, errors="ignore")
     merged = merge_players([old, new], ids)

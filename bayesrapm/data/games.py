@@ -1,4 +1,4 @@
-"""Tables of games: their ids, teams, dates and order, and the choice of some of them."""
+"""Tables of games: their ids, teams, dates, order, seasons and final scores."""
 
 import datetime
 import re
@@ -10,7 +10,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesrapm.data import cells
-from bayesrapm.data.fading import day_numbers
 from bayesrapm.errors import InputError
 
 TEAMS = ("home_team", "away_team")
@@ -24,6 +23,17 @@ _REMEDY = "Add what is missing, or read the stints with schedule=."
 
 type OneOrMore = str | int | Iterable[str | int]
 type Day = str | datetime.date | np.datetime64
+
+LONGEST_GAP = 50  # seasons
+# In days. The NBA's shortest summer, in 2020, was 61 from the finals to the preseason.
+OFF_SEASON = 60
+YEAR = 365.2425
+# The league, the kind of game, the season's first year and a number.
+_LEAGUE_GAME_ID = r"(10)?[1-6]\d\d0[01]\d{3}"
+REGULAR_DIGIT, PLAYOFF_DIGIT = "2", "4"
+
+SCORES = ["home_score", "away_score"]
+SHORTEST_GAME = 0.65  # of the usual number of possessions
 
 
 def game_keys(ids: Iterable[object]) -> pd.Index:
@@ -44,7 +54,7 @@ def teams_by_side(games: pd.DataFrame) -> np.ndarray:
     return np.column_stack([column.to_numpy(object) for column in team_columns(games)]).ravel()
 
 
-def teams_of(games: pd.DataFrame) -> list[str]:
+def list_teams(games: pd.DataFrame) -> list[str]:
     return number_teams(games)[1].tolist()
 
 
@@ -70,13 +80,18 @@ def fill_flags(games: pd.DataFrame, names: Iterable[str] = FLAGS) -> pd.DataFram
     return games.assign(**{name: games[name] == 1 for name in names if name in games})
 
 
+def day_numbers(dates: pd.Series | pd.Index | np.ndarray) -> np.ndarray:
+    """Days since 1970."""
+    return np.asarray(dates).astype("datetime64[D]").astype(np.int64)
+
+
 def game_days(games: pd.DataFrame) -> np.ndarray:
     if "date" not in games:
         raise InputError(f"This needs stints with a date column. {_REMEDY}")
     return day_numbers(games["date"])
 
 
-def chronological(games: pd.DataFrame) -> pd.DataFrame:
+def sort_games(games: pd.DataFrame) -> pd.DataFrame:
     """Sort games by season, date and first appearance, and add what follows from that order."""
     games = fill_flags(games.filter(FACTS))
     if "date" in games:
@@ -114,7 +129,7 @@ def start_year(season: str) -> int | None:
     return int(number[0]) if number else None
 
 
-def with_given_rest(games: pd.DataFrame, game: np.ndarray, extra: pd.DataFrame) -> pd.DataFrame:
+def apply_given_rest(games: pd.DataFrame, game: np.ndarray, extra: pd.DataFrame) -> pd.DataFrame:
     """Let the stints' own back-to-back columns overrule those that follow from the dates."""
     if extra.columns.intersection(REST).empty:
         return games
@@ -126,7 +141,7 @@ def with_given_rest(games: pd.DataFrame, game: np.ndarray, extra: pd.DataFrame) 
     return games
 
 
-def with_rest_after(games: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
+def mark_rest_after(games: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
     """Also mark the back-to-backs whose first game is among the `earlier` ones."""
     if not all({"date", *TEAMS, *REST} <= set(table.columns) for table in (games, earlier)):
         return games
@@ -148,7 +163,7 @@ def _back_to_back(games: pd.DataFrame, others: pd.DataFrame) -> np.ndarray:
 def in_seasons(games: pd.DataFrame, seasons: OneOrMore) -> np.ndarray:
     if "season" not in games:
         raise InputError("Cannot select by season: these stints have no season column.")
-    wanted = listed(seasons)
+    wanted = list_labels(seasons)
     known = list(games["season"].unique())
     for season in wanted:
         if season not in known:
@@ -157,7 +172,7 @@ def in_seasons(games: pd.DataFrame, seasons: OneOrMore) -> np.ndarray:
 
 
 def in_ids(games: pd.DataFrame, game_ids: OneOrMore) -> np.ndarray:
-    wanted = listed(game_ids)
+    wanted = list_labels(game_ids)
     positions = game_keys(games.index).get_indexer(game_keys(wanted))
     if (positions < 0).any():
         raise InputError(
@@ -194,7 +209,7 @@ def in_dates(games: pd.DataFrame, start: Day | None, end: Day | None) -> np.ndar
     return keep
 
 
-def latest(games: pd.DataFrame, share: float) -> np.ndarray:
+def in_last_share(games: pd.DataFrame, share: float) -> np.ndarray:
     """Mark the last games, as near to `share` of them as a cut between two dates allows."""
     if not 0 < share < 1:
         raise InputError(f"test must be a share of the games, between 0 and 1; got {share}.")
@@ -206,8 +221,158 @@ def latest(games: pd.DataFrame, share: float) -> np.ndarray:
     return np.arange(len(games)) >= cuts[np.abs(cuts - (1 - share) * len(games)).argmin()]
 
 
-def listed(labels: OneOrMore) -> list[str]:
+def list_labels(labels: OneOrMore) -> list[str]:
     """One label or several, as a list of text."""
     if isinstance(labels, str) or not isinstance(labels, Iterable):
         return [str(labels)]
     return [str(label) for label in labels]
+
+
+def season_years(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
+    """Each game's season as a `year` of the `played` games, which is 0 if they name no seasons.
+
+    Dates decide. A label settles only what they leave open, such as a restart in late July.
+    """
+    year = game_years(played)
+    labelled = _labelled_years(games, played)
+    near = np.abs(labelled - year[-1]) <= LONGEST_GAP
+    if "date" not in games or "date" not in played:
+        return np.where(near, labelled, year[-1]).astype(int)
+    if near.all() and year[-1] < 1900:  # seasons that are only counted need not be a year apart
+        return labelled.astype(int)
+
+    # Each game is placed from its `base`, the last played season to have begun by its day.
+    day, played_days = day_numbers(games["date"]), day_numbers(played["date"])
+    spans = pd.Series(played_days).groupby(year).agg(["min", "max"]).sort_values("min")
+    begun = spans.iloc[(np.searchsorted(spans["min"], day, side="right") - 1).clip(0)]
+    start, end, base = begun["min"].to_numpy(), begun["max"].to_numpy(), begun.index.to_numpy()
+    # A run is a stretch of days with no off-season in it. All of a new run is in one season.
+    every = np.union1d(day, played_days)
+    openings = every[np.diff(every, prepend=-np.inf) >= OFF_SEASON]
+    opening = openings[np.searchsorted(openings, day, side="right") - 1]
+    base_opening = openings[np.searchsorted(openings, day.clip(start, end), side="right") - 1]
+    resumed = opening != base_opening  # an off-season lies between the game and its base
+    age = (np.where(resumed, opening, day) - start) / YEAR
+    by_date = np.where(resumed, np.floor(age + 0.25) + (day - opening) // YEAR, np.trunc(age))
+    by_date[(start <= day) & (day <= end)] = 0
+
+    # A label is believed if the game is near that season's time of year, or among its games.
+    elapsed = age - (labelled - base)
+    plausible = (elapsed >= np.where(resumed, -0.5, -0.25)) & (elapsed < 0.9)
+    plausible &= (day < start) | (day > end)
+    theirs = spans.reindex(labelled)
+    plausible |= (theirs["min"].to_numpy() <= day) & (day <= theirs["max"].to_numpy())
+    if "season" in games and "season" in played:
+        plausible &= _labelled_alike(games, played)
+    return np.where(plausible, labelled, base + by_date).astype(int)
+
+
+def _labelled_years(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
+    """The years that the labels give, or NaN. A new label with no number is of a season to come."""
+    if "season" not in games or "season" not in played:
+        return np.full(len(games), np.nan)
+    codes, labels = pd.factorize(games["season"])
+    known = dict(played[["season", "year"]].drop_duplicates().to_numpy())
+    for label in labels:
+        if label not in known:
+            known[label] = start_year(label) or max(known.values()) + 1
+    return np.array([known[label] for label in labels], float)[codes]
+
+
+def _labelled_alike(games: pd.DataFrame, played: pd.DataFrame) -> np.ndarray:
+    """Whether each game's label is in the latest season's style, such as 2022-23 or 2022."""
+    codes, labels = pd.factorize(games["season"])
+    style = spans_years(played["season"].iloc[-1])
+    return np.array([spans_years(label) == style for label in labels], bool)[codes]
+
+
+def label_seasons(games: pd.DataFrame, years: np.ndarray, played: pd.DataFrame) -> pd.Series:
+    """The played games' label for each year, or else the games' own, or one written like theirs."""
+    known = dict(played[["year", "season"]].drop_duplicates("year").to_numpy())
+    latest = played["season"].iloc[-1]
+    if "season" in games:
+        right = _labelled_alike(games, played) & (_labelled_years(games, played) == years)
+        known = dict(zip(years[right], games["season"][right], strict=True)) | known
+    labels = {
+        year: known.get(year) or label_season_like(latest, year) for year in set(years.tolist())
+    }
+    return pd.Series(years, games.index).map(labels).astype("str")
+
+
+def spans_years(label: str) -> bool:
+    """True of 2022-23 and 202223, but not of 2022 or Season 3."""
+    numbers = re.findall(r"\d+", label)
+    return len(numbers) > 1 or any(int(number) != start_year(label) for number in numbers)
+
+
+def label_season_like(label: str, year: int) -> str:
+    """The label of the season `year`, in the style of another season's."""
+    if spans_years(label):
+        return nba_season(year)
+    return re.sub(r"\d+", str(year), label) if start_year(label) else f"Season {year}"
+
+
+def nba_season(start_year: int) -> str:
+    return f"{start_year}-{(start_year + 1) % 100:02d}"
+
+
+def league_game_kinds(ids: pd.Index) -> pd.Index | None:
+    """The digit that gives each game's kind, if these are the NBA's or the WNBA's ids."""
+    keys = game_keys(ids)
+    if not keys.str.fullmatch(_LEAGUE_GAME_ID).all():
+        return None
+    kinds = keys.str[-8]
+    # Serial numbers from 10000001 on are no preseason.
+    in_full = (ids.astype("str").str.len() == 10).all()
+    return kinds if in_full or kinds.isin([REGULAR_DIGIT, PLAYOFF_DIGIT]).any() else None
+
+
+def in_regular_season(games: pd.DataFrame) -> np.ndarray:
+    """False for playoff, preseason, all-star, play-in and cup final games."""
+    regular = ~(games.filter(["playoffs", "outside_standings"]) == 1).any(axis=1).to_numpy()
+    kinds = league_game_kinds(games.index)
+    return regular if kinds is None else regular & kinds.isin([REGULAR_DIGIT, PLAYOFF_DIGIT])
+
+
+def empty_scores() -> pd.DataFrame:
+    """A table of scores is by game_id, with the `FACTS`, the `SCORES` and the home `margin`.
+
+    A row with only a margin keeps what a game's stints added up to before they were filtered.
+    """
+    index = pd.Index([], dtype="str", name="game_id")
+    return pd.DataFrame(index=index, columns=[*SCORES, "margin"], dtype=float)
+
+
+def final_scores(games: pd.DataFrame) -> pd.DataFrame:
+    """The scores of the games that have a winner. One that was called off may be listed at 0-0."""
+    scores = games.reindex(columns=SCORES).astype(float)
+    margin = scores["home_score"] - scores["away_score"]
+    table = games.filter(FACTS).assign(**scores, margin=margin)
+    return table[margin.abs() > 0] if (margin.abs() > 0).any() else empty_scores()
+
+
+def best_scores(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """For each game, the last real score among the tables, or else the last margin."""
+    tables = [table for table in tables if len(table)]
+    if len(tables) < 2:
+        return tables[0] if tables else empty_scores()
+    scores = pd.concat(tables)
+    scores = scores.iloc[scores["home_score"].notna().argsort(kind="stable")]
+    return fill_flags(scores[~scores.index.duplicated("last")])
+
+
+def scores_of_games(scores: pd.DataFrame, games: pd.DataFrame, keep: np.ndarray) -> pd.DataFrame:
+    """The scores of the games to `keep`. A game without stints goes with its season's next one.
+
+    So the earlier part of a split has no score from after its last day, and no score is lost.
+    """
+    if scores.empty:
+        return scores
+    place = games.index.get_indexer(scores.index)
+    if (lacking := place < 0).any() and "date" in games:
+        following = np.searchsorted(games["date"], scores["date"][lacking]).clip(0, len(games) - 1)
+        if "season" in games:
+            next_season = games["season"].to_numpy()[following] != scores["season"][lacking]
+            following = (following - next_season.to_numpy()).clip(0)
+        place[lacking] = following
+    return scores[keep[place]]

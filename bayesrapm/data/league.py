@@ -9,23 +9,34 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.calendar import season_labels, season_years
 from bayesrapm.data.cells import is_among, locate
 from bayesrapm.data.games import (
     OTHER_NAMES,
+    SCORES,
     TEAMS,
+    best_scores,
+    final_scores,
     game_keys,
     game_years,
     has_teams,
-    listed,
-    teams_of,
+    label_seasons,
+    list_labels,
+    list_teams,
+    season_years,
 )
 from bayesrapm.data.matching import match_games
-from bayesrapm.data.names import fold, resembling
-from bayesrapm.data.players import Players, look_up, names, no_such_players, with_id_type
-from bayesrapm.data.scores import SCORES, best_scores, final_scores
+from bayesrapm.data.names import (
+    Players,
+    cast_player_ids,
+    fold_name,
+    look_up_players,
+    player_names,
+    similar_names,
+    spell_teams,
+    unknown_players_error,
+    unknown_teams_error,
+)
 from bayesrapm.data.stints import Stints, final_margins
-from bayesrapm.data.teams import no_such_teams, spell_teams
 from bayesrapm.errors import DataWarning, InputError, require_type, warn
 
 # A user's names for teams, each with the league's own.
@@ -60,8 +71,10 @@ class League:
         self, written: Collection[str], year: int | None, new: Collection[str] = ()
     ) -> dict[str, str]:
         """Each name's team. Names pass between clubs, so the teams of `year` are tried first."""
-        aliases = {fold(str(theirs)): str(ours) for theirs, ours in (self.aliases or {}).items()}
-        meant = {name: aliases.get(fold(name), name) for name in written}
+        aliases = {
+            fold_name(str(theirs)): str(ours) for theirs, ours in (self.aliases or {}).items()
+        }
+        meant = {name: aliases.get(fold_name(name), name) for name in written}
         found = {name: name for name in meant.values() if name in self._teams}
         for teams in (self.teams_in(year), self._teams, set(new)):
             if len(found) < len(set(meant.values())):
@@ -71,19 +84,19 @@ class League:
     @cached_property
     def _teams(self) -> set[str]:
         scores = self.played.scores
-        return {*teams_of(self.played.games), *(teams_of(scores) if TEAMS[0] in scores else ())}
+        return {*list_teams(self.played.games), *(list_teams(scores) if TEAMS[0] in scores else ())}
 
     def teams_in(self, year: int | None) -> set[str]:
         """The teams that played in that season, or in the latest if it has not been played."""
         years = game_years(self.played.games)
         wanted = year if year in years else years[-1]
-        return set(teams_of(self.played.games[years == wanted]))
+        return set(list_teams(self.played.games[years == wanted]))
 
     def _require_teams(self, unknown: Mapping[str, str | None]) -> None:
         if unknown:
             seasons = self.played.seasons
             where = seasons[0] if len(seasons) == 1 and not any(unknown.values()) else "this fit"
-            raise no_such_teams(unknown, sorted(self._teams), where)
+            raise unknown_teams_error(unknown, sorted(self._teams), where)
 
     # Players
 
@@ -100,7 +113,7 @@ class League:
         enough to show that it is a mistake.
         """
         played = self.played
-        codes, labels = pd.factorize(pd.Index(listed(written), dtype="str"))
+        codes, labels = pd.factorize(pd.Index(list_labels(written), dtype="str"))
         ids = self.player_labels(labels)
         unknown = ~is_among(ids, self.everyone)
         if newcomers and not played.player_ids.isin(played.players.index).all():
@@ -114,13 +127,13 @@ class League:
                 )
             unknown &= ~like_an_id
         if unknown.any():
-            known = names(played.players, self.everyone)
-            raise no_such_players(labels[unknown], known, "this fit or its players table")
+            known = player_names(played.players, self.everyone)
+            raise unknown_players_error(labels[unknown], known, "this fit or its players table")
         return ids.astype(played.player_ids.dtype)[codes]
 
     def player_labels(self, labels: pd.Index) -> pd.Index:
         """Distinct ids or names as the league's ids, as text. Anyone else stays as written."""
-        positions = look_up(self.played.players, self.everyone, labels)
+        positions = look_up_players(self.played.players, self.everyone, labels)
         return labels.where(positions < 0, self.everyone.astype(str)[positions])
 
     def listed_players(self, written: pd.Series | pd.Index, what: str) -> pd.Index:
@@ -139,8 +152,8 @@ class League:
             )
         others = ids[~is_among(ids, self.everyone) & ~ids.str.contains(r"\d")]
         if len(others):
-            unlisted = names(self.played.players, own[~is_among(own, ids)])
-            near = {name: resembling(name, unlisted, cutoff=0.85) for name in others}
+            unlisted = player_names(self.played.players, own[~is_among(own, ids)])
+            near = {name: similar_names(name, unlisted, cutoff=0.85) for name in others}
             if slips := [f"{name!r} ({each[0]}?)" for name, each in near.items() if each]:
                 warn(
                     f"{what} name {len(slips):,} players who are not in the stints, but may be "
@@ -164,7 +177,7 @@ class League:
         played = self.played.games
         years = season_years(games, played)
         if "season" in played:
-            games = games.assign(season=season_labels(games, years, played))
+            games = games.assign(season=label_seasons(games, years, played))
         games = games.assign(year=years)
         if not has_teams(games):
             return games
@@ -248,31 +261,33 @@ class League:
         played = self.played
         written = stints.player_ids.astype(str)
         ids = self.player_labels(written)
-        known = names(played.players, self.everyone)
+        known = player_names(played.players, self.everyone)
         if not ids.equals(written):
             # A son who enters the league is not his father with a suffix.
             own = pd.Index(known)[locate(self.everyone, ids)]
             active = is_among(ids, self.last_teams.index)
-            ids = ids.where(active | (own.map(fold) == written.map(fold)), written)
+            ids = ids.where(active | (own.map(fold_name) == written.map(fold_name)), written)
         if played.player_ids.dtype == "int64":  # so a word that is nearly a name is a slip
             described = stints.player_ids.isin(stints.players.index)
             wordy = ids[~ids.str.fullmatch(r"[-\d]+") & ~described]
-            if slips := [name for name in wordy if resembling(name, known)]:
-                raise no_such_players(slips, known, "this fit")
+            if slips := [name for name in wordy if similar_names(name, known)]:
+                raise unknown_players_error(slips, known, "this fit")
         return stints if ids.equals(written) else _replace_player_ids(stints, ids)
 
     def _translate_teams(self, stints: Stints) -> Stints:
         """The players show whether a name that the league lacks is a new team's or a spelling."""
         games = stints.games
-        written = teams_of(games)
+        written = list_teams(games)
         unknown = [team for team in written if team not in self._teams]
         if not unknown and not self.aliases:
             return stints
-        in_season = set(teams_of(games[season_years(games, self.played.games) <= self.latest_year]))
+        in_season = set(
+            list_teams(games[season_years(games, self.played.games) <= self.latest_year])
+        )
         spelling = self._spell_teams(written, None)
         theirs = last_teams(stints)
         before = self.last_teams.rename(index=str).reindex(theirs.index.astype(str)).fillna("")
-        mapped = {fold(str(name)) for name in self.aliases or {}}
+        mapped = {fold_name(str(name)) for name in self.aliases or {}}
         slips = {}
         for team in unknown:
             # The shares of this team's players who last played for each of the league's.
@@ -280,7 +295,9 @@ class League:
             meant = spelling.get(team, "")
             # Between seasons, one new name among the old ones is a club that has changed it.
             respelled = team in in_season or len(unknown) > len(written) / 2
-            if meant and (fold(team) in (fold(meant), *mapped) or (respelled and meant in former)):
+            if meant and (
+                fold_name(team) in (fold_name(meant), *mapped) or (respelled and meant in former)
+            ):
                 continue
             spelling.pop(team, None)
             if team in in_season and former.drop("", errors="ignore").max() > 0.5:
@@ -346,5 +363,5 @@ def _replace_player_ids(stints: Stints, ids: pd.Index) -> Stints:
     players = players.rename(index=dict(zip(stints.player_ids.astype(str), ids, strict=True)))
     merged = merged.rename("player_id")
     return replace(
-        stints, player_ids=merged, lineups=lineups, players=with_id_type(players, merged)
+        stints, player_ids=merged, lineups=lineups, players=cast_player_ids(players, merged)
     )

@@ -8,8 +8,7 @@ import pandas as pd
 from pandas.util import hash_array
 from scipy import sparse
 
-from bayesrapm.data.fading import day_numbers
-from bayesrapm.data.games import TEAMS, game_keys, game_years, has_teams, number_teams
+from bayesrapm.data.games import TEAMS, day_numbers, game_keys, game_years, has_teams, number_teams
 from bayesrapm.data.stints import Stints
 
 # Two records of one game have a likeness near 1, and two games of the same teams one near 0.1.

@@ -12,10 +12,20 @@ from numpy.typing import ArrayLike
 
 import bayesrapm
 from bayesrapm.data import games as selection
-from bayesrapm.data.games import FACTS, FLAGS, Day, OneOrMore, with_given_rest
+from bayesrapm.data.choices import RowChoice, evaluate_expression, write_out_variables
+from bayesrapm.data.games import (
+    FACTS,
+    FLAGS,
+    SCORES,
+    SHORTEST_GAME,
+    Day,
+    OneOrMore,
+    apply_given_rest,
+    best_scores,
+    empty_scores,
+    scores_of_games,
+)
 from bayesrapm.data.lead import in_play_order, lead_from_margins, looks_filtered
-from bayesrapm.data.per_stint import RowChoice, evaluate_expression, write_out_variables
-from bayesrapm.data.scores import SCORES, SHORTEST_GAME, best_scores, no_scores, scores_of_games
 from bayesrapm.errors import InputError
 
 if TYPE_CHECKING:
@@ -97,7 +107,7 @@ class Stints:
     importance: np.ndarray | None = None
     has_games: bool = True
     sources: tuple[str, ...] = ()
-    scores: pd.DataFrame = field(default_factory=no_scores)
+    scores: pd.DataFrame = field(default_factory=empty_scores)
     choices: tuple[RowChoice, ...] = ()
     margin_only: bool = False
     embedded_players: bool = False
@@ -287,7 +297,7 @@ class Stints:
         True
         """
         require_games(self, "Splitting")
-        held_back = selection.latest(self.games, test)
+        held_back = selection.in_last_share(self.games, test)
         return self.take_games(~held_back), self.take_games(held_back)
 
     def filter(self, keep: ArrayLike | str) -> Self:
@@ -408,7 +418,7 @@ class Stints:
         # By position: a Series must not be aligned on an index that means something else.
         arrays = {name: getattr(values, "array", values) for name, values in columns.items()}
         extra = self.extra.assign(**arrays)
-        return replace(self, extra=extra, games=with_given_rest(self.games, self.game, extra))
+        return replace(self, extra=extra, games=apply_given_rest(self.games, self.game, extra))
 
     def take_games(self, keep: np.ndarray) -> Self:
         """The stints of the games where the boolean `keep` is true."""

@@ -38,26 +38,25 @@ from bayesrapm.estimators.updating import (
     require_same_priors,
 )
 from bayesrapm.exact.linalg import one_thread_pool
-from bayesrapm.io.by_season import aligned
+from bayesrapm.io.by_season import align_to_stints
 from bayesrapm.io.game_logs import GameLogs, read_box_scores
 from bayesrapm.io.tables import Source
 from bayesrapm.limits import require_coefficients, require_values
-from bayesrapm.model.covariates import Covariate
-from bayesrapm.model.luck import with_shooters_percentages
 from bayesrapm.model.priors import (
     CONJUGATE_PRIORS,
     Conjugate,
     Prior,
     Priors,
+    Scale,
     is_prior,
     merge_priors,
     normal_prior,
 )
-from bayesrapm.model.scales import Scale
 from bayesrapm.model.seasons import season_index
 from bayesrapm.model.state_space import StateSpace
-from bayesrapm.model.targets import TARGETS, Target
+from bayesrapm.model.targets import TARGETS, Target, with_shooters_percentages
 from bayesrapm.model.terms.base import Term
+from bayesrapm.model.terms.context import Covariate
 from bayesrapm.results.format_2 import read_result, upgrade_format, write_result
 from bayesrapm.results.result import Result
 from bayesrapm.results.storage import continue_lineage
@@ -406,10 +405,10 @@ class RAPM(ABC):
     def for_stints(self, stints: Stints) -> Self:
         """The model with its box scores dated, or labelled by season, as these stints are."""
         if isinstance(self.box_scores, GameLogs):
-            return replace(self, box_scores=self.box_scores.dated_as(stints))
+            return replace(self, box_scores=self.box_scores.align_to_stints(stints))
         if self._totals is None:
             return self
-        return replace(self, box_scores=aligned(self._totals, stints, "The box scores"))
+        return replace(self, box_scores=align_to_stints(self._totals, stints, "The box scores"))
 
     def for_refits(self, frozen: xr.DataTree, season: str) -> Self:
         """The model to refit as `season` goes on, given its fit to the games before."""

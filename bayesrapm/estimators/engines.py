@@ -23,7 +23,7 @@ from bayesrapm.exact.kalman import (
 from bayesrapm.exact.penalty import penalty_keys
 from bayesrapm.exact.tuning import draw_at_nodes, most_probable, quadrature
 from bayesrapm.model.model import Model, column_name
-from bayesrapm.model.scales import Hyperprior, by_name, one_or_all
+from bayesrapm.model.priors import Hyperprior, by_name, one_or_all
 from bayesrapm.model.seasons import PlayerContext, each_season
 from bayesrapm.model.state_space import SeasonData, StateSpace
 from bayesrapm.model.terms.base import Term

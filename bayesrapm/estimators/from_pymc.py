@@ -10,18 +10,17 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.analysis.pointwise import BY_STINT
+from bayesrapm.data.cells import locate
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.engines import FitOptions, fit_from_trace, fit_options, with_groups
 from bayesrapm.estimators.own_means import authors_margins, is_sum
 from bayesrapm.estimators.ridge import RidgeRAPM
-from bayesrapm.model.covariates import Covariate
-from bayesrapm.model.index import locate
 from bayesrapm.model.priors import Priors, merge_priors
 from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.targets import Target
-from bayesrapm.model.terms.context import CONTEXT, COVARIATES, HOME, SCORING_LEVELS
+from bayesrapm.model.terms.context import CONTEXT, COVARIATES, HOME, SCORING_LEVELS, Covariate
 from bayesrapm.results.format_2 import write_result
 from bayesrapm.results.result import ADOPTED, Result, Season
 

@@ -19,8 +19,7 @@ from bayesrapm.exact.penalty import (
     penalty_keys,
 )
 from bayesrapm.model.forward import facets_of
-from bayesrapm.model.priors import Prior, Priors
-from bayesrapm.model.scales import ByFacet, Scale, facet_key, facet_scales
+from bayesrapm.model.priors import ByFacet, Prior, Priors, Scale, facet_key, facet_scales
 from bayesrapm.model.state_space import SeasonData, StateSpace
 from bayesrapm.results.format_2 import read_result
 from bayesrapm.results.result import Result

@@ -11,10 +11,9 @@ import pandas as pd
 from bayesrapm.data.league import League
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, require_type, warn
-from bayesrapm.model.covariates import Covariate
-from bayesrapm.model.priors import Priors
-from bayesrapm.model.scales import ByFacet, by_facet
+from bayesrapm.model.priors import ByFacet, Priors, by_facet
 from bayesrapm.model.terms.base import Term
+from bayesrapm.model.terms.context import Covariate
 
 _SHARED_PARAMETERS = """\
 offense_defense

@@ -11,16 +11,15 @@ from bayesrapm.errors import InputError
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.settings import given_priors
 from bayesrapm.io.game_logs import GameLogs
-from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.forward import ForwardModel, facets_of
 from bayesrapm.model.model import Model
-from bayesrapm.model.priors import PriorLike, normal_prior
+from bayesrapm.model.priors import PriorLike, Scale, normal_prior
 from bayesrapm.model.recent_play import FORM_COVARIATES, RecentPlay
-from bayesrapm.model.scales import Scale
 from bayesrapm.model.seasons import PlayerContext, each_season, last_season, roster, with_debuts
 from bayesrapm.model.terms.base import REFIT, Term
 from bayesrapm.model.terms.context import (
     HOME,
+    Covariate,
     Covariates,
     FixedPriorTerm,
     Home,

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.data.choices import RowChoice
 from bayesrapm.data.corrections import Revision, revise
 from bayesrapm.data.league import TeamNames
-from bayesrapm.data.per_stint import RowChoice
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.datasets import as_dataset, as_frame
 from bayesrapm.errors import DataWarning, InputError, warn
-from bayesrapm.io.by_season import aligned
+from bayesrapm.io.by_season import align_to_stints
 from bayesrapm.io.game_logs import GameLogs
 from bayesrapm.model.model import Model
 from bayesrapm.results.result import Result
@@ -126,10 +126,12 @@ def _revised_box_scores(
             "model the same kind, with box_scores= or --box-scores. Those of the new games will do."
         )
     if isinstance(given, pd.DataFrame):
-        return _revised_totals(result, aligned(given, stints, "The box scores"))
+        return _revised_totals(result, align_to_stints(given, stints, "The box scores"))
     if logs is None or given is None:
         return None, pd.Series()
-    logs, dates = logs.dated_as(stints).revised(given.under(revision.ids, stints).dated_as(stints))
+    logs, dates = logs.align_to_stints(stints).revise(
+        given.renumber_games(revision.ids, stints).align_to_stints(stints)
+    )
     dates = dates[~(dates > stints.games["date"].max() + _LONGEST_WAIT)]
     days = stints.games["date"][revision.added]
     if len(days) and not days.isin(logs.table["date"]).any():

@@ -14,13 +14,21 @@ from bayesrapm.errors import InputError, require_persistence, require_positive
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.settings import fixed_penalties, with_shared_parameters
 from bayesrapm.estimators.specify import specify_model
-from bayesrapm.model.covariates import Covariate, available_covariates
 from bayesrapm.model.forward import facets_of
-from bayesrapm.model.priors import Prior, PriorLike, Priors, parameters_of
+from bayesrapm.model.priors import (
+    ByFacet,
+    Prior,
+    PriorLike,
+    Priors,
+    Scale,
+    by_facet,
+    facet_key,
+    facet_scales,
+    parameters_of,
+)
 from bayesrapm.model.recent_play import FORM_COVARIATES
-from bayesrapm.model.scales import ByFacet, Scale, by_facet, facet_key, facet_scales
 from bayesrapm.model.state_space import SeasonData, StateSpace
-from bayesrapm.model.terms.context import HOME
+from bayesrapm.model.terms.context import HOME, Covariate, available_covariates
 from bayesrapm.model.transition import PERSISTENCE
 from bayesrapm.results.format_2 import read_result
 

@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from bayesrapm.analysis.marginals import tails
 from bayesrapm.data.appearances import Appearances
-from bayesrapm.data.games import in_seasons, latest
+from bayesrapm.data.games import in_last_share, in_seasons
 from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.data.tallies import outcome_columns
@@ -24,8 +24,8 @@ from bayesrapm.evaluation.trial import Entrant, Fitter, Trial
 from bayesrapm.forecasting.minutes import Outlook
 from bayesrapm.forecasting.resolve import Resolver
 from bayesrapm.io.tables import ArrowFrame, Source
-from bayesrapm.model.covariates import Covariate
 from bayesrapm.model.targets import POINTS, Target
+from bayesrapm.model.terms.context import Covariate
 
 # The share of a lone season that is forecast.
 USUAL_TEST = 0.3
@@ -172,7 +172,7 @@ def _targets(
     if test is not None and seasons is not None:
         raise InputError("seasons and test both choose the games to forecast; give one of them.")
     if test is not None or (seasons is None and len(stints.seasons) < 2):
-        return latest(stints.games, USUAL_TEST if test is None else test)
+        return in_last_share(stints.games, USUAL_TEST if test is None else test)
     chosen = in_seasons(stints.games, stints.seasons[1:][-3:] if seasons is None else seasons)
     if chosen[0]:
         raise InputError(

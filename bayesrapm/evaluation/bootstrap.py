@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.analysis.marginals import summarise_draws
-from bayesrapm.analysis.ranks import MIN_POSSESSIONS, TOP, joint_ratings, rank_table
-from bayesrapm.analysis.ratings import season_table
+from bayesrapm.analysis.ratings import MIN_POSSESSIONS, TOP, joint_ratings, rank_table, season_table
 from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.errors import InputError, progress, require_type
 from bayesrapm.estimators.base import RAPM

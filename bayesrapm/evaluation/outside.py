@@ -6,15 +6,16 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.analysis.marginals import StudentT
+from bayesrapm.data.cells import locate
 from bayesrapm.data.games import start_year
 from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.exact.game_noise import PRIOR_GAMES, RECENT_GAMES
-from bayesrapm.io.by_season import aligned, read_by_season
+from bayesrapm.io.by_season import align_to_stints, read_by_season
 from bayesrapm.io.rosters import is_by_game, margins_by_game, read_game_forecasts
 from bayesrapm.io.tables import Source, named_errors, source_name
-from bayesrapm.model.index import locate, pick
+from bayesrapm.model.index import pick
 from bayesrapm.model.seasons import each_season, last_season
 from bayesrapm.model.targets import POINTS
 
@@ -53,7 +54,7 @@ class OutsideRatings:
         object.__setattr__(self, "_ratings", _read(self.table, self.column))
 
     def forecast(self, train: Stints, test: Stints) -> StudentT:
-        ratings = _with_years(aligned(self._ratings, train, "The outside ratings"))
+        ratings = _with_years(align_to_stints(self._ratings, train, "The outside ratings"))
         features = np.vstack([self._features(ratings, season) for season in each_season(train)])
         target, margin = self._features(ratings, test), POINTS.outcomes(train)
         if not target[:, 0].any():

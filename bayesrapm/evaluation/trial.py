@@ -12,7 +12,7 @@ import xarray as xr
 
 from bayesrapm.analysis.marginals import StudentT
 from bayesrapm.analysis.predict import predictive
-from bayesrapm.data.fading import day_numbers
+from bayesrapm.data.games import day_numbers
 from bayesrapm.data.stints import Stints
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.evaluation.outside import OutsideForecasts, OutsideRatings, home_forecast

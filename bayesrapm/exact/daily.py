@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import blas, solve
 
-from bayesrapm.data.fading import day_numbers
+from bayesrapm.data.games import day_numbers
 from bayesrapm.data.stints import Stints
 from bayesrapm.exact import linalg
 from bayesrapm.exact.gaussian import DenseGaussian

@@ -27,7 +27,7 @@ _BATCH = 2**15
 
 
 class Gaussian(ABC):
-    """`rows`, wherever it is asked for, has a linear combination of the coefficients in each row."""
+    """Wherever `rows` is asked for, each row is a linear combination of the coefficients."""
 
     index: CoefficientIndex
     mean: np.ndarray

@@ -16,7 +16,7 @@ from scipy.linalg import blas, lapack, solveh_banded
 from bayesrapm.exact import linalg
 from bayesrapm.exact.tuning import most_probable
 from bayesrapm.model.observation import Statistics, as_dense
-from bayesrapm.model.scales import Hyperprior
+from bayesrapm.model.priors import Hyperprior
 from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.transition import Values
 
@@ -181,7 +181,7 @@ def _solve_by_householder(matrix: np.ndarray, right: np.ndarray, shifts: np.ndar
 def _solve_by_lanczos(
     matrix: Callable[[np.ndarray], np.ndarray], right: np.ndarray, shifts: np.ndarray
 ) -> np.ndarray:
-    """The same in a basis that spans b, Sb, S²b..., and grows until the smallest shift has converged."""
+    """The same in the basis b, Sb, S²b..., which grows until the smallest shift has converged."""
     length, least = math.sqrt(right @ right), float(shifts.min())
     if not length:
         return np.zeros((len(shifts), len(right)))

@@ -12,7 +12,7 @@ from bayesrapm.errors import SamplingWarning, warn
 from bayesrapm.exact import linalg
 from bayesrapm.exact.gaussian import LARGE, SampledGaussian
 from bayesrapm.exact.kalman import Filtered, FilterStep, Smoothed, log_evidence, run_filter, smooth
-from bayesrapm.model.scales import Hyperprior, Scale
+from bayesrapm.model.priors import Hyperprior, Scale
 from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.transition import PERSISTENCE, Values
 

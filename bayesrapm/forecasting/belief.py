@@ -11,8 +11,8 @@ from bayesrapm.analysis.marginals import StudentT, marginals
 from bayesrapm.analysis.projection import project_ratings
 from bayesrapm.exact.game_noise import RECENT_GAMES
 from bayesrapm.exact.gaussian import Gaussian, LinearGaussian
-from bayesrapm.model.covariates import share_of_edge
 from bayesrapm.model.index import NO_TERMS, CoefficientIndex, Labels
+from bayesrapm.model.terms.context import share_of_edge
 from bayesrapm.results.result import Result
 
 

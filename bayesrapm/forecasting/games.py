@@ -8,11 +8,10 @@ import xarray as xr
 
 from bayesrapm.analysis.predict import predictive, years_of
 from bayesrapm.analysis.projection import project
-from bayesrapm.data.games import game_days, teams_by_side
+from bayesrapm.data.games import SCORES, game_days, teams_by_side
 from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.matching import twice_in_a_day
-from bayesrapm.data.players import names
-from bayesrapm.data.scores import SCORES
+from bayesrapm.data.names import player_names
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.exact.linalg import one_thread_pool
@@ -145,7 +144,7 @@ def expected_minutes(
     outlook = Outlook.of(result, resolver, games, out, game_minutes)
     shares = outlook.require_enough_players().shares()
     side, ids = shares["side"].to_numpy(), pd.Index(shares["player_id"])
-    table = {"team": teams_by_side(games)[side], "name": names(result.players, ids)}
+    table = {"team": teams_by_side(games)[side], "name": player_names(result.players, ids)}
     minutes = game_minutes * shares["share"].to_numpy()
     return pd.DataFrame(table | {"minutes": minutes}, [games.index[side // 2], ids])
 

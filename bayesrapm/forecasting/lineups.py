@@ -10,7 +10,7 @@ import xarray as xr
 from bayesrapm.analysis.marginals import StudentT
 from bayesrapm.data.games import teams_by_side
 from bayesrapm.data.league import League
-from bayesrapm.data.players import names
+from bayesrapm.data.names import player_names
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_positive
 from bayesrapm.exact.linalg import one_thread_pool
@@ -92,7 +92,7 @@ def lineups(
     with one_thread_pool():
         rated = lineup_ratings(result, stints, season_ratings(result, number), seen.index)
     members = members_of(seen.index)
-    written = np.array(names(result.players, ids), object)[members]
+    written = np.array(player_names(result.players, ids), object)[members]
     columns = {"name": [", ".join(each) for each in written]} | rated.summary(ci_prob)
     slots = [f"player_{slot + 1}" for slot in range(size)]
     index = pd.MultiIndex.from_arrays([ids[each] for each in members.T], names=slots)

@@ -12,14 +12,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, logit
 
-from bayesrapm.data.appearances import Appearances
-from bayesrapm.data.fading import DAYS, FadedSums
+from bayesrapm.data.appearances import KEY_STRIDE, Appearances, FadedSums
+from bayesrapm.data.cells import locate
 from bayesrapm.data.games import FACTS, REST, game_days, teams_by_side
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.forecasting.pace import Calendar, expected_pace, game_length
 from bayesrapm.forecasting.resolve import Absences, Resolver, game_scopes
-from bayesrapm.model.index import locate
 from bayesrapm.model.seasons import roster
 from bayesrapm.results.result import Result
 
@@ -160,7 +159,7 @@ class Outlook:
         """These `_sides`, once for each player_id whose last game was a recent one of the team."""
         past, calendar = self.appearances, self._calendar
         team, day = sides[["team", "day"]].drop_duplicates().to_numpy().T
-        first, end = calendar.position(team, -DAYS // 2), calendar.position(team, day)
+        first, end = calendar.position(team, -KEY_STRIDE // 2), calendar.position(team, day)
         # `asked` follows each team and day to its recent games, and then to their appearances.
         asked, place = _ranges(first.clip(end - self.recency.recent_games), end)
         game, side = np.divmod(calendar.side[place], 2)

@@ -6,9 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.calendar import OFF_SEASON
-from bayesrapm.data.fading import DAYS, FadedSums, day_numbers
-from bayesrapm.data.games import game_days, team_columns
+from bayesrapm.data.appearances import KEY_STRIDE, FadedSums
+from bayesrapm.data.games import OFF_SEASON, day_numbers, game_days, team_columns
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import require_positive
 
@@ -33,14 +32,14 @@ class Calendar:
         team, self.teams = pd.factorize(pd.concat(team_columns(games), ignore_index=True))
         team = team.reshape(2, -1).T.ravel()
         day = game_days(games).repeat(2)
-        order = np.argsort(team * DAYS + day, kind="stable")
+        order = np.argsort(team * KEY_STRIDE + day, kind="stable")
         self.side = order[team[order] >= 0]
         self.team = team[self.side]
         self.day = day[self.side]
 
     def position(self, team: np.ndarray, day: np.ndarray | int) -> np.ndarray:
         """The position just after each team's last game before each day."""
-        return np.searchsorted(self.team * DAYS + self.day, team * DAYS + day)
+        return np.searchsorted(self.team * KEY_STRIDE + self.day, team * KEY_STRIDE + day)
 
     def morning_after(self, day: np.ndarray) -> np.ndarray:
         """The day after the league's last game before each day, or the day itself if none."""

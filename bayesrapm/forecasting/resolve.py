@@ -7,17 +7,24 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.calendar import in_regular_season, spans_years
-from bayesrapm.data.games import game_days, game_keys, start_year, teams_by_side, teams_of
+from bayesrapm.data.games import (
+    game_days,
+    game_keys,
+    in_regular_season,
+    list_teams,
+    spans_years,
+    start_year,
+    teams_by_side,
+)
 from bayesrapm.data.league import League
-from bayesrapm.data.players import Player, Players, names
+from bayesrapm.data.names import Player, Players, player_names
 from bayesrapm.data.stints import require_games
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.io.by_season import label_shift
 from bayesrapm.io.rosters import is_out, read_rosters
 from bayesrapm.io.schedules import in_order, read_schedule
 from bayesrapm.io.tables import Source, named_errors
-from bayesrapm.model.covariates import READY_MADE
+from bayesrapm.model.terms.context import READY_MADE
 from bayesrapm.results.result import Result
 
 type Absences = Players | Mapping[Player, bool | str]
@@ -73,7 +80,7 @@ class Resolver:
         with named_errors(self.roster_source, "rosters"):
             rosters = _rows_in_scope(_relabel_seasons(listed, games, league), game_scopes(games))
             rosters = rosters.assign(
-                team=league.teams(rosters["team"], new=teams_of(games)),
+                team=league.teams(rosters["team"], new=list_teams(games)),
                 player_id=league.players(rosters["player_id"], newcomers=True),
             )
             _require_one_row_each(rosters)
@@ -84,12 +91,12 @@ class Resolver:
         absent = _absent_ids(out, self.league)
         if absent.empty:
             return absent
-        teams = teams_of(games)
+        teams = list_teams(games)
         listed = absent.isin(rosters["player_id"][rosters["team"].isin(teams)])
         recent = self.league.last_teams.reindex(absent).isin(teams)
         placed = listed | (recent & ~absent.isin(rosters["player_id"]))
         if not placed.all():
-            idle = ", ".join(names(self.league.played.players, absent[~placed]))
+            idle = ", ".join(player_names(self.league.played.players, absent[~placed]))
             warn(
                 f"It changes nothing that {idle} will be out, as they are on no team in these "
                 "games. If a player has changed teams, say so in the rosters.",

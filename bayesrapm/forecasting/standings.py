@@ -8,11 +8,16 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.analysis.marginals import summarise_draws
-from bayesrapm.data.calendar import in_regular_season
-from bayesrapm.data.games import TEAMS, start_year, teams_by_side, teams_of
+from bayesrapm.data.games import (
+    SCORES,
+    TEAMS,
+    in_regular_season,
+    list_teams,
+    start_year,
+    teams_by_side,
+)
 from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.matching import match_games, twice_in_a_day
-from bayesrapm.data.scores import SCORES
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.minutes import Outlook
@@ -104,7 +109,7 @@ def standings(
     done, left = _split_season(resolver.games(schedule, visitors=True), resolver.league)
     require_values(len(done) + len(left), draws, "games. Ask for fewer draws", bytes_each=3)
     members = _league_members(pd.concat([done, left]), played.games)
-    unseen = games_by_team(left).index.difference([*members, *teams_of(played.games)])
+    unseen = games_by_team(left).index.difference([*members, *list_teams(played.games)])
     unrated = left[list(TEAMS)].isin(unseen).any(axis=1)
     games = pd.concat([done, left[unrated], left[~unrated]])
 

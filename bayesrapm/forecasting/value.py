@@ -11,10 +11,9 @@ from scipy import sparse
 from bayesrapm.analysis.careers import by_horizon, require_horizon, require_over_time
 from bayesrapm.analysis.marginals import StudentT
 from bayesrapm.analysis.predict import result_game_noise
-from bayesrapm.data.calendar import in_regular_season, season_labels
-from bayesrapm.data.games import TEAMS, teams_by_side
+from bayesrapm.data.games import TEAMS, in_regular_season, label_seasons, teams_by_side
 from bayesrapm.data.league import League, TeamNames
-from bayesrapm.data.players import Player, Players, names
+from bayesrapm.data.names import Player, Players, player_names
 from bayesrapm.data.stints import require_games
 from bayesrapm.errors import InputError, require_positive, require_type
 from bayesrapm.exact.game_noise import RECENT_GAMES
@@ -89,7 +88,7 @@ def value(
         variance = (worth**2 * rating.variance).clip(1e-300)
         wins = StudentT(worth * rating.mean, variance, rating.df).summary(ci_prob)
         columns = {"possessions": possessions, "above_replacement": rating.mean}
-        return pd.DataFrame({"name": names(result.players, ids)} | columns | wins, ids)
+        return pd.DataFrame({"name": player_names(result.players, ids)} | columns | wins, ids)
 
     with one_thread_pool():
         return by_horizon(season, ahead, least=0)
@@ -290,7 +289,7 @@ def _resolve_rosters(resolver: Resolver, year: int) -> pd.DataFrame:
     # Rosters are resolved for games, so an undated one stands for the season.
     game = played.games[-1:].filter(TEAMS).set_axis(["trade"])
     if played.seasons:
-        game["season"] = season_labels(game, np.array([year]), played.games)
+        game["season"] = label_seasons(game, np.array([year]), played.games)
     # A season's row outranks one that always applies.
     rosters = resolver.rosters(game).sort_values("scope")
     return rosters.drop_duplicates("player_id", keep="last").set_index("player_id")

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.calendar import spans_years, written_like
-from bayesrapm.data.games import start_year
+from bayesrapm.data.games import label_season_like, spans_years, start_year
 from bayesrapm.data.league import League
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
@@ -82,7 +81,7 @@ def _read_totals(column: pd.Series) -> np.ndarray:
     return cells.numbers(column)
 
 
-def aligned(table: pd.DataFrame, stints: Stints, what: str) -> pd.DataFrame:
+def align_to_stints(table: pd.DataFrame, stints: Stints, what: str) -> pd.DataFrame:
     """Give a table from `read_by_season` the stints' ids for players and labels for seasons.
 
     2023 may end a season or start one, so the players who are listed under it decide. Seasons
@@ -115,7 +114,7 @@ def aligned(table: pd.DataFrame, stints: Stints, what: str) -> pd.DataFrame:
     if not shift and set(ours.values()) <= set(theirs):
         return table
     labels = {
-        label: ours.get(year - shift) or written_like(own, year - shift)
+        label: ours.get(year - shift) or label_season_like(own, year - shift)
         for label, year in theirs.items()
     }
     if shift:

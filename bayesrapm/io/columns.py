@@ -190,7 +190,7 @@ def add_bare_teams(vocabulary: Vocabulary, table: pd.DataFrame) -> Vocabulary:
     if sum(bare) != 2:
         return vocabulary
     top = table.loc[:, bare].head(20).set_axis(["first", "second"], axis=1).astype("str")
-    if len(cells.typed(top).select_dtypes("str").columns) < 2:
+    if len(cells.infer_types(top).select_dtypes("str").columns) < 2:
         return vocabulary
     teams = {f"{side}_team": f"{vocabulary[f'{side}_team']} {side}" for side in ("home", "away")}
     return vocabulary | teams

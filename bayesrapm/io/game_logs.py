@@ -54,7 +54,7 @@ class GameLogs:
     def __len__(self) -> int:
         return len(self.table)
 
-    def dated_as(self, stints: Stints) -> Self:
+    def align_to_stints(self, stints: Stints) -> Self:
         """Take the stints' ids for players, and their dates for the games that they share.
 
         A log that was dated a day early, as by another time zone, would explain its own game.
@@ -82,7 +82,7 @@ class GameLogs:
         near = (game >= 0) & ~(gap > LONGEST_POSTPONEMENT)
         return np.where(near & (2 * np.sum(near & (gap > 1)) <= near.sum()), game, -1)
 
-    def under(self, ids: pd.Series, stints: Stints) -> Self:
+    def renumber_games(self, ids: pd.Series, stints: Stints) -> Self:
         """Renumber games. `ids` maps the logs' ids to those of the same games in the stints."""
         game = self._find_games(stints.games.reindex(ids).set_axis(ids.index))
         if (game < 0).all():
@@ -90,7 +90,7 @@ class GameLogs:
         renamed = self.table["game_id"].where(game < 0, ids.to_numpy()[game])
         return type(self)(self.table.assign(game_id=renamed), self.counts)
 
-    def revised(self, later: Self) -> tuple[Self, pd.Series]:
+    def revise(self, later: Self) -> tuple[Self, pd.Series]:
         """Bring these logs up to date with `later` ones, and list the dates of rows that change.
 
         Both must be dated as the same stints.
@@ -162,7 +162,7 @@ def _parse_logs(table: pd.DataFrame) -> GameLogs:
 def _read_counts(table: pd.DataFrame, played: pd.Series) -> pd.DataFrame:
     """Read the columns that count what a player did. Words in them must be of games not played."""
     named = [not _is_named(str(name), f"{_NO_COUNT}|{_NO_COUNT_IN_A_GAME}") for name in table]
-    table = cells.typed(table.loc[:, named])
+    table = cells.infer_types(table.loc[:, named])
     for name in table.select_dtypes("str"):
         if is_mostly_numbers(table[name][played]):
             table[name] = cells.numbers(table[name].where(played))

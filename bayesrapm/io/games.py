@@ -6,9 +6,18 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.calendar import PLAYOFF_DIGIT, REGULAR_DIGIT, league_game_kinds, nba_season
-from bayesrapm.data.games import FACTS, FLAGS, REST, TEAMS, game_keys
-from bayesrapm.data.scores import SCORES
+from bayesrapm.data.games import (
+    FACTS,
+    FLAGS,
+    PLAYOFF_DIGIT,
+    REGULAR_DIGIT,
+    REST,
+    SCORES,
+    TEAMS,
+    game_keys,
+    league_game_kinds,
+    nba_season,
+)
 from bayesrapm.errors import InputError
 from bayesrapm.io.columns import Vocabulary, find_columns
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from bayesrapm.data import cells
 from bayesrapm.data.games import TEAMS
-from bayesrapm.data.players import merge_players, with_id_type
+from bayesrapm.data.names import cast_player_ids, merge_players
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.io.columns import Vocabulary, find_columns, rename_columns, require_columns
@@ -43,7 +43,9 @@ def add_players(stints: Stints, source: Source) -> Stints:
     ids = stints.player_ids
     is_college = re.match(rf"{NCAA_NAME} \(", str(ids[0]))
     with open_table(source, "players") as table:
-        players = with_id_type(parse_players(add_college_ids(table) if is_college else table), ids)
+        players = cast_player_ids(
+            parse_players(add_college_ids(table) if is_college else table), ids
+        )
         if len(table) and not players.index.isin(ids).any():
             raise InputError(
                 f"none of its player ids is in the stints, whose ids look like {ids[0]}."
@@ -60,7 +62,7 @@ def parse_players(table: pd.DataFrame) -> pd.DataFrame:
     require_columns(table, ["player_id"], advice="")
     parsers = {"birth_date": cells.dates, "draft_year": _draft_number, "draft_pick": _draft_number}
     known = {n: parsers.get(n, cells.texts)(table[n]) for n in VOCABULARY if n in table}
-    others = cells.typed(table.drop(columns=list(known)))
+    others = cells.infer_types(table.drop(columns=list(known)))
     trimmed = {name: column.str.strip() for name, column in others.select_dtypes("str").items()}
     table = table.assign(**known, **others.assign(**trimmed)).dropna(subset="player_id")
     ids = table["player_id"]
@@ -99,7 +101,7 @@ def read_slot_names(table: pd.DataFrame, prefixes: tuple[str, str], ids: pd.Inde
     ]
     if not pairs:
         return pd.DataFrame(index=ids[:0])
-    return with_id_type(pd.concat(pairs).dropna().set_index("id").rename_axis("player_id"), ids)
+    return cast_player_ids(pd.concat(pairs).dropna().set_index("id").rename_axis("player_id"), ids)
 
 
 # College ids

@@ -10,10 +10,9 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.frame import SIDES
 from bayesrapm.data.games import TEAMS
 from bayesrapm.data.lead import lead_from_margins
-from bayesrapm.data.stints import Stints
+from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.data.tallies import TALLIES
 from bayesrapm.errors import InputError
 from bayesrapm.io import checks

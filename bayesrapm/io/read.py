@@ -11,12 +11,10 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.combine import concat, in_time_order
-from bayesrapm.data.frame import SIDES
-from bayesrapm.data.games import REST
+from bayesrapm.data.combine import concat, sort_stints
+from bayesrapm.data.games import REST, SCORES, final_scores
 from bayesrapm.data.lead import in_play_order, lead_from_margins, looks_filtered
-from bayesrapm.data.scores import SCORES, final_scores
-from bayesrapm.data.stints import Stints
+from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import InputError, require_positive, require_type
 from bayesrapm.io import checks, duplicates
 from bayesrapm.io.checks import MAX_BAD_SHARE, NO_IMPORTANCE, NO_POSSESSIONS, Faults, Screen
@@ -202,7 +200,7 @@ def _order_games(stints: Stints) -> Stints:
     given = {name: stints.games[name].astype("boolean") for name in REST if name in stints.games}
     extra = stints.extra.assign(**{name: flag.array[stints.game] for name, flag in given.items()})
     scores = stints.games.filter(SCORES)
-    stints = in_time_order(replace(stints, games=complete_games(stints.games), extra=extra))
+    stints = sort_stints(replace(stints, games=complete_games(stints.games), extra=extra))
     return replace(stints, scores=final_scores(stints.games.join(scores)))
 
 

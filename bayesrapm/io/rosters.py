@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.calendar import season_years
-from bayesrapm.data.games import game_keys
+from bayesrapm.data.games import game_keys, season_years
 from bayesrapm.data.league import League
 from bayesrapm.data.matching import match_games
-from bayesrapm.data.names import fold
+from bayesrapm.data.names import fold_name
 from bayesrapm.errors import InputError
 from bayesrapm.io.columns import (
     GAME,
@@ -80,7 +79,7 @@ def read_rosters(source: Source) -> pd.DataFrame:
 def is_out(status: pd.Series) -> np.ndarray:
     """Find which statuses say that a player will not play. An empty one says nothing."""
     codes, words = cells.labels(status)
-    words = words.map(fold).astype("str")
+    words = words.map(fold_name).astype("str")
     out, plays = (np.append(words.str.fullmatch(each), False)[codes] for each in (_OUT, _PLAYS))
     reason = "does not say whether the player will play. Write Available or Out"
     cells.refuse(status, (codes >= 0) & ~out & ~plays, reason)
@@ -96,7 +95,7 @@ def read_groups(source: Mapping[str, str] | Source) -> pd.Series:
         table = rename_columns(table, {"team": VOCABULARY["team"], "group": "conference division"})
         require_columns(table, ["team", "group"], RENAMING_ADVICE)
         rows = table[["team", "group"]].apply(cells.texts).dropna()
-        spellings = rows["group"].groupby(rows["group"].map(fold))
+        spellings = rows["group"].groupby(rows["group"].map(fold_name))
         rows = rows.assign(group=spellings.transform(lambda each: each.mode()[0])).drop_duplicates()
         cells.refuse(rows["team"], rows["team"].duplicated().to_numpy(), "is in two groups")
         return rows.set_index("team")["group"]

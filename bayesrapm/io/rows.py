@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from bayesrapm.data import cells
-from bayesrapm.data.scores import SCORES
+from bayesrapm.data.games import SCORES
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.io.checks import Faults
@@ -112,7 +112,7 @@ def read_rows(
         points=points,
         game=game,
         games=games,
-        extra=cells.typed(table[extra]).reset_index(drop=True),
+        extra=cells.infer_types(table[extra]).reset_index(drop=True),
         players=read_slot_names(table, layout.prefixes, player_ids),
         has_home="has_home" not in games or bool(games["has_home"].any()),
         importance=cells.numbers(table["importance"]) if "importance" in table else None,

@@ -10,13 +10,20 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.calendar import season_years
-from bayesrapm.data.games import LONGEST_PLAYOFFS, REST, TEAMS, chronological, game_keys, teams_of
+from bayesrapm.data.games import (
+    LONGEST_PLAYOFFS,
+    REST,
+    SCORES,
+    TEAMS,
+    game_keys,
+    list_teams,
+    season_years,
+    sort_games,
+)
 from bayesrapm.data.league import League
 from bayesrapm.data.matching import match_games
-from bayesrapm.data.scores import SCORES
+from bayesrapm.data.names import spell_teams
 from bayesrapm.data.stints import Stints
-from bayesrapm.data.teams import spell_teams
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.io.columns import (
     GAME,
@@ -116,7 +123,7 @@ def read_schedule(source: Source) -> pd.DataFrame:
 
 def in_order(games: pd.DataFrame) -> pd.DataFrame:
     """Sort games, and work out from their dates the back-to-backs that the table does not give."""
-    ordered = chronological(games)
+    ordered = sort_games(games)
     given = {name: games[name].fillna(ordered[name]) == 1 for name in REST if name in games}
     return ordered.assign(**given).join(games.drop(columns=ordered.columns, errors="ignore"))
 
@@ -162,7 +169,7 @@ def _merge_rows(table: pd.DataFrame) -> pd.DataFrame:
     first_rows = ~pd.Index(game).duplicated() & (game >= 0)
     others = others[first_rows].set_axis(games.index)
     names = {name: cells.texts(column) for name, column in others.items() if name in SCHEDULE}
-    return games.join(cells.typed(others).assign(**names))
+    return games.join(cells.infer_types(others).assign(**names))
 
 
 def fill_from_schedule(
@@ -176,7 +183,7 @@ def fill_from_schedule(
     place = game_keys(schedule.index).get_indexer(game_keys(games.index))
     unlisted = place < 0
     if has_meetings(games, schedule) and (unlisted.all() or not has_ids):
-        spelling = spell_teams(teams_of(schedule), teams_of(games))
+        spelling = spell_teams(list_teams(schedule), list_teams(games))
         place = match_games(games, schedule.replace(dict.fromkeys(TEAMS, spelling)), False)
         if (place < 0).all():
             raise InputError("none of its games is in the schedule, by id or by date and teams.")
@@ -214,7 +221,7 @@ def add_listed_scores(stints: Stints, schedule: pd.DataFrame, later: bool = Fals
     if not wanted.any():
         return stints
     # Teams with no stints are known only if the schedule spells teams as the stints do.
-    new_teams = teams_of(games) if set(teams_of(games[own])) == set(teams_of(played)) else []
+    new_teams = list_teams(games) if set(list_teams(games[own])) == set(list_teams(played)) else []
     return league.with_scores(league.games(games[wanted], new_teams, optional=True))
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from bayesrapm.data.cells import FORMULA_START
-from bayesrapm.data.scores import SCORES
+from bayesrapm.data.games import SCORES
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError, require_type
 from bayesrapm.files import PathLike, replacing

@@ -14,7 +14,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bayesrapm.model.index import locate, pick
+from bayesrapm.data.cells import locate
+from bayesrapm.model.index import pick
 from bayesrapm.model.seasons import PlayerContext
 from bayesrapm.model.traits import PEAK_AGE, Trait, trait_values
 

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayesrapm.data.cells import locate
+
 NO_LABELS = pd.Index([], dtype="str")
 
 type Labels = Mapping[str, pd.Index]
@@ -132,15 +134,6 @@ def group_sum_matrix(groups: np.ndarray, weights: np.ndarray) -> sparse.csr_arra
     """The matrix that adds up weighted rows within consecutive groups numbered from 0."""
     starts = np.searchsorted(groups, np.arange(groups[-1] + 2))
     return sparse.csr_array((weights, np.arange(len(groups)), starts))
-
-
-def locate(known: pd.Index, labels: pd.Index) -> np.ndarray:
-    """Positions of `labels` in `known`, or -1. The id 7 in one table is "7" in another."""
-    if known is labels:
-        return np.arange(len(labels))
-    if known.dtype != labels.dtype:
-        known, labels = known.astype(str), labels.astype(str)
-    return known.get_indexer(labels)
 
 
 def pick(values: np.ndarray, positions: np.ndarray, missing: float | str) -> np.ndarray:

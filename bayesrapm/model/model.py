@@ -10,15 +10,14 @@ import pandas as pd
 from scipy import sparse
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.model.covariates import share_of_edge
 from bayesrapm.model.forward import ForwardModel
 from bayesrapm.model.index import CoefficientIndex, as_slice, as_sparse, group_sum_matrix
 from bayesrapm.model.observation import BOTH_TEAMS, Block, Rows, margin_entries, score_entries
-from bayesrapm.model.scales import Scale
+from bayesrapm.model.priors import Scale
 from bayesrapm.model.seasons import PlayerContext, require_calendar
 from bayesrapm.model.targets import Target
 from bayesrapm.model.terms.base import Term
-from bayesrapm.model.terms.context import COVARIATES, HOME, Covariates
+from bayesrapm.model.terms.context import COVARIATES, HOME, Covariates, share_of_edge
 from bayesrapm.model.terms.players import Ratings
 from bayesrapm.model.transition import Values
 

@@ -1,10 +1,18 @@
-"""Priors as plain descriptions. PyMC is imported only when one becomes a variable."""
+"""Priors as plain descriptions, and scales: the named hyperparameters that may have them.
 
+PyMC is imported only when a prior becomes a variable.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Protocol
 
-from bayesrapm.errors import InputError
+import numpy as np
+from scipy.special import logit
+
+from bayesrapm.errors import InputError, require_positive
+from bayesrapm.model.transition import PERSISTENCE, Values
 
 
 class PriorLike(Protocol):
@@ -115,3 +123,140 @@ def normal_prior(priors: Priors, name: str) -> list[float] | None:
     normal = parameters_of(priors.get(name), "Normal", mu=0, sigma=1)
     usable = normal and normal[1] > 0 and name != "sigma" and (name != "rating" or normal[0] == 0)
     return normal if usable else None
+
+
+type ByFacet = float | Iterable[float]
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A positive number, which is learned if it has no `value`.
+
+    Scales that share a name, such as those of offense and defense, differ in their `label`. Their
+    draws are one variable along `dim`.
+    """
+
+    name: str
+    value: float | None = None
+    prior: PriorLike | None = None
+    label: str = ""
+    dim: str = "side"
+
+    @property
+    def key(self) -> str:
+        return scale_key(self.name, self.label)
+
+
+def scale_key(name: str, label: str | None) -> str:
+    return f"{name}[{label}]" if label else name
+
+
+def facet_key(name: str, facet: str) -> str:
+    """The key of a scale of which offense and defense each have one."""
+    return name if facet == "rating" else scale_key(name, facet)
+
+
+def facet_scales(
+    name: str, facets: Sequence[str], values: np.ndarray | None, prior: Any = None
+) -> list[Scale]:
+    """A scale for each facet, fixed at `values` if there are any."""
+    given = [None] * len(facets) if values is None else values.tolist()
+    labels = facets if len(facets) > 1 else [""]
+    return [Scale(name, value, prior, label) for value, label in zip(given, labels, strict=True)]
+
+
+def by_facet(
+    name: str, given: ByFacet, facets: int, why: str = "", zero: bool = False
+) -> np.ndarray:
+    """A setting that is one number or a number for each side, as the numbers given."""
+    if not isinstance(given, Real | Iterable) or isinstance(given, str):
+        raise InputError(f"{name} must be a positive number for this model; got {given!r}.")
+    values = np.atleast_1d(np.asarray(given, object)).tolist()
+    if len(values) not in (1, facets):
+        raise InputError(
+            f"{name} must be one number, or two with offense_defense=True; got {given}."
+        )
+    for value in values:
+        require_positive(name, value, why, or_zero=zero)
+    return np.array(values, float)
+
+
+def by_name(scales: Values) -> dict[str, float | np.ndarray]:
+    """Each name's value, or its values if it has labels."""
+    named: dict[str, list[float]] = {}
+    for key, value in scales.items():
+        named.setdefault(key.partition("[")[0], []).append(value)
+    return {name: one_or_all(values) for name, values in named.items()}
+
+
+def one_or_all(values: Iterable[float]) -> float | np.ndarray:
+    values = np.array(list(values), float)
+    return float(values[0]) if len(values) == 1 else values
+
+
+@dataclass(frozen=True)
+class Hyperprior:
+    """A scale's prior as a density of x, the scale's log or, for a share, its logit.
+
+    `loss` gives minus the log density at x, up to a constant, and its slope.
+    """
+
+    centre: float
+    bounds: tuple[float, float]
+    loss: Callable[[float], tuple[float, float]]
+    # The mean and sd of x, if it is normal.
+    moments: tuple[float, float] | None = None
+
+    @classmethod
+    def normal(cls, mean: float, sd: float) -> "Hyperprior":
+        return cls(
+            mean,
+            (mean - 6 * sd, mean + 6 * sd),
+            lambda x: (((x - mean) / sd) ** 2 / 2, (x - mean) / sd**2),
+            (mean, sd),
+        )
+
+    @classmethod
+    def of(cls, scale: Scale, roughly: bool = False) -> "Hyperprior":
+        """A prior that the exact engine cannot use is refused, or else matched `roughly`."""
+        name, prior, share = scale.name, scale.prior, scale.name == PERSISTENCE
+        assert prior is not None
+        if normal := parameters_of(prior, "LogitNormal" if share else "LogNormal", mu=0, sigma=1):
+            return cls.normal(*normal)
+        if not share and (exponential := parameters_of(prior, "Exponential", scale=1)):
+            mode = np.log(exponential[0])
+            return cls(
+                mode - 1,
+                (mode - 8, mode + 5),
+                lambda x: (np.exp(x - mode) - x, np.exp(x - mode) - 1),
+            )
+        return cls._through_pymc(name, prior, share, roughly)
+
+    @classmethod
+    def _through_pymc(cls, name: str, prior: PriorLike, share: bool, roughly: bool) -> "Hyperprior":
+        import pymc as pm
+        import pytensor.tensor as pt
+
+        with pm.Model(model=None) as model:
+            variable = prior.create_variable(name)
+        draws = pm.draw(variable, 4000, random_seed=0, mode="FAST_COMPILE")
+        if roughly:
+            logs = logit(draws.clip(0.01, 0.99)) if share else np.log(np.abs(draws))
+            return cls.normal(np.median(logs), logs.std())
+        if len(model.free_RVs) > 1 or draws.min() <= 0 or (share and draws.max() >= 1):
+            raise InputError(
+                f"The exact engine needs the prior on {name} to have numbers as its parameters, "
+                f"and only {'values between 0 and 1' if share else 'positive values'}; got "
+                f"{prior!r}."
+            )
+        x = pt.dscalar()
+        value = pt.sigmoid(x) if share else pt.exp(x)
+        loss = -pm.logp(variable, value) - pt.log(pt.grad(value, x))
+        compiled = pm.pytensorf.compile([x], [loss, pt.grad(loss, x)], mode="FAST_COMPILE")
+        low, middle, high = np.quantile((logit if share else np.log)(draws), [0, 0.5, 1])
+        # The data may call for more than the prior's draws reach, where its support allows.
+        low, high = (
+            far if np.isfinite(compiled(far)[0]) else near
+            for near, far in ((low, low - 2), (high, high + 2))
+        )
+        return cls(middle, (low, high), lambda at: (float((f := compiled(at))[0]), float(f[1])))

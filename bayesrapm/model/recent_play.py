@@ -8,12 +8,12 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.appearances import Appearances, seats
-from bayesrapm.data.fading import FadedSums, day_numbers
+from bayesrapm.data.appearances import Appearances, FadedSums, number_appearances
+from bayesrapm.data.cells import locate
+from bayesrapm.data.games import day_numbers
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.io.game_logs import GameLogs
-from bayesrapm.model.index import locate
 
 FORM_COVARIATES = ("recent_minutes", "recent_starts", "games_missed")
 # Half-lives are in days. A player with no history is taken to have a fringe role for a while.
@@ -43,8 +43,8 @@ class Logs(NamedTuple):
 class RecentPlay:
     """Every game up to the last of some stints. `ids` begin with those of `appearances`.
 
-    A player's values are those of `FORM_COVARIATES`, and then the rates of `rate_names`. `saved` may
-    hold the sums as of the morning after the last game, which is all that forecasts need.
+    A player's values are those of `FORM_COVARIATES`, and then the rates of `rate_names`. `saved`
+    may hold the sums as of the morning after the last game, which is all that forecasts need.
     """
 
     ids: pd.Index
@@ -85,7 +85,7 @@ class RecentPlay:
 
     def in_games(self, stints: Stints, with_absences: bool) -> tuple[np.ndarray, np.ndarray]:
         """Values for each player in each game, as of its morning; and each lineup slot's row."""
-        seat, game, side, player = seats(stints)
+        seat, game, side, player = number_appearances(stints)
         player = locate(self.ids, stints.player_ids)[player]
         missed = np.zeros(len(player))
         if "date" in stints.games:

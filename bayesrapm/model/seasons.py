@@ -7,11 +7,10 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.calendar import LONGEST_GAP
-from bayesrapm.data.games import latest
+from bayesrapm.data.cells import locate
+from bayesrapm.data.games import LONGEST_GAP, in_last_share
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
-from bayesrapm.model.index import locate
 from bayesrapm.model.recent_play import RecentPlay
 
 # Three expanding folds each validate on the next tenth; the last 15% of games is held back.
@@ -150,5 +149,5 @@ def validation_cuts(stints: Stints) -> np.ndarray | None:
     if not stints.has_games or len(games) < FEWEST_TO_VALIDATE or few_dates:
         return None
     # Few dates can make two cuts fall together, which leaves fewer folds.
-    cuts = np.unique([np.argmax(latest(games, 1 - share)) for share in VALIDATION_CUTS])
+    cuts = np.unique([np.argmax(in_last_share(games, 1 - share)) for share in VALIDATION_CUTS])
     return np.searchsorted(stints.game, cuts) if len(cuts) > 1 else None

@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayesrapm.data.cells import locate
 from bayesrapm.data.stints import Stints
 from bayesrapm.limits import require_coefficients
-from bayesrapm.model.index import NO_LABELS, CoefficientIndex, Labels, locate, selection_matrix
+from bayesrapm.model.index import NO_LABELS, CoefficientIndex, Labels, selection_matrix
 from bayesrapm.model.model import Model
 from bayesrapm.model.observation import Rows, Statistics
 from bayesrapm.model.seasons import PlayerContext, last_season, validation_cuts

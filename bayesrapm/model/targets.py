@@ -1,7 +1,10 @@
-"""What a model rates players on: points, or any other count that a table has for each side."""
+"""What a model rates players on: points, or any other count that a table has for each side.
+
+Points can be adjusted for luck: makes beyond what the shooters' earlier games lead one to expect.
+"""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from numbers import Real
 from typing import Self
@@ -9,11 +12,19 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.frame import SIDES
-from bayesrapm.data.stints import Stints
+from bayesrapm.data.appearances import FadedSums, number_appearances
+from bayesrapm.data.cells import locate
+from bayesrapm.data.games import day_numbers
+from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import InputError
-from bayesrapm.model.luck import SHOTS, luck, shot_tallies
+from bayesrapm.io.game_logs import GameLogs
+from bayesrapm.model.seasons import season_index
 
+# The points for each kind of shot.
+SHOTS = {"ft": 1, "fg2": 2, "fg3": 3}
+# A percentage starts from this many attempts at the league's. Half-lives are in days.
+TEAM_PADDING, SHOOTER_PADDING = 500, 250
+SHOOTER_HALF_LIFE, LEAGUE_SHOOTING_HALF_LIFE = 1000, 120
 type Tallies = str | Sequence[str] | Mapping[str, float]
 OPPONENT = "opponent_"
 
@@ -123,13 +134,14 @@ class Target:
     @property
     def columns(self) -> list[str]:
         """The columns of a table that the target reads."""
-        tallies = (*self.count, *self.per, *shot_tallies(self.luck))
+        shots = [f"{shot}{part}" for shot in self.luck for part in ("m", "a", "_expected")]
+        tallies = (*self.count, *self.per, *shots)
         return [f"{side}_{tally.removeprefix(OPPONENT)}" for tally in tallies for side in SIDES]
 
     def counts(self, stints: Stints) -> np.ndarray:
         """By (stint, side), with the sign that makes higher better."""
         counts = _total(stints, self.count)
-        counts = counts - luck(stints, self.luck, _tally) if self.luck else counts
+        counts = counts - _lucky_points(stints, self.luck) if self.luck else counts
         return counts if self.higher_is_better else -counts
 
     def chances(self, stints: Stints) -> np.ndarray:
@@ -186,7 +198,7 @@ def _tally(stints: Stints, name: str) -> np.ndarray:
 
 
 def column_numbers(stints: Stints, column: str, called: str) -> np.ndarray:
-    """A further column of the stints, which must hold only numbers. Errors say what it is `called`."""
+    """A further column, which must hold only numbers. An error says what it is `called`."""
     given = stints.extra[column]
     values = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
     if not np.isfinite(values).all():
@@ -210,3 +222,63 @@ TARGETS = {
     "free_throws": Target("ftm", name="free throws made per 100 possessions"),
 }
 POINTS = TARGETS["points"]
+
+
+def _lucky_points(stints: Stints, shares: Mapping[str, float]) -> np.ndarray:
+    """Points by (stint, side). Columns such as `home_fg3_expected` may give the percentages."""
+    points = np.zeros((len(stints), 2))
+    for shot, share in shares.items():
+        made, tried = _tally(stints, f"{shot}m"), _tally(stints, f"{shot}a")
+        if f"home_{shot}_expected" in stints.extra:
+            expected = _tally(stints, f"{shot}_expected")
+        else:
+            expected = _teams_percentages(stints, made, tried)
+        points += share * SHOTS[shot] * (made - expected * tried)
+    return points
+
+
+def _teams_percentages(stints: Stints, made: np.ndarray, tried: np.ndarray) -> np.ndarray:
+    """Each side's in the season's earlier games."""
+    games, starts = stints.games, np.unique(stints.game, return_index=True)[1]
+    season = season_index(stints)[starts].repeat(2)
+    shots = pd.DataFrame(np.add.reduceat(np.stack([made, tried], -1), starts).reshape(-1, 2))
+    league = shots.groupby(season).cumsum().to_numpy()[1::2].repeat(2, axis=0)
+    own = 0 * league
+    if {"home_team", "away_team"} <= set(games):
+        teams = games[["home_team", "away_team"]].fillna("").to_numpy().ravel()
+        own = (shots.groupby([season, teams]).cumsum() - shots).to_numpy()
+    padded = own[:, 0] + TEAM_PADDING * league[:, 0] / league[:, 1].clip(1)
+    return (padded / (own[:, 1] + TEAM_PADDING)).reshape(-1, 2)[stints.game]
+
+
+def with_shooters_percentages(stints: Stints, logs: GameLogs, shots: Iterable[str]) -> Stints:
+    """The stints with the percentages of those on court, weighted by how much each one shoots.
+
+    A team's percentage would take the skill of its better shooters for luck.
+    """
+    table = logs.table[logs.table["date"] <= stints.games["date"].max()]
+    shots = [shot for shot in shots if {f"{shot}m", f"{shot}a"} <= set(logs.counts)]
+    if table.empty or table["date"].min() > stints.games["date"].min():
+        return stints
+    (seat, game, _, player), (key, ids) = (
+        number_appearances(stints),
+        pd.factorize(table["player_id"]),
+    )
+    day, asked = day_numbers(table["date"]), day_numbers(stints.games["date"])[game]
+    for shot in shots:
+        counts = table[[f"{shot}m", f"{shot}a"]].fillna(0).to_numpy()
+        sums = FadedSums(0 * key, day, counts, LEAGUE_SHOOTING_HALF_LIFE)
+        # Through the day itself, so that the first day has a percentage too.
+        then, now = (sums.before(0 * each, each + 1) for each in (day, asked))
+        above = counts[:, 0] - counts[:, 1] * then[:, 0] / then[:, 1].clip(1e-9)
+        own = FadedSums(
+            key, day, np.column_stack([above, counts[:, 1], table["minutes"]]), SHOOTER_HALF_LIFE
+        )
+        above, tried, minutes = own.before(locate(ids, stints.player_ids)[player], asked).T
+        percentage = now[:, 0] / now[:, 1].clip(1e-9) + above / (tried + SHOOTER_PADDING)
+        volume = ((tried + 5) / (minutes + 50))[seat]
+        expected = (volume * percentage[seat]).sum(2) / volume.sum(2)
+        stints = stints.assign(
+            **{f"{side}_{shot}_expected": expected[:, n] for n, side in enumerate(SIDES)}
+        )
+    return stints

@@ -10,10 +10,11 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from bayesrapm.data.cells import locate
 from bayesrapm.data.games import start_year
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
-from bayesrapm.model.index import locate, pick
+from bayesrapm.model.index import pick
 from bayesrapm.model.recent_play import FORM_COVARIATES
 from bayesrapm.model.seasons import PlayerContext, last_season
 
@@ -100,7 +101,7 @@ def _raw_values(
 
 
 def learn_traits(names: Sequence[str], first: Stints, context: PlayerContext) -> list[Trait]:
-    """The named traits, scaled by the `first` season alone so that later ones cannot change them."""
+    """The named traits, scaled by the `first` season alone so that no later one changes them."""
     traits = [trait for name in names for trait in _named(name, first)]
     if not traits:
         return []

@@ -15,7 +15,7 @@ from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 
-from bayesrapm.data.players import distinct_names
+from bayesrapm.data.names import distinct_names
 from bayesrapm.results.result import Result
 
 BLUE, ORANGE, RED, GREY, FAINT = "#1f5fa8", "#d9661f", "#a31530", "#6b7480", "#e6e9ed"

@@ -10,7 +10,7 @@ from scipy.special import betaincinv
 
 from bayesrapm.analysis.marginals import tails
 from bayesrapm.analysis.predict import predictive
-from bayesrapm.data.players import Players
+from bayesrapm.data.names import Players
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_count, require_type
 from bayesrapm.evaluation.coverage import coverage_table

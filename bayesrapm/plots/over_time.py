@@ -14,7 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from bayesrapm.analysis.careers import aging_curve, require_over_time
 from bayesrapm.analysis.history import history as daily_table
 from bayesrapm.analysis.ratings import season_table
-from bayesrapm.data.players import Players
+from bayesrapm.data.names import Players
 from bayesrapm.plots import canvas
 from bayesrapm.plots.canvas import escape, fonts, player_labels
 from bayesrapm.plots.players import locate_players, title_with_season

@@ -14,10 +14,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from matplotlib.transforms import Bbox
 
-from bayesrapm.analysis.ranks import MIN_POSSESSIONS
-from bayesrapm.analysis.ranks import ranks as rank_table
+from bayesrapm.analysis.ratings import MIN_POSSESSIONS
+from bayesrapm.analysis.ratings import ranks as rank_table
 from bayesrapm.analysis.ratings import ratings as rating_table
-from bayesrapm.data.players import Players, find
+from bayesrapm.data.names import Players, find_players
 from bayesrapm.errors import InputError, require_count
 from bayesrapm.model.seasons import player_season_labels
 from bayesrapm.plots import canvas
@@ -294,7 +294,7 @@ def choose_rows(
 
 
 def locate_players(known: pd.DataFrame, ids: pd.Index, players: Players, where: str) -> list[int]:
-    if found := find(known, ids, players, where).tolist():
+    if found := find_players(known, ids, players, where).tolist():
         return found
     raise InputError("players must name at least one player; got none.")
 

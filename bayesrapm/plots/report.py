@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 
 from bayesrapm.analysis.effects import MOMENT, describe, provenance
 from bayesrapm.analysis.predict import UNITS
-from bayesrapm.analysis.ranks import MIN_POSSESSIONS, ranks
+from bayesrapm.analysis.ratings import MIN_POSSESSIONS, ranks
 from bayesrapm.evaluation.coverage import coverage_table
 from bayesrapm.files import PathLike, replacing
 from bayesrapm.forecasting.belief import scoreboard_share

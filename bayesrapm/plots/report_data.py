@@ -14,10 +14,10 @@ from bayesrapm.analysis.effects import effects, term_names
 from bayesrapm.analysis.history import daily_ratings, dated_games
 from bayesrapm.analysis.marginals import StudentT
 from bayesrapm.analysis.ratings import season_table
-from bayesrapm.data.cells import FORMULA_START
-from bayesrapm.data.fading import day_numbers
+from bayesrapm.data.cells import FORMULA_START, locate
+from bayesrapm.data.games import day_numbers
 from bayesrapm.data.league import League
-from bayesrapm.data.players import distinct_names
+from bayesrapm.data.names import distinct_names
 from bayesrapm.errors import InputError
 from bayesrapm.exact.linalg import one_thread_pool
 from bayesrapm.forecasting.belief import RelativeRatings
@@ -29,7 +29,6 @@ from bayesrapm.forecasting.lineups import (
 )
 from bayesrapm.forecasting.minutes import Outlook, latest_roster
 from bayesrapm.forecasting.resolve import Resolver
-from bayesrapm.model.index import locate
 from bayesrapm.results.result import Result
 
 CI_PROB = 0.9

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayesrapm.data.cells import locate
 from bayesrapm.errors import InputError
 from bayesrapm.exact.gaussian import SampledGaussian
-from bayesrapm.model.index import Labels, as_slice, locate
+from bayesrapm.model.index import Labels, as_slice
 from bayesrapm.model.model import Model, career_variable
 from bayesrapm.model.seasons import PlayerContext, player_season_labels
 from bayesrapm.model.terms.context import COVARIATES, HOME, SCORING_LEVELS
@@ -73,7 +74,7 @@ def posterior_group(
 
 
 def _join_seasons(pieces: list[tuple[Labels, np.ndarray]]) -> tuple[Labels, np.ndarray]:
-    """Seasons' draws in one array. A label that several seasons share has the same draws in each."""
+    """Seasons' draws in one array. A label that seasons share has the same draws in each."""
     if len(pieces) == 1:
         return pieces[0]
     first, *later = (coords for coords, _ in pieces)

@@ -124,7 +124,8 @@ def _terms(old: Json, facets: list[str]) -> tuple[list[Json], dict[str, float]]:
     # A variance was a plain number, which is any scale to the power 0.
     terms = [
         term(
-            "players", facet, "drift" if over_time else "constant", facet if len(facets) > 1 else None,
+            "players", facet, "drift" if over_time else "constant",
+            facet if len(facets) > 1 else None,
             entry_variance=["persistence", 0, entry],
             drift_variance=["persistence", 0, drift] if over_time else None,
             otherwise={},

@@ -15,11 +15,12 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm import code_registry
+from bayesrapm.data.cells import locate
 from bayesrapm.datasets import Groups, Json, as_dataset, as_frame
 from bayesrapm.errors import InputError
 from bayesrapm.exact.gaussian import LARGE, DenseGaussian
 from bayesrapm.model.forward import ForwardModel, facets_of
-from bayesrapm.model.index import CoefficientIndex, locate
+from bayesrapm.model.index import CoefficientIndex
 from bayesrapm.model.model import Model
 from bayesrapm.model.seasons import Rosters, player_season_labels
 from bayesrapm.model.targets import Target

@@ -8,8 +8,8 @@ import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.appearances import Appearances
-from bayesrapm.data.per_stint import RowChoice
-from bayesrapm.data.scores import no_scores
+from bayesrapm.data.choices import RowChoice
+from bayesrapm.data.games import empty_scores
 from bayesrapm.data.stints import Stints
 from bayesrapm.datasets import Groups, as_dataset, as_frame, plain_values
 from bayesrapm.model.recent_play import Logs, RecentPlay
@@ -77,7 +77,7 @@ def unpack_stints(groups: Groups, players: pd.DataFrame, choices: tuple[RowChoic
         left_out=json.loads(attrs.get("left_out", "{}")),
         scores=as_frame(groups, "scores").set_index("game_id")
         if "scores" in groups
-        else no_scores(),
+        else empty_scores(),
         choices=choices,
         margin_only=bool(attrs.get("margin_only")),
         embedded_players=bool(attrs.get("embedded_players")),

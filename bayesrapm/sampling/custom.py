@@ -16,9 +16,9 @@ from pymc.exceptions import UndefinedMomentException
 from pytensor.graph import ancestors, graph_replace
 
 from bayesrapm import code_registry
+from bayesrapm.data.cells import locate
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, SamplingWarning, warn
-from bayesrapm.model.index import locate
 from bayesrapm.model.seasons import PlayerContext
 from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.terms.players import Ratings
@@ -28,6 +28,8 @@ from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.variables import SamplerSpec, of_terms, player_table, rated_rows, states
 
 _MARK, _DIGEST_BYTES = "stints_digest", 32
+# How often an author's prior is drawn from, to find its mean and variance.
+_DRAWS = 2000
 
 
 def mark(model: pm.Model, stints: Stints, estimator: object) -> None:
@@ -129,17 +131,14 @@ def log_likelihoods(trace: xr.DataTree, model: pm.Model | None) -> xr.Dataset | 
     )
 
 
-# MERGED: What an author's prior on ratings says of players and seasons that the fit has not seen.
-# MERGED:
-# MERGED: The prior is built again with those rows added. Its shared variables take their posterior
-# MERGED: the variables that have an entry for each row are drawn afresh.
-_DRAWS = 2000
-
-
 def with_own_prior(
     space: StateSpace, scales: Values, spec: SamplerSpec, posterior: xr.Dataset
 ) -> list[Ratings]:
-    """The players' terms, given the mean and variance that the prior has for each future row."""
+    """The players' terms, given the mean and variance that an author's prior has for the unseen.
+
+    The prior is built again with rows for next season and for players yet to play. Its shared
+    variables take their posterior draws, and those with an entry for each row are drawn afresh.
+    """
     fitted, context = rated_rows(space), space.seasons[-1].context
     table = states(space).assign(
         variance=np.concatenate([s.transition.variance(scales) for s in space.steps])

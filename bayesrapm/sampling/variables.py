@@ -1,4 +1,4 @@
-"""What a PyMC model takes from its estimator, and the variables that are made by name."""
+"""What a PyMC model is made from: its estimator's priors, and a table of every step's states."""
 
 import copy
 from collections.abc import Callable, Sequence
@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 import pymc as pm
 
-from bayesrapm.model.priors import Conjugate, PriorLike, Priors
-from bayesrapm.model.scales import Scale
+from bayesrapm.model.priors import Conjugate, PriorLike, Priors, Scale
 from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.terms.context import HOME, SCORING_LEVELS
 from bayesrapm.sampling.graphs import Tensor, data
@@ -108,7 +107,6 @@ def player_table(
     return players.reindex(ids.rename("player_id")).reset_index().assign(side=facet, season=season)
 
 
-# MERGED: The coefficients of every step of a state space, end to end.
 def states(space: StateSpace) -> pd.DataFrame:
     """A row for every coefficient of every step, in that order.
 

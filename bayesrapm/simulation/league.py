@@ -6,7 +6,7 @@ from numbers import Integral
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.calendar import nba_season
+from bayesrapm.data.games import nba_season
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import InputError, require_positive
 from bayesrapm.limits import require_memory
@@ -17,7 +17,7 @@ MOST_GAMES_IN_A_YEAR = 140
 
 
 @dataclass(frozen=True, eq=False)
-class League:
+class SimulatedLeague:
     """Simulated stints, and the truth behind them.
 
     Attributes
@@ -64,7 +64,7 @@ def simulate(
     draft: bool = True,
     home_advantage: float = 2.5,
     random_seed: int | np.random.Generator | None = None,
-) -> League:
+) -> SimulatedLeague:
     """Simulate a league with rotations, trades and careers, whose true ratings are known.
 
     Ratings follow the random-walk model exactly, with a step for every season, played or not::
@@ -102,7 +102,7 @@ def simulate(
 
     Returns
     -------
-    League
+    SimulatedLeague
         The stints, from season "2000-01" on, and the truth.
 
     Examples
@@ -141,7 +141,7 @@ def simulate(
     points = draws.draw_points(play.possessions, lineup_skill, home_advantage, rng)
 
     ids = players["player_id"].to_numpy()
-    return League(
+    return SimulatedLeague(
         stints=Stints.from_frame(_stint_table(schedule, play, points, ids), players=players),
         truth=_truth_table(skill, played, ids),
         home_advantage=home_advantage,

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from bayesrapm import InputError, Stints, concat
-from bayesrapm.data.games import with_rest_after
+from bayesrapm.data.games import mark_rest_after
 
 SECOND = np.repeat([False, True, False, False], 10)
 
@@ -81,8 +81,8 @@ def test_the_users_back_to_backs_win(table, possessions, schedule):
 def test_earlier_games_add_only_their_own_back_to_backs(table):
     rested = Stints.from_frame(table.assign(away_back_to_back=False)).games
     long_ago = Stints.from_frame(table[:10].assign(game_id="g", date="2021-01-01")).games
-    assert not with_rest_after(rested, long_ago)["away_back_to_back"].any()
-    assert with_rest_after(rested[1:], rested[:1])["away_back_to_back"].iloc[0]
+    assert not mark_rest_after(rested, long_ago)["away_back_to_back"].any()
+    assert mark_rest_after(rested[1:], rested[:1])["away_back_to_back"].iloc[0]
 
 
 def test_a_table_without_games_keeps_its_rows_and_says_what_needs_them(league, rows):

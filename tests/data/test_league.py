@@ -5,12 +5,11 @@ import pandas as pd
 import pytest
 
 import bayesrapm as br
-from bayesrapm.data.calendar import season_years
 from bayesrapm.data.cells import tip_off_days
+from bayesrapm.data.games import season_years
 from bayesrapm.data.league import League
 from bayesrapm.data.matching import match_games
-from bayesrapm.data.players import look_up
-from bayesrapm.data.teams import spell_teams
+from bayesrapm.data.names import look_up_players, spell_teams
 from tests.leagues import NBA, small_nba
 
 COLLEGES = ["Michigan", "Michigan St.", "Texas", "Virginia", "Miami (FL)", "Miami (OH)", "Élan"]
@@ -67,7 +66,7 @@ def test_players_are_found_without_accents_or_suffixes_unless_those_tell_them_ap
     players = pd.DataFrame({"name": [*names, "Jo Poe III"]}, pd.Index(range(10, 17)))
 
     def found(*labels):
-        return look_up(players, players.index, pd.Index(labels)).tolist()
+        return look_up_players(players, players.index, pd.Index(labels)).tolist()
 
     assert found("JOKIC, Nikola", "Gary Trent", "PJ Moller Ek", "13", "Al Roe, II") == [
         0,

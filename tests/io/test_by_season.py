@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import bayesrapm as br
-from bayesrapm.io.by_season import aligned, read_by_season
+from bayesrapm.io.by_season import align_to_stints, read_by_season
 
 YEARS = range(2018, 2023)
 LABELS = {
@@ -58,7 +58,7 @@ STRETCHES = [{}, {"years": YEARS[:2]}, {"years": [2020]}, {"years": [2020], "gam
 )
 def test_a_shift_is_mended_with_a_warning(theirs, ours, message, stretch):
     with pytest.warns(br.DataWarning, match=f"The ratings are labelled {message}"):
-        table = aligned(listed(theirs), played(ours, **stretch), "The ratings")
+        table = align_to_stints(listed(theirs), played(ours, **stretch), "The ratings")
     pd.testing.assert_frame_equal(table, listed(ours))
 
 
@@ -68,7 +68,7 @@ def test_a_shift_is_mended_with_a_warning(theirs, ours, message, stretch):
     [("span", "span"), ("end", "end"), ("start", "span"), ("span", "start"), ("long span", "span")],
 )
 def test_the_same_years_are_spelled_as_in_the_stints(theirs, ours, stretch):
-    table = aligned(listed(theirs), played(ours, **stretch), "The ratings")
+    table = align_to_stints(listed(theirs), played(ours, **stretch), "The ratings")
     pd.testing.assert_frame_equal(table, listed(ours))
 
 
@@ -76,32 +76,38 @@ def test_the_same_years_are_spelled_as_in_the_stints(theirs, ours, stretch):
 @pytest.mark.parametrize("players", [slice(None), slice(40, 80)])
 def test_a_neighbouring_season_is_not_taken_for_the_stints_own(year, players):
     table = listed("start", [year], players)
-    assert aligned(table, played("start", [2020]), "The ratings").equals(table)
+    assert align_to_stints(table, played("start", [2020]), "The ratings").equals(table)
 
 
 def test_a_lone_season_that_lists_everyone_is_moved():
     with pytest.warns(br.DataWarning, match="their 2021 is taken as 2020"):
-        table = aligned(listed("end", [2020]), played("start", [2020]), "The ratings")
+        table = align_to_stints(listed("end", [2020]), played("start", [2020]), "The ratings")
     assert table.equals(listed("start", [2020]))
 
 
 def test_a_few_players_do_not_overrule_a_label():
     table = listed("start", [2019], turnover=0)
-    assert aligned(table, played("start", [2020], games=2, turnover=0), "The ratings").equals(table)
+    assert align_to_stints(
+        table, played("start", [2020], games=2, turnover=0), "The ratings"
+    ).equals(table)
 
 
 def test_without_turnover_labels_stand_and_doubtful_ones_are_refused():
     table = listed("start", turnover=0)
-    assert aligned(table, played("start", turnover=0), "The ratings").equals(table)
+    assert align_to_stints(table, played("start", turnover=0), "The ratings").equals(table)
     with pytest.raises(br.InputError, match="like 2022 and the stints like 2022-23, and their pl"):
-        aligned(table, played("span", turnover=0), "The ratings")
+        align_to_stints(table, played("span", turnover=0), "The ratings")
 
 
 def test_other_ids_and_unnumbered_seasons_are_refused():
     with pytest.raises(br.InputError, match="no player in common: ids look like x0 against 0"):
-        aligned(listed("span").rename(index="x{}".format, level=1), played("span"), "The ratings")
+        align_to_stints(
+            listed("span").rename(index="x{}".format, level=1), played("span"), "The ratings"
+        )
     with pytest.raises(br.InputError, match="no season in common: spring against 2021-22, 2022-23"):
-        aligned(listed("span").rename(index=lambda _: "spring", level=0), played("span"), "These")
+        align_to_stints(
+            listed("span").rename(index=lambda _: "spring", level=0), played("span"), "These"
+        )
 
 
 @pytest.mark.parametrize("header", ["id", "personId", "PERSON_ID"])
@@ -125,9 +131,9 @@ def test_real_tables_stay_put_and_come_back_when_moved(real_data, nba, name):
     by_end_year = table.rename(index=lambda label: str(int(label[:4]) + 1), level="season")
     one = nba.select(season="2017-18")
     for stints in (nba, nba.select(season=nba.seasons[:3]), one, one.select(end="2017-10-20")):
-        assert aligned(table, stints, "These").equals(table)
+        assert align_to_stints(table, stints, "These").equals(table)
         with pytest.warns(br.DataWarning, match="a year later"):
-            assert aligned(by_end_year, stints, "These").equals(table)
+            assert align_to_stints(by_end_year, stints, "These").equals(table)
 
 
 def read_points(*cells):

@@ -18,7 +18,7 @@ from bayesrapm.exact.kalman import FilterStep, run_filter
 from bayesrapm.exact.tuning import evidence_slopes, most_probable
 from bayesrapm.model.index import CoefficientIndex
 from bayesrapm.model.model import Margins
-from bayesrapm.model.scales import Hyperprior, facet_key
+from bayesrapm.model.priors import Hyperprior, facet_key
 from bayesrapm.model.state_space import AVERAGE_POSSESSIONS, SeasonData, StateSpace, Step, calibrate
 from bayesrapm.model.terms.base import REFIT
 from bayesrapm.model.terms.context import HOME
@@ -51,7 +51,7 @@ def effects_precision(carried: LinearGaussian) -> np.ndarray:
 class NailSeason:
     """One season, as every candidate sees it. `everyone` indexes all coefficients up to it.
 
-    With `uniform`, every player is pulled equally hard. With `diagonal`, P⁺ is σ² over A's diagonal.
+    With `uniform`, all players are pulled equally hard. With `diagonal`, P⁺ is σ² / diag(A).
     """
 
     data: SeasonData

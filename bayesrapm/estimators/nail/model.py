@@ -15,8 +15,7 @@ from bayesrapm.estimators.nail.selection import Replay
 from bayesrapm.estimators.settings import GivenValues, fixed_penalties, with_shared_parameters
 from bayesrapm.estimators.specify import specify_model
 from bayesrapm.model.forward import facets_of
-from bayesrapm.model.priors import Priors, is_prior, normal_prior
-from bayesrapm.model.scales import ByFacet, Scale, facet_scales
+from bayesrapm.model.priors import ByFacet, Priors, Scale, facet_scales, is_prior, normal_prior
 from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.terms.players import EFFECTS
 from bayesrapm.model.transition import PERSISTENCE

@@ -17,7 +17,7 @@ from bayesrapm.exact.kalman import log_evidence, run_filter
 from bayesrapm.exact.penalty import choose_by_default, penalty_keys
 from bayesrapm.model.index import CoefficientIndex
 from bayesrapm.model.model import Model, column_name
-from bayesrapm.model.scales import Hyperprior, facet_key
+from bayesrapm.model.priors import Hyperprior, facet_key
 from bayesrapm.model.seasons import PlayerContext
 from bayesrapm.model.state_space import SeasonData, StateSpace
 from bayesrapm.model.terms.base import REFIT
@@ -158,7 +158,7 @@ class Replay:
     def _play_rivals(
         self, season: NailSeason, carries: Sequence[LinearGaussian], is_latest: bool
     ) -> Iterator[LinearGaussian]:
-        """Each candidate is scored on the season. It learns from it only if another is to follow."""
+        """Score each candidate on the season. It learns from it only if another is to follow."""
         played: dict[float, LinearGaussian] = {}
         for number, carried in enumerate(carries):
             # Until a season has passed, only the penalty tells candidates apart.

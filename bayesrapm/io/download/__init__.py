@@ -13,7 +13,7 @@ import requests
 from bayesrapm.data.cells import dates
 from bayesrapm.data.combine import concat
 from bayesrapm.data.games import OneOrMore, game_keys
-from bayesrapm.data.players import merge_players
+from bayesrapm.data.names import merge_players
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.files import PathLike

@@ -8,9 +8,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.calendar import nba_season
-from bayesrapm.data.games import TEAMS, OneOrMore, listed
-from bayesrapm.data.scores import SHORTEST_GAME
+from bayesrapm.data.games import SHORTEST_GAME, TEAMS, OneOrMore, list_labels, nba_season
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import DataWarning, InputError, require_choice, warn
 from bayesrapm.io.checks import find_broken_lineups
@@ -51,7 +49,7 @@ def parse_seasons(league: str, labels: OneOrMore) -> list[LeagueSeason]:
     league = str(league).lower().replace("_", "-")
     require_choice("league", league, FIRST_SEASON)
     years: set[int] = set()
-    for label in listed(labels):
+    for label in list_labels(labels):
         first, *rest = (_start_year(league, end.strip()) for end in label.split("..", 1))
         last = rest[0] if rest else first
         if last < first:

@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data import cells
-from bayesrapm.data.calendar import PLAYOFF_DIGIT, REGULAR_DIGIT
-from bayesrapm.data.frame import SIDES
-from bayesrapm.data.games import TEAMS
-from bayesrapm.data.players import merge_players
-from bayesrapm.data.stints import Stints
+from bayesrapm.data.games import PLAYOFF_DIGIT, REGULAR_DIGIT, TEAMS
+from bayesrapm.data.names import merge_players
+from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import DataWarning, InputError, warn
 from bayesrapm.io.download.seasons import FINAL_SCORES, FIRST_SEASON, LeagueSeason, Published
 from bayesrapm.io.download.transfer import Cache, NotPublishedError

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from bayesrapm.data.cells import locate
 from bayesrapm.data.stints import Stints
 from bayesrapm.datasets import Groups, Json
 from bayesrapm.errors import InputError, require_choice, require_positive
 from bayesrapm.model.forward import ForwardModel
-from bayesrapm.model.index import CoefficientIndex, Columns, locate
+from bayesrapm.model.index import CoefficientIndex, Columns
 from bayesrapm.model.observation import Statistics
-from bayesrapm.model.priors import Prior, PriorLike, is_prior
-from bayesrapm.model.scales import Scale
+from bayesrapm.model.priors import Prior, PriorLike, Scale, is_prior
 from bayesrapm.model.seasons import PlayerContext
 from bayesrapm.model.terms.probing import columns_by_trial, is_alike_by_day
 from bayesrapm.model.transition import Legs, Transition
@@ -180,7 +180,7 @@ class Term:
         return _as_columns(self.name, columns, stints)
 
     def loadings(self, ids: pd.Index, context: PlayerContext) -> pd.DataFrame | None:
-        """How much of each coefficient is in each player's rating; None if it is no part of them."""
+        """How much of each coefficient is in each player's rating, or None if none is."""
         return None
 
     def lineup_columns(
@@ -212,7 +212,7 @@ class Term:
     def scales(
         self, first: Stints, context: PlayerContext, unit: float, over_time: bool
     ) -> list[Scale]:
-        """The default prior is of `unit` points in a stint where the `first` season has the term."""
+        """`unit` is worth a point. It is divided by the size of the `first` season's columns."""
         if self.needs_code:  # the package's own columns are all ±1
             values = self.evaluate(first, context).values
             unit /= float(np.sqrt(np.mean(values[values != 0] ** 2))) if values.any() else 1
@@ -309,7 +309,7 @@ class Term:
 
     @classmethod
     def from_saved(cls, saved: Json, forward: ForwardModel, groups: Groups) -> Self:
-        """The term that `to_saved` and `saved_groups` describe, apart from the keys of every term."""
+        """The term that `to_saved` and `saved_groups` describe, but for the keys that all have."""
         return cls()
 
 

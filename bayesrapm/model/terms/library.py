@@ -7,13 +7,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.frame import SIDES
-from bayesrapm.data.players import names
-from bayesrapm.data.stints import Stints
+from bayesrapm.data.cells import locate
+from bayesrapm.data.names import player_names
+from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.datasets import Groups, Json
 from bayesrapm.errors import InputError, require_positive, require_type
 from bayesrapm.model.forward import ForwardModel
-from bayesrapm.model.index import Columns, locate, pick
+from bayesrapm.model.index import Columns, pick
 from bayesrapm.model.seasons import PlayerContext, roster
 from bayesrapm.model.terms.base import Term
 from bayesrapm.model.traits import categories
@@ -166,7 +166,7 @@ class Pairs(Term):
 
     def label_names(self, labels: pd.Index, context: PlayerContext) -> list[str]:
         ids = context.latest_roster.index
-        named = dict(zip(ids.astype(str), names(context.players, ids), strict=True))
+        named = dict(zip(ids.astype(str), player_names(context.players, ids), strict=True))
         return [PAIR_JOIN.join(named.get(p, p) for p in each.split(PAIR_JOIN)) for each in labels]
 
     def is_sequential(self, stints: Stints, context: PlayerContext) -> bool:

@@ -7,14 +7,15 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.fading import day_numbers
+from bayesrapm.data.cells import locate
+from bayesrapm.data.games import day_numbers
 from bayesrapm.data.stints import Stints
 from bayesrapm.datasets import Groups, Json, as_dataset, as_frame
 from bayesrapm.model.forward import ForwardModel
-from bayesrapm.model.index import NO_LABELS, Columns, as_sparse, locate, pick
+from bayesrapm.model.index import NO_LABELS, Columns, as_sparse, pick
 from bayesrapm.model.observation import Statistics
+from bayesrapm.model.priors import scale_key
 from bayesrapm.model.recent_play import FORM_COVARIATES, LONGEST_FADE, RecentPlay
-from bayesrapm.model.scales import scale_key
 from bayesrapm.model.seasons import PlayerContext
 from bayesrapm.model.terms.base import Evidence, Term
 from bayesrapm.model.terms.context import FixedPriorTerm, saved_prior

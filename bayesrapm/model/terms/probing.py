@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from bayesrapm.data.fading import day_numbers
-from bayesrapm.data.games import teams_by_side
+from bayesrapm.data.cells import locate
+from bayesrapm.data.games import day_numbers, teams_by_side
 from bayesrapm.data.stints import Stints
-from bayesrapm.model.index import Columns, group_sum_matrix, locate, selection_matrix
+from bayesrapm.model.index import Columns, group_sum_matrix, selection_matrix
 from bayesrapm.model.seasons import PlayerContext
 
 # Each lineup is tried in this many of its team's stints, or in fewer if that makes too many rows.

@@ -24,9 +24,9 @@ def rating(player, season):
     return STAND_INS[player % 100] / 2 if player >= 300 else 0
 
 
-def fitted_changes(idata):
+def fitted_changes(idata, season=None):
     """What the stand-ins add to each team, as the one row of a past season."""
-    mean, teams = br.ratings(idata)["mean"], np.arange(1, 6)
+    mean, teams = br.ratings(idata, season=season)["mean"], np.arange(1, 6)
     by_first = {first: mean[first + teams].to_numpy() for first in (100, 200, 300, 400)}
     return np.array([[0, *(by_first[300] + by_first[400] - by_first[100] - by_first[200])]])
 
@@ -94,3 +94,12 @@ def test_a_move_is_measured_by_that_seasons_ratings_or_else_by_the_last_known():
         for team in range(6)
     ]
     assert_turnover(idata, round_robin(2, 60), None, np.array([changes]), 2 * 3**2 + 144 / 60)
+
+
+def test_a_move_that_mattered_in_one_season_need_not_in_the_next():
+    """Stand-ins play the second half of each season, and differ from the regulars only at first."""
+    lineup = with_stand_ins(lambda season, turn: turn >= 30)
+    table = script([60, 60, 30], lineup, lambda player, season: 0 if season else rating(player, 0))
+    idata = fit(table, walk(drift_sd=8))
+    changes = np.vstack([fitted_changes(idata, season) for season in ("2000-01", "2001-02")])
+    assert_turnover(idata, round_robin(2, 60)[90:], None, changes, 144 / 30)

@@ -28,33 +28,30 @@ def earlier_seasons(space: StateSpace, scales: Values) -> Filtered:
 
 
 def first_morning(space: StateSpace, scales: Values, earlier: Filtered) -> DenseGaussian:
-    """The last step before any of its games."""
+    """The belief about the last season before any of its games are played."""
     step = replace(space.steps[-1], statistics=None)
     variance = step.transition.variance(scales) / space.noise**2
     flat, before = np.isinf(variance), earlier[-1].posterior if earlier else None
     prior = filter_step(before, step, np.where(flat, _FLAT, variance), scales).posterior
     inverse = linalg.inverse(prior.factor)
-    return DenseGaussian(
-        step.index, prior.mean, prior.squares, prior.df - flat.sum(), None, inverse
-    )
+    df = prior.df - flat.sum()
+    return DenseGaussian(step.index, prior.mean, prior.squares, df, None, inverse)
 
 
 def remove_games(posterior: DenseGaussian, statistics: Statistics) -> DenseGaussian:
-    """The morning before the games of these `statistics`, from a posterior that ends with them."""
+    """Take the games of these `statistics` back out of a posterior that ends with them."""
     seen = slice(len(statistics.moment))
     precision = linalg.precision_from_cholesky(posterior.factor)
     precision[seen, seen] -= statistics.gram
     flat = np.flatnonzero(np.diag(precision)[seen] < 1e-12 * np.diag(statistics.gram))
     precision[flat, flat] = 1 / _FLAT
     inverse = linalg.inverse(linalg.cholesky(precision, overwrite=True))
-    residual, score = statistics.about(posterior.mean[seen]), np.zeros(len(inverse))
+    residual, score = statistics.residuals_at(posterior.mean[seen]), np.zeros(len(inverse))
     score[seen] = residual.moment
     score[flat] = 0  # a flat prior has no mean, so the posterior's stands for it
     shift = inverse @ score
-    squares, df = (
-        posterior.squares - residual.squares - shift @ score,
-        posterior.df - statistics.count,
-    )
+    squares = posterior.squares - residual.squares - shift @ score
+    df = posterior.df - statistics.count
     return DenseGaussian(posterior.index, posterior.mean - shift, squares, df, None, inverse)
 
 
@@ -66,7 +63,8 @@ def add_games(belief: DenseGaussian, rows: Rows) -> DenseGaussian:
     used = np.bincount(rows.positions.ravel(), minlength=rows.width) > 0
     places = np.flatnonzero(used)
     local = replace(rows, positions=(np.cumsum(used) - 1)[rows.positions], width=len(places))
-    surprise, across = Statistics.of(local).about(belief.mean[places]), belief.inverse[places]
+    surprise = Statistics.of(local).residuals_at(belief.mean[places])
+    across = belief.inverse[places]
     spread = linalg.product(surprise.gram, across[:, places]) + np.eye(len(places))
     right = np.column_stack([surprise.gram, surprise.moment])
     gain = solve(spread, right, assume_a="general", check_finite=False)
@@ -81,7 +79,7 @@ def add_games(belief: DenseGaussian, rows: Rows) -> DenseGaussian:
 
 
 def _observe_zero(belief: DenseGaussian, row: np.ndarray, weight: float) -> DenseGaussian:
-    """The belief having also observed that `row`, times the leading coefficients, is zero."""
+    """Condition the belief on an observation that `row`, times its first coefficients, is zero."""
     across, miss = row @ belief.inverse[: len(row)], row @ belief.mean[: len(row)]
     spread = row @ across[: len(row)] + 1 / weight
     inverse = blas.dger(-1 / spread, across, across, a=belief.inverse.T).T

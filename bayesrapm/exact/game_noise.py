@@ -38,7 +38,7 @@ def game_noise(
 
 
 def fitted_misses(margins: Margins, outcomes: np.ndarray, belief: Gaussian) -> np.ndarray:
-    """For games that a belief has seen, rows of its errors, its variances and their exposure."""
+    """Three rows over games that a belief has seen: its error, its variance, and the exposure."""
     matrix = margins.matrix(belief.mean)
     return np.array([outcomes - matrix @ belief.mean, belief.variances(matrix), margins.exposure])
 

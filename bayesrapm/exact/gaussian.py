@@ -1,7 +1,7 @@
 """A belief about named coefficients, behind one narrow interface.
 
 Every question is a linear combination of coefficients, and asks only for `mean`, `variances`,
-`covariance` or `draw`. How the belief is held is its own affair: as a dense factor, as draws, or as
+`covariance` or `draw`. Behind those, a belief may be held as a dense factor, as draws, or as
 a linear function of another belief. With σ integrated out, a Gaussian is a Student-t with `df`.
 """
 
@@ -12,8 +12,8 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import blas
+from scipy.sparse import csr_array, issparse
 
 from bayesrapm.exact import linalg
 from bayesrapm.model.index import CoefficientIndex
@@ -27,7 +27,7 @@ _BATCH = 2**15
 
 
 class Gaussian(ABC):
-    """Wherever `rows` is asked for, each row is a linear combination of the coefficients."""
+    """A belief about some coefficients. Each of `rows` is a linear combination of them."""
 
     index: CoefficientIndex
     mean: np.ndarray
@@ -36,13 +36,11 @@ class Gaussian(ABC):
     df: float
 
     @abstractmethod
-    def variances(self, rows: sparse.csr_array) -> np.ndarray:
+    def variances(self, rows: csr_array) -> np.ndarray:
         """The diagonal of `covariance(rows)`, without the rest."""
 
     @abstractmethod
-    def covariance(
-        self, rows: sparse.csr_array, others: sparse.csr_array | None = None
-    ) -> np.ndarray:
+    def covariance(self, rows: csr_array, others: csr_array | None = None) -> np.ndarray:
         """The covariance of `rows` with themselves, or with `others`."""
 
     @abstractmethod
@@ -75,14 +73,12 @@ class SampledGaussian(Gaussian):
     def _covariance(self) -> np.ndarray:
         return np.cov(self.values, rowvar=False)
 
-    def variances(self, rows: sparse.csr_array) -> np.ndarray:
+    def variances(self, rows: csr_array) -> np.ndarray:
         if rows.shape[0] <= rows.shape[1]:
             return (rows @ self.values.T).var(1, ddof=1)
         return linalg.row_variances(rows, self._covariance)
 
-    def covariance(
-        self, rows: sparse.csr_array, others: sparse.csr_array | None = None
-    ) -> np.ndarray:
+    def covariance(self, rows: csr_array, others: csr_array | None = None) -> np.ndarray:
         return linalg.row_covariances(rows, self._covariance, rows if others is None else others)
 
     def draw(self, count: int, rng: np.random.Generator) -> "SampledGaussian":
@@ -140,12 +136,10 @@ class DenseGaussian(Gaussian):
     def noise_variance(self) -> float:  # type: ignore[override]
         return self.squares / (self.df - 2)
 
-    def variances(self, rows: sparse.csr_array) -> np.ndarray:
+    def variances(self, rows: csr_array) -> np.ndarray:
         return self.noise_variance * linalg.row_variances(rows, self.inverse)
 
-    def covariance(
-        self, rows: sparse.csr_array, others: sparse.csr_array | None = None
-    ) -> np.ndarray:
+    def covariance(self, rows: csr_array, others: csr_array | None = None) -> np.ndarray:
         others = rows if others is None else others
         return linalg.row_covariances(self.noise_variance * rows, self.inverse, others)
 
@@ -182,13 +176,11 @@ class LinearGaussian(Gaussian):
         self.mean = self.loadings @ self.base.mean + self.offset
         self.noise_variance, self.df = self.base.noise_variance, self.base.df
 
-    def variances(self, rows: sparse.csr_array) -> np.ndarray:
+    def variances(self, rows: csr_array) -> np.ndarray:
         rows.sum_duplicates()
         return self.base.variances(rows @ self.loadings) + rows.power(2) @ self.noise
 
-    def covariance(
-        self, rows: sparse.csr_array, others: sparse.csr_array | None = None
-    ) -> np.ndarray:
+    def covariance(self, rows: csr_array, others: csr_array | None = None) -> np.ndarray:
         others = rows if others is None else others
         covariance = self.base.covariance(rows @ self.loadings, others @ self.loadings)
         return covariance + (rows * self.noise @ others.T).toarray()
@@ -210,7 +202,7 @@ class LinearGaussian(Gaussian):
         `undecayed` is any part of their variance that persistence does not shrink.
         """
         kept = transition.kept(scales)
-        as_loadings = sparse.csr_array if sparse.issparse(self.loadings) else np.asarray
+        as_loadings = csr_array if issparse(self.loadings) else np.asarray
         loadings = as_loadings(self.loadings * kept[:, None])
         offset = kept * self.offset + transition.offset
         if effects and transition.features.any():

@@ -45,13 +45,12 @@ type Filtered = Sequence[FilterStep]
 
 
 def run_filter(space: StateSpace, scales: Values) -> Filtered:
-    """Every step's posterior given the seasons up to it, each with the noise of them all."""
+    """Every step's posterior given the seasons up to it, with σ learned from every season."""
     filtered: list[FilterStep] = []
     for step in space.steps:
         before = filtered[-1].posterior if filtered else None
-        filtered.append(
-            filter_step(before, step, step.transition.variance(scales) / space.noise**2, scales)
-        )
+        variance = step.transition.variance(scales) / space.noise**2
+        filtered.append(filter_step(before, step, variance, scales))
     last = filtered[-1].posterior
     if last.df <= 2:
         raise InputError("Too few stints to estimate the noise: at least four are needed.")
@@ -103,7 +102,7 @@ def _condition(mean: np.ndarray, prior_precision: Any, step: Step) -> DenseGauss
     precision, score = np.zeros((len(mean), len(mean))), np.zeros(len(mean))
     squares = count = 0.0
     if step.statistics:
-        surprise = step.statistics.about(mean[: step.own])
+        surprise = step.statistics.residuals_at(mean[: step.own])
         surprise.copy_gram(precision[: step.own, : step.own])
         score[: step.own] = surprise.moment
         squares, count = surprise.squares, surprise.count
@@ -124,9 +123,8 @@ def _double_inverse(belief: DenseGaussian) -> np.ndarray:
 def log_evidence(filtered: Filtered) -> float:
     """log p(y), up to a constant from the improper priors."""
     last, log_volume = filtered[-1].posterior, sum(each.log_volume for each in filtered)
-    return (
-        math.lgamma(last.df / 2) - last.df / 2 * math.log(math.pi * last.squares) + log_volume / 2
-    )
+    half_df = last.df / 2
+    return math.lgamma(half_df) - half_df * math.log(math.pi * last.squares) + log_volume / 2
 
 
 def smooth_means(
@@ -161,9 +159,8 @@ class Smoothed(NamedTuple):
 
 def smooth(filtered: Filtered) -> Iterator[Smoothed]:
     """The steps from last to first. No innovation variance is inverted, so any may be zero."""
-    means = smooth_means(
-        filtered, [s.prior_mean for s in filtered], [s.posterior.mean for s in filtered]
-    )
+    prior_means = [each.prior_mean for each in filtered]
+    means = smooth_means(filtered, prior_means, [each.posterior.mean for each in filtered])
     later = np.zeros((len(filtered[-1].variance),) * 2)
     for each, (mean, pull) in zip(reversed(filtered), means, strict=True):
         precision, covariance = as_dense(each.prior_precision), _double_inverse(each.posterior)
@@ -184,14 +181,11 @@ def season_posteriors(
     played = (now for now in smooth(filtered) if now.filtered.step.own)
     posteriors = []
     for index, now in zip(reversed(indexes), played, strict=True):
-        gained = linalg.product(
-            linalg.product(now.covariance, now.later_information), now.covariance
-        )
+        weighted = linalg.product(now.covariance, now.later_information)
+        gained = linalg.product(weighted, now.covariance)
         own = slice(len(index))
-        covariance = now.covariance[own, own] - gained[own, own]
-        posteriors.append(
-            DenseGaussian(index, now.mean[own], last.squares, last.df, None, covariance)
-        )
+        mean, covariance = now.mean[own], now.covariance[own, own] - gained[own, own]
+        posteriors.append(DenseGaussian(index, mean, last.squares, last.df, None, covariance))
     return posteriors[::-1]
 
 

@@ -17,12 +17,12 @@ from bayesrapm.model.index import padded_entries
 
 # A block of this many rows and columns stays in cache while it is transposed.
 _BLOCK = 128
-# And so do the temporaries of this many rows of a sparse matrix.
+# The temporaries of this many rows of a sparse matrix stay in cache.
 _ROWS = 8192
 
 
 def cholesky(matrix: np.ndarray, overwrite: bool = False) -> np.ndarray:
-    """Only the upper triangle of `matrix` is read."""
+    """L such that LL' is `matrix`, of which only the upper triangle is read."""
     # The transpose of a C-ordered array is in the order that LAPACK wants, so nothing is copied.
     factor, failed = lapack.dpotrf(matrix.T, lower=True, overwrite_a=overwrite)
     if failed:
@@ -122,7 +122,7 @@ def _pools() -> ThreadpoolController:
 
 
 def threads() -> int:
-    """As many as BLAS may use. Apple's shows no pool, and so sets no limit."""
+    """How many threads BLAS may use. Apple's BLAS shows no pool, and so sets no limit."""
     return max((pool["num_threads"] for pool in _pools().info()), default=os.cpu_count() or 1)
 
 

@@ -51,15 +51,14 @@ def choose_by_default(space: StateSpace) -> Chosen:
     chosen = choose_by_evidence(space, usual=True)
     if not season.folds:
         return chosen, {}
-    return chosen, _validation_group(
-        validation_error(space, _as_ratios(space, chosen)), decisive=False
-    )
+    error = validation_error(space, _as_ratios(space, chosen))
+    return chosen, _validation_group(error, decisive=False)
 
 
 def choose_by_evidence(space: StateSpace, usual: bool) -> dict[str, float]:
     """Every learned scale at its mode. The penalty's prior is flat in its log, or the `usual` one.
 
-    That has heavy tails, so that enough games can overrule it.
+    The usual prior has heavy tails, so that enough games can overrule it.
     """
     centre = np.log(USUAL_RAW_PENALTY / space.seasons[0].possessions)
     prior = Hyperprior(np.clip(centre, *_RANGE), _RANGE, lambda x: (0, 0))
@@ -170,18 +169,18 @@ def _solve_by_householder(matrix: np.ndarray, right: np.ndarray, shifts: np.ndar
     )
     reflectors = np.asfortranarray(reduced[1:, :-1])
 
-    def rotated(columns: np.ndarray, way: str) -> np.ndarray:
+    def rotate(columns: np.ndarray, way: str) -> np.ndarray:
         rest = lapack.dormqr("L", way, reflectors, tau, columns[1:], columns.shape[1])[0]
         return np.vstack([columns[:1], rest])
 
     bands = np.array([np.append(0, beside), diagonal])
-    return rotated(_tridiagonal(bands, rotated(right[:, None], "T"), shifts), "N").T
+    return rotate(_solve_tridiagonal(bands, rotate(right[:, None], "T"), shifts), "N").T
 
 
 def _solve_by_lanczos(
     matrix: Callable[[np.ndarray], np.ndarray], right: np.ndarray, shifts: np.ndarray
 ) -> np.ndarray:
-    """The same in the basis b, Sb, S²b..., which grows until the smallest shift has converged."""
+    """(S + shift I)⁻¹ b for each shift, in a basis b, Sb, S²b... grown until all converge."""
     length, least = math.sqrt(right @ right), float(shifts.min())
     if not length:
         return np.zeros((len(shifts), len(right)))
@@ -198,9 +197,9 @@ def _solve_by_lanczos(
             break
         basis.append(image / beside[-1])
     bands, first = np.array([beside[:-1], diagonal]), length * np.eye(len(diagonal), 1)
-    return _tridiagonal(bands, first, shifts).T @ np.array(basis[1:])
+    return _solve_tridiagonal(bands, first, shifts).T @ np.array(basis[1:])
 
 
-def _tridiagonal(bands: np.ndarray, right: np.ndarray, shifts: np.ndarray) -> np.ndarray:
-    """A column for each shift."""
+def _solve_tridiagonal(bands: np.ndarray, right: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """(T + shift I)⁻¹ right as a column for each shift, where `bands` hold the tridiagonal T."""
     return np.hstack([solveh_banded(bands + np.array([[0], [shift]]), right) for shift in shifts])

@@ -15,7 +15,7 @@ from bayesrapm.model.index import as_sparse
 from bayesrapm.model.observation import Rows
 
 _BATCH_ROWS = 4096
-# Resamples that one thread solves together, and that all threads do. Memory grows with the second.
+# The fewest and most resamples in one thread's batch, and a total over threads that limits memory.
 _LEAST_BATCH, _BATCH, _AT_ONCE = 4, 50, 200
 # Single precision halves the work, and is enough below this variance inflation.
 _WELL_CONDITIONED = 100
@@ -23,7 +23,7 @@ _TINY = 1e-30  # a resample that is already solved must not divide by zero
 
 
 def log_predictive(
-    every: Rows, group: np.ndarray, posterior: DenseGaussian
+    rows: Rows, group: np.ndarray, posterior: DenseGaussian
 ) -> tuple[np.ndarray, np.ndarray]:
     """log p(y_g | the other groups) and log p(y_g | everything), for consecutive groups of rows.
 
@@ -32,7 +32,7 @@ def log_predictive(
     covariance σ² (I + H*), with H* = (I − HD)⁻¹ H.
     """
     covariance = posterior.inverse
-    residual = np.sqrt(every.weight) * (every.target - every.fitted(posterior.mean))
+    residual = np.sqrt(rows.weight) * (rows.target - rows.fitted(posterior.mean))
     squares, df = posterior.squares, posterior.df
     sizes = np.bincount(group)
     starts = np.cumsum(sizes) - sizes
@@ -40,35 +40,35 @@ def log_predictive(
     for size in np.unique(sizes):
         alike = np.flatnonzero(sizes == size)
         for groups in np.array_split(alike, -(-len(alike) * size // _BATCH_ROWS)):
-            rows = starts[groups, None] + np.arange(size)
-            hat, error = _hat(every, rows, covariance), residual[rows]
-            decay = every.decay[rows]
+            places = starts[groups, None] + np.arange(size)
+            hat, error = _hat(rows, places, covariance), residual[places]
+            decay = rows.decay[places]
             kept[groups] = _student_t(error, hat, squares, df)
-            inflation = _inverse(np.eye(size) - hat * decay[:, None, :])
-            missed = np.einsum("gij,gj->gi", inflation, error)
+            leave_out = _inverse(np.eye(size) - hat * decay[:, None, :])
+            missed = np.einsum("gij,gj->gi", leave_out, error)
             remaining = squares - (decay * error * missed).sum(1)
-            left_out[groups] = _student_t(missed, inflation @ hat, remaining, df - decay.sum(1))
-    jacobian = np.bincount(group, np.log(every.weight)) / 2
+            left_out[groups] = _student_t(missed, leave_out @ hat, remaining, df - decay.sum(1))
+    jacobian = np.bincount(group, np.log(rows.weight)) / 2
     return left_out + jacobian, kept + jacobian
 
 
-def _hat(every: Rows, rows: np.ndarray, covariance: np.ndarray) -> np.ndarray:
-    """Z A⁻¹ Z' for each row of `rows`, reading A⁻¹ only where that group has columns."""
-    columns = np.moveaxis(every.positions[:, rows], 0, -1)
-    values = np.moveaxis(every.values[:, rows] * np.sqrt(every.weight[rows]), 0, -1)
-    groups, size = rows.shape
+def _hat(rows: Rows, places: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """Z A⁻¹ Z' for the rows at `places`, by (group, row). It reads A⁻¹ only at their columns."""
+    columns = np.moveaxis(rows.positions[:, places], 0, -1)
+    values = np.moveaxis(rows.values[:, places] * np.sqrt(rows.weight[places]), 0, -1)
+    groups, size = places.shape
     if size == 1:
         used, local = columns[:, 0], values
     else:
         group = np.arange(groups)[:, None, None]
-        present = np.zeros((groups, every.width), bool)
+        present = np.zeros((groups, rows.width), bool)
         present[group, columns] = True
-        place = (np.cumsum(present, axis=1, dtype=np.int16) - 1)[group, columns]
-        used = np.zeros((groups, place.max() + 1), np.intp)
-        used[group, place] = columns
+        slot = (np.cumsum(present, axis=1, dtype=np.int16) - 1)[group, columns]
+        used = np.zeros((groups, slot.max() + 1), np.intp)
+        used[group, slot] = columns
         # A row may name a column more than once, as a group does for each of its players.
-        cells = np.arange(rows.size).reshape(groups, size, 1) * used.shape[1] + place
-        local = np.bincount(cells.ravel(), values.ravel(), rows.size * used.shape[1])
+        cells = np.arange(places.size).reshape(groups, size, 1) * used.shape[1] + slot
+        local = np.bincount(cells.ravel(), values.ravel(), places.size * used.shape[1])
         local = local.reshape(groups, size, -1)
     block = covariance.take(used[:, :, None] * np.intp(len(covariance)) + used[:, None, :])
     return local @ block @ local.mT
@@ -95,7 +95,7 @@ def _student_t(
 
 
 def resampled_means(
-    every: Rows, game: np.ndarray, posterior: DenseGaussian, counts: np.ndarray
+    rows: Rows, game: np.ndarray, posterior: DenseGaussian, counts: np.ndarray
 ) -> Iterator[np.ndarray]:
     """The posterior mean for each row of `counts`, which says how many times each game is taken.
 
@@ -105,21 +105,21 @@ def resampled_means(
     mean, covariance = posterior.mean, posterior.inverse
     worst = inflation(posterior.factor, np.diag(covariance))
     dtype = np.float32 if worst < _WELL_CONDITIONED else np.float64
-    root_weight = np.sqrt(every.weight * every.decay)
-    rows = as_sparse(every.positions, (every.values * root_weight).astype(dtype), len(mean))
-    residual = (root_weight * (every.target - every.fitted(mean))).astype(dtype)
+    root_weight = np.sqrt(rows.weight * rows.decay)
+    matrix = as_sparse(rows.positions, (rows.values * root_weight).astype(dtype), len(mean))
+    residual = (root_weight * (rows.target - rows.fitted(mean))).astype(dtype)
     covariance = covariance.astype(dtype, copy=False)
 
     def solve(batch: np.ndarray) -> np.ndarray:
         extra = (batch.T - 1).astype(dtype, order="C")[game]
 
-        def added(vectors: np.ndarray) -> np.ndarray:
-            fitted = rows @ vectors
+        def times_added(vectors: np.ndarray) -> np.ndarray:
+            fitted = matrix @ vectors
             fitted *= extra
-            return rows.T @ fitted
+            return matrix.T @ fitted
 
-        score = rows.T @ (extra * residual[:, None])
-        return mean + _conjugate_gradients(covariance, added, score).T
+        score = matrix.T @ (extra * residual[:, None])
+        return mean + _conjugate_gradients(covariance, times_added, score).T
 
     size = int(np.clip(_AT_ONCE // linalg.threads(), _LEAST_BATCH, _BATCH))
     with linalg.workers(len(counts)) as pool:

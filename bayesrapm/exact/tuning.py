@@ -83,7 +83,7 @@ def most_probable(
     hyperpriors: Mapping[str, Hyperprior] | None = None,
     tick: Tick = lambda: None,
 ) -> dict[str, float]:
-    """Every scale, with those that are learned at their posterior mode, in their log or logit φ.
+    """Every scale, with those that are learned at their posterior mode, in logs (logit for φ).
 
     `hyperpriors` replace the priors of the scales whose keys they have.
     """
@@ -93,13 +93,13 @@ def most_probable(
     from scipy.optimize import minimize
 
     priors = [(hyperpriors or {}).get(scale.key) or Hyperprior.of(scale) for scale in learned]
-    keys, names = (np.array([getattr(s, part) for s in learned]) for part in ("key", "name"))
+    keys, names = [scale.key for scale in learned], np.array([scale.name for scale in learned])
     share, penalty = names == PERSISTENCE, names == "penalty"
     start = np.array([prior.centre for prior in priors])
 
     def scales_at(x: np.ndarray) -> dict[str, float]:
         values = np.where(share, expit(x), np.exp(x))
-        return fixed | dict(zip(keys.tolist(), values.tolist(), strict=True))
+        return fixed | dict(zip(keys, values.tolist(), strict=True))
 
     def prior_loss(x: np.ndarray) -> tuple[float, np.ndarray]:
         cost, pull = np.transpose([prior.loss(at) for prior, at in zip(priors, x, strict=True)])
@@ -110,11 +110,11 @@ def most_probable(
     def loss(*point: float) -> tuple[float, np.ndarray, np.ndarray]:
         """Minus the log posterior, its gradient, and the likelihood's rough curvature."""
         x = np.array(point)
-        filtered, (cost, pull) = run_filter(space, scales_at(x)), prior_loss(x)
-        gradient, curvature = (
-            np.array([each[key] for key in keys])
-            for each in evidence_slopes(filtered, scales_at(x))
-        )
+        scales = scales_at(x)
+        filtered = run_filter(space, scales)
+        cost, pull = prior_loss(x)
+        slopes = evidence_slopes(filtered, scales)
+        gradient, curvature = (np.array([each[key] for key in keys]) for each in slopes)
         by_x = np.where(share, expit(-x), 1)
         tick()
         return cost - log_evidence(filtered), pull - by_x * gradient, by_x**2 * curvature
@@ -167,7 +167,7 @@ def quadrature(
     top = log_joint(centre)
     axes = []
     for x, way in zip(centre, np.eye(len(centre)), strict=True):
-        below, above = (_reach(log_joint, centre, top, each) for each in (-way, way))
+        below, above = (_find_reach(log_joint, centre, top, each) for each in (-way, way))
         axes.append(x + np.linspace(-below, above, count))
     nodes = np.array(list(itertools.product(*axes)))
     heights = np.array([log_joint(node) for node in nodes])
@@ -191,7 +191,7 @@ def draw_at_nodes(
     return SampledGaussian(step.index, draws, sigma)
 
 
-def _reach(
+def _find_reach(
     log_density: Callable[[np.ndarray], float], centre: np.ndarray, top: float, way: np.ndarray
 ) -> float:
     """How far from its `top` at the centre the density has all but vanished, going one `way`."""
@@ -202,7 +202,7 @@ def _reach(
     reach = _SHORTEST_REACH
     while (fallen := fall(reach)) < 0.9 * _FALL:
         reach *= np.sqrt(_FALL / max(fallen, _FALL / 16))  # exact for a normal density
-    # A steeper side, or the end of the prior, has been overshot.
+    # A steeper slope, or the end of the prior, has been overshot.
     while fallen > 2 * _FALL and reach > _SHORTEST_REACH and (fallen := fall(0.8 * reach)) > _FALL:
         reach *= 0.8
     return reach

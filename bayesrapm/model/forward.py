@@ -72,12 +72,11 @@ class ForwardModel:
     def labels(self) -> pd.Index:
         """Names for the effects, such as "age" or "offense drift age"."""
         shown = [len(self.facets) > 1, self.over_time, True]
-        return pd.Index(
-            [" ".join(np.compress(shown, effect)) for effect in self.effects], dtype="str"
-        )
+        names = [" ".join(np.compress(shown, effect)) for effect in self.effects]
+        return pd.Index(names, dtype="str")
 
     def entry(self, facet: str, ids: pd.Index, context: PlayerContext) -> Features:
-        """For players who have no earlier rating."""
+        """The features of players who have no earlier rating."""
         stage, roster = "entry", None
         if context.year <= self.first_year or not self.over_time:
             stage, roster = "level", context.rosters[self.first_year]
@@ -87,7 +86,7 @@ class ForwardModel:
         return self.arrange(facet, stage, len(ids), values), spread
 
     def drift(self, facet: str, ids: pd.Index, context: PlayerContext) -> Features:
-        """For the step into this season. It reads nothing after the season before."""
+        """The features of the step into this season, which read nothing after the one before."""
         before = context.at(context.year - 1)
         roster = before.latest_roster
         values = trait_values(self.traits, ids, before, roster)
@@ -100,7 +99,7 @@ class ForwardModel:
     def arrange(
         self, facet: str, stage: str, players: int, values: Mapping[str, np.ndarray]
     ) -> np.ndarray:
-        """One facet's features of one stage, in their places among the effects."""
+        """Put one facet's features of one stage in their columns among all the effects."""
         features = np.zeros((players, len(self.effects)))
         for column, (*where, name) in enumerate(self.effects):
             if where == [facet, stage]:
@@ -126,5 +125,5 @@ class ForwardModel:
 
 
 def facets_of(offense_defense: bool) -> tuple[str, ...]:
-    """What each player has a rating in."""
+    """The facets in which each player is rated: offense and defense, or net rating alone."""
     return ("offense", "defense") if offense_defense else ("rating",)

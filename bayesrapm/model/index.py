@@ -20,7 +20,7 @@ class CoefficientIndex:
     """The coefficients of a vector, by term and label.
 
     Each of `groups` is laid out in turn, term after term. A state has two: the season's own
-    coefficients, and then those that are away.
+    coefficients, and then those that sit this season out but will return.
     """
 
     def __init__(self, *groups: Labels) -> None:
@@ -55,7 +55,7 @@ class CoefficientIndex:
         return np.concatenate([np.empty(0, int), *(self.places[t] for t in terms if t in self)])
 
     def span(self, term: str) -> slice:
-        """The same for one term of one group, as a slice so that nothing is copied."""
+        """The places of a term that lies in one group, as a slice so that nothing is copied."""
         places = self.of(term)
         return slice(places[0], places[-1] + 1) if len(places) else slice(0, 0)
 
@@ -88,7 +88,7 @@ class Columns:
 
     @classmethod
     def dense(cls, labels: pd.Index, values: np.ndarray) -> Self:
-        """From values of shape (label, row)."""
+        """Columns with an entry for every label, from values of shape (label, row)."""
         return cls(labels, np.broadcast_to(np.arange(len(labels))[:, None], values.shape), values)
 
     @classmethod
@@ -100,7 +100,7 @@ class Columns:
         """+1 for the home side and -1 for the away side, from positions by (stint, side, slot)."""
         positions = positions.reshape(len(positions), -1).T
         signs = np.repeat([1.0, -1.0], len(positions) // 2)[:, None]
-        if positions.min(initial=0) < 0:  # no label
+        if positions.min(initial=0) < 0:  # -1 marks a slot with no label
             return cls(labels, positions.clip(0), signs * (positions >= 0))
         return cls(labels, positions, np.broadcast_to(signs, positions.shape))
 

@@ -39,7 +39,7 @@ class Margins:
     lead: int
 
     def matrix(self, mean: np.ndarray) -> sparse.csr_array:
-        """The function, given the coefficients' expected values."""
+        """The matrix from coefficients to margins, with the lead's effect taken from `mean`."""
         if self.lead < 0:
             return self.even
         matrix = self.even.copy()
@@ -118,7 +118,7 @@ class Model:
         return replace(self, scales=scales)
 
     def replacing(self, terms: Iterable[Term]) -> Self:
-        """With these terms in place of those of the same names."""
+        """The model with each of these terms in place of its own term of that name."""
         named = {term.name: term for term in terms}
         return replace(self, terms=[named.get(term.name, term) for term in self.terms])
 
@@ -144,7 +144,7 @@ class Model:
         There is a row for each stint, or with offense and defense for each side that had a chance.
         """
         index, blocks = _evaluate(self.terms, stints, context)
-        chances = self.target.chances(stints)
+        chances, facets = self.target.chances(stints), len(self.facets)
         if self.has_offense_defense:
             stint, side = np.nonzero(chances > 0)
             entries = score_entries(blocks, stint, side)
@@ -154,8 +154,8 @@ class Model:
             entries = margin_entries(blocks, len(stints))
             count, weight = self.target.margin(stints), (chances[:, 0] + chances[:, 1]) / 2
         rate = 100 * count / np.where(weight > 0, weight, 1)
-        about = weight / mean_weight, self.decay(stints)[stint], stint, 1.0 - 2 * side
-        rows = Rows(*entries, rate, *about, len(index), len(self.facets))
+        decay, sign = self.decay(stints)[stint], 1.0 - 2 * side
+        rows = Rows(*entries, rate, weight / mean_weight, decay, stint, sign, len(index), facets)
         return index, rows if weight.all() else rows.take(np.flatnonzero(weight))
 
     def margins(
@@ -167,7 +167,7 @@ class Model:
     ) -> Margins:
         """What a forecast expects of each game, or of each stint per 100. It reads no outcome.
 
-        The coefficients are those that the stints involve, or else those of `index`.
+        The coefficients are those of `index`, or by default those that the stints involve.
         """
         terms = [term for term in self.terms if term.facet != BOTH_TEAMS]
         own, blocks = _evaluate(terms, stints.blind(), context)
@@ -257,5 +257,5 @@ def career_variable(facet: str) -> str:
 
 
 def column_name(facet: str, quantity: str) -> str:
-    """What a table calls a side's quantity: mean, offense_mean, prior_variance..."""
+    """What a table calls a facet's quantity: mean, offense_mean, prior_variance..."""
     return quantity if facet == "rating" else f"{facet}_{quantity}"

@@ -28,8 +28,8 @@ class Rows:
     """Rows y ~ N(Zθ, σ²/weight), each counted `decay` times.
 
     Z is held as `positions` and `values` of shape (entry, row). Rows are in time order, and `stint`
-    says where each came from. A stint has one row for each of `facets`: its margin, or each side's
-    score. A row's `sign` is -1 if its points count against the home margin.
+    says where each came from. A stint has as many rows as there are `facets`: one for its margin,
+    or one for each side's score. A row's `sign` is -1 if its points count against the home margin.
     """
 
     positions: np.ndarray
@@ -70,7 +70,7 @@ def margin_entries(blocks: Iterable[Block], stints: int) -> tuple[np.ndarray, np
 def score_entries(
     blocks: Iterable[Block], stint: np.ndarray, side: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The same for sides' scores: level + Σ own offense − Σ their defense ± half of other terms."""
+    """Z's entries for a side's score: level + Σ its offense − Σ their defense ± half the rest."""
     parts = []
     for columns, start, facet in blocks:
         if facet in ("offense", "defense"):
@@ -116,14 +116,14 @@ class Statistics:
 
     @classmethod
     def of(cls, rows: Rows) -> Self:
-        return cls.running(rows, [len(rows)])[0]
+        return cls.accumulate(rows, [len(rows)])[0]
 
     @classmethod
-    def running(cls, every: Rows, ends: Sequence[int]) -> list[Self]:
+    def accumulate(cls, rows: Rows, ends: Sequence[int]) -> list[Self]:
         """The statistics of the rows before each of `ends`, in one pass."""
-        parts = [every.take(slice(start, end)) for start, end in itertools.pairwise([0, *ends])]
-        products = (_sparse_products if every.width > _WIDE else _dense_products)(parts)
-        sums = itertools.accumulate(map(_sums, parts))
+        parts = [rows.take(slice(start, end)) for start, end in itertools.pairwise([0, *ends])]
+        products = (_sparse_products if rows.width > _WIDE else _dense_products)(parts)
+        sums = itertools.accumulate(map(_scalar_sums, parts))
         return [cls(*arrays, *each.tolist()) for arrays, each in zip(products, sums, strict=True)]
 
     def __add__(self, other: Self) -> Self:
@@ -154,7 +154,7 @@ class Statistics:
         fitted = coefficients @ self.products
         return self.squares + ((fitted - 2 * self.moment) * coefficients).sum(-1)
 
-    def about(self, centre: np.ndarray) -> Self:
+    def residuals_at(self, centre: np.ndarray) -> Self:
         """The statistics of y − Z centre."""
         if not centre.any():
             return self
@@ -172,7 +172,7 @@ class Statistics:
         return replace(self, products=products, moment=self.moment[columns])
 
     def with_zeros(self, rows: np.ndarray, weight: float) -> Self:
-        """Also observe that each of `rows`, times the coefficients, is zero."""
+        """Add an observation that each of `rows`, times the coefficients, is zero."""
         if not len(rows):
             return self
         gram = np.zeros(self.products.shape)
@@ -184,7 +184,7 @@ class Statistics:
             log_weight=self.log_weight + len(rows) * np.log(weight),
         )
 
-    def through(self, mixing: sparse.csr_array) -> Self:
+    def change_basis(self, mixing: sparse.csr_array) -> Self:
         """The statistics of u, where θ = mixing u."""
         products = mixing.T.tocsr() @ (mixing.T @ self.products).T
         return replace(self, products=products, moment=self.moment @ mixing)
@@ -194,7 +194,7 @@ def as_dense(matrix: Products) -> np.ndarray:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
-def _sums(rows: Rows) -> np.ndarray:
+def _scalar_sums(rows: Rows) -> np.ndarray:
     weight = rows.weight * rows.decay
     squares, log_weight = weight * rows.target**2, rows.decay * np.log(rows.weight)
     return np.array([squares.sum(), rows.decay.sum(), weight.sum() / rows.facets, log_weight.sum()])

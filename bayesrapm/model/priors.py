@@ -111,10 +111,10 @@ def is_prior(value: object) -> bool:
 
 def parameters_of(prior: object, distribution: str, **defaults: float) -> list[float] | None:
     """The parameters named in `defaults`, if the prior is this distribution of plain numbers."""
-    given = defaults | getattr(prior, "parameters", {})
-    plain = set(given) == set(defaults) and all(isinstance(v, Real) for v in given.values())
+    stated = defaults | getattr(prior, "parameters", {})
+    plain = set(stated) == set(defaults) and all(isinstance(v, Real) for v in stated.values())
     if getattr(prior, "distribution", None) == distribution and plain:
-        return [float(value) for value in given.values()]
+        return [float(value) for value in stated.values()]
     return None
 
 
@@ -160,15 +160,15 @@ def facet_scales(
     name: str, facets: Sequence[str], values: np.ndarray | None, prior: Any = None
 ) -> list[Scale]:
     """A scale for each facet, fixed at `values` if there are any."""
-    given = [None] * len(facets) if values is None else values.tolist()
+    fixed = [None] * len(facets) if values is None else values.tolist()
     labels = facets if len(facets) > 1 else [""]
-    return [Scale(name, value, prior, label) for value, label in zip(given, labels, strict=True)]
+    return [Scale(name, value, prior, label) for value, label in zip(fixed, labels, strict=True)]
 
 
 def by_facet(
     name: str, given: ByFacet, facets: int, why: str = "", zero: bool = False
 ) -> np.ndarray:
-    """A setting that is one number or a number for each side, as the numbers given."""
+    """Check a setting that is one number or one for each facet, and return it as an array."""
     if not isinstance(given, Real | Iterable) or isinstance(given, str):
         raise InputError(f"{name} must be a positive number for this model; got {given!r}.")
     values = np.atleast_1d(np.asarray(given, object)).tolist()
@@ -182,7 +182,7 @@ def by_facet(
 
 
 def by_name(scales: Values) -> dict[str, float | np.ndarray]:
-    """Each name's value, or its values if it has labels."""
+    """Group the scales by name: a number for a plain one, and an array for one with labels."""
     named: dict[str, list[float]] = {}
     for key, value in scales.items():
         named.setdefault(key.partition("[")[0], []).append(value)
@@ -209,31 +209,26 @@ class Hyperprior:
 
     @classmethod
     def normal(cls, mean: float, sd: float) -> "Hyperprior":
-        return cls(
-            mean,
-            (mean - 6 * sd, mean + 6 * sd),
-            lambda x: (((x - mean) / sd) ** 2 / 2, (x - mean) / sd**2),
-            (mean, sd),
-        )
+        def loss(x: float) -> tuple[float, float]:
+            return ((x - mean) / sd) ** 2 / 2, (x - mean) / sd**2
+
+        return cls(mean, (mean - 6 * sd, mean + 6 * sd), loss, (mean, sd))
 
     @classmethod
     def of(cls, scale: Scale, roughly: bool = False) -> "Hyperprior":
-        """A prior that the exact engine cannot use is refused, or else matched `roughly`."""
+        """Convert a scale's prior. With `roughly`, an unusual one is approximated by a normal."""
         name, prior, share = scale.name, scale.prior, scale.name == PERSISTENCE
         assert prior is not None
         if normal := parameters_of(prior, "LogitNormal" if share else "LogNormal", mu=0, sigma=1):
             return cls.normal(*normal)
         if not share and (exponential := parameters_of(prior, "Exponential", scale=1)):
             mode = np.log(exponential[0])
-            return cls(
-                mode - 1,
-                (mode - 8, mode + 5),
-                lambda x: (np.exp(x - mode) - x, np.exp(x - mode) - 1),
-            )
-        return cls._through_pymc(name, prior, share, roughly)
+            bounds = mode - 8, mode + 5
+            return cls(mode - 1, bounds, lambda x: (np.exp(x - mode) - x, np.exp(x - mode) - 1))
+        return cls._from_pymc(name, prior, share, roughly)
 
     @classmethod
-    def _through_pymc(cls, name: str, prior: PriorLike, share: bool, roughly: bool) -> "Hyperprior":
+    def _from_pymc(cls, name: str, prior: PriorLike, share: bool, roughly: bool) -> "Hyperprior":
         import pymc as pm
         import pytensor.tensor as pt
 

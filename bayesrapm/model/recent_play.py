@@ -51,7 +51,7 @@ class RecentPlay:
     appearances: Appearances
     logs: Logs | None = None
     saved: np.ndarray | None = None
-    _latest_asked: dict[int, np.ndarray] = field(default_factory=dict)
+    _cached_day: dict[int, np.ndarray] = field(default_factory=dict)
 
     @classmethod
     def of(cls, stints: Stints, logs: GameLogs | None) -> Self:
@@ -83,7 +83,7 @@ class RecentPlay:
         """The days on which games were played."""
         return np.unique(day_numbers(self.appearances.games["date"]))
 
-    def in_games(self, stints: Stints, with_absences: bool) -> tuple[np.ndarray, np.ndarray]:
+    def game_values(self, stints: Stints, with_absences: bool) -> tuple[np.ndarray, np.ndarray]:
         """Values for each player in each game, as of its morning; and each lineup slot's row."""
         seat, game, side, player = number_appearances(stints)
         player = locate(self.ids, stints.player_ids)[player]
@@ -101,17 +101,17 @@ class RecentPlay:
 
         Games missed tell of tonight's rust, and are no part of a rating.
         """
-        if day not in self._latest_asked:
+        if day not in self._cached_day:
             sums = self.sums(np.arange(-1, len(self.ids)), np.full(len(self.ids) + 1, day))
             values, played = self._values(sums, np.zeros(len(sums))), sums[:, 0]
-            self._latest_asked.clear()
-            self._latest_asked[day] = values - played @ values / (played.sum() or 1)
-        return self._latest_asked[day][1 + locate(self.ids, ids)]
+            self._cached_day.clear()
+            self._cached_day[day] = values - played @ values / (played.sum() or 1)
+        return self._cached_day[day][1 + locate(self.ids, ids)]
 
     def sums(self, player: np.ndarray, day: np.ndarray) -> np.ndarray:
-        """As they stood after the last of `days` before each day, and have faded since.
+        """Each player's sums after the last of `days` before `day`, faded for the wait since.
 
-        So a fit made that morning, which has no later logs, finds the same.
+        Logs after that game day are ignored, so that a fit made that morning finds the same.
         """
         last = np.searchsorted(self.days, day) - 1
         known = np.where(last >= 0, self.days[last] + 1, day)
@@ -131,7 +131,7 @@ class RecentPlay:
         return self.sums(np.arange(len(self.ids)), np.full(len(self.ids), self.days[-1] + 1))
 
     def _values(self, sums: np.ndarray, missed: np.ndarray) -> np.ndarray:
-        """Each is scaled to vary by about 1 among a league's players."""
+        """Turn sums into covariates, each scaled to vary by about 1 among a league's players."""
         role = sums[:, 1:3] / (sums[:, 3:4] + ROLE_PADDING_GAMES) * [5, 2]
         boxes = np.split(sums[:, 4:], len(BOX_HALF_LIVES), axis=1) if self.logs else []
         rates = [box[:, 1:] / (box[:, :1] + BOX_PADDING_MINUTES) for box in boxes]
@@ -140,20 +140,19 @@ class RecentPlay:
     @cached_property
     def _series(self) -> list[FadedSums]:
         played = self.appearances
-        role = np.column_stack(
-            [played.share - FRINGE_SHARE, played.started, np.ones(len(played.share))]
-        )
+        games = np.ones(len(played.share))
+        role = np.column_stack([played.share - FRINGE_SHARE, played.started, games])
         series = [
             FadedSums(played.player, played.day, played.share[:, None], LEAGUE_HALF_LIFE),
             FadedSums(played.player, played.day, role, ROLE_HALF_LIFE),
         ]
         if logs := self.logs:
-            values = np.column_stack([logs.minutes, _above_league(logs)])
+            values = np.column_stack([logs.minutes, _counts_above_league(logs)])
             series += [FadedSums(logs.player, logs.day, values, days) for days in BOX_HALF_LIVES]
         return series
 
 
-def _above_league(logs: Logs) -> np.ndarray:
+def _counts_above_league(logs: Logs) -> np.ndarray:
     """Each count less the league's in as many minutes at that time, over the root of that rate."""
     days, which = np.unique(logs.day, return_inverse=True)
     minutes = logs.minutes[:, None] * np.isfinite(logs.counts)
@@ -161,8 +160,7 @@ def _above_league(logs: Logs) -> np.ndarray:
     if not len(days):
         return counts
     daily = pd.DataFrame(np.hstack([counts, minutes]), copy=False).groupby(which).sum().to_numpy()
-    total, played = np.split(
-        FadedSums(league, days, daily, LEAGUE_HALF_LIFE).before(league, days + 1), 2, axis=1
-    )
+    faded = FadedSums(league, days, daily, LEAGUE_HALF_LIFE).before(league, days + 1)
+    total, played = np.split(faded, 2, axis=1)
     rate = (total / played.clip(1e-9)).clip(1e-9)
     return (counts - rate[which] * minutes) * (7 / np.sqrt(rate))[which]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.cells import locate
-from bayesrapm.data.games import LONGEST_GAP, in_last_share
+from bayesrapm.data.games import LONGEST_GAP, has_teams, in_last_share, number_teams
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError
 from bayesrapm.model.recent_play import RecentPlay
@@ -52,13 +52,13 @@ class PlayerContext:
 
 
 def roster(stints: Stints) -> pd.DataFrame:
-    """By player_id: team, last_team, possessions, and their `share` of a full season's."""
+    """A table by player_id of team, last_team, possessions, and `share` of a full season's."""
     players = len(stints.player_ids)
     slots = stints.lineups.reshape(len(stints), -1).T
     weight = stints.weight
     possessions = sum(np.bincount(slot, weight, players) for slot in slots)
 
-    # Side 1 and 2 of each game, for each player; 0 where the player did not appear.
+    # By (game, player): 1 for the home side, 2 for the away side, and 0 for no appearance.
     side = np.zeros((len(stints.games), players), np.int8)
     start = stints.game.astype(np.intp) * players
     for number, slot in enumerate(slots):
@@ -76,9 +76,9 @@ def _teams(
     """Each player's teams in the order joined, as "Nets, Suns", and the one played for last."""
     joined: list[list[str]] = [[] for _ in range(len(stints.player_ids))]
     last = np.full(len(joined), "", object)
-    if {"home_team", "away_team"} <= set(stints.games):
-        codes, names = pd.concat([stints.games["home_team"], stints.games["away_team"]]).factorize()
-        team, labels = codes.reshape(2, -1)[side, game], names.astype(str).to_numpy(object)
+    if has_teams(stints.games):
+        codes, names = number_teams(stints.games)
+        team, labels = codes[game, side], names.astype(str).to_numpy(object)
         player, team = player[team >= 0], team[team >= 0]
         for pair in pd.unique(player * len(labels) + team).tolist():
             joined[pair // len(labels)].append(labels[pair % len(labels)])
@@ -130,9 +130,8 @@ def require_calendar(games: pd.DataFrame) -> None:
         f"are numbered over {LONGEST_GAP} apart": gaps > LONGEST_GAP,
     }
     if "date" in games:
-        faults["are numbered against the order of their dates"] = (
-            firsts["date"].diff().dt.days[1:] < 0
-        )
+        days_apart = firsts["date"].diff().dt.days[1:]
+        faults["are numbered against the order of their dates"] = days_apart < 0
     for fault, found in faults.items():
         if found.any():
             earlier, later = labels[np.argmax(found) :][:2]

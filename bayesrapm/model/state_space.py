@@ -54,13 +54,13 @@ class SeasonData:
         weight: float,
         folds: bool = False,
     ) -> Self:
-        """`weight` is the mean weight, which seasons that share a σ must also share."""
+        """Sum a season's statistics. Seasons that share a σ must share the mean `weight` too."""
         label, year = last_season(stints)
         index, rows = model.rows(stints, context.at(year), weight)
         require_coefficients([len(index)])
         cuts = validation_cuts(stints) if folds else None
         ends = [] if cuts is None else np.searchsorted(rows.stint, cuts).tolist()
-        running = Statistics.running(rows, [*ends, len(rows)])
+        running = Statistics.accumulate(rows, [*ends, len(rows)])
         return cls(model, label, stints, context.at(year), weight, index, running)
 
     @cached_property
@@ -116,13 +116,13 @@ class SeasonData:
 class Step:
     """One season: the `transition` into it, and then its `statistics`, unless it was not played.
 
-    `parent` is each coefficient's place in the state before, which has `before` entries, or -1.
+    `parent` is each coefficient's place in the state before, which is `last_size` long, or -1.
     """
 
     index: CoefficientIndex
     transition: Transition
     parent: np.ndarray
-    before: int
+    last_size: int
     statistics: Statistics | None
 
     @property
@@ -133,12 +133,12 @@ class Step:
     @cached_property
     def decaying(self) -> sparse.csr_array:
         """The part of T that the persistence φ multiplies."""
-        return selection_matrix(np.where(self.transition.decays, self.parent, -1), self.before)
+        return selection_matrix(np.where(self.transition.decays, self.parent, -1), self.last_size)
 
     @cached_property
     def _steady(self) -> sparse.csr_array:
-        kept = selection_matrix(np.where(self.transition.decays, -1, self.parent), self.before)
-        return kept + self._through_effects(self.parent[self.index.of(EFFECTS)], self.before)
+        kept = selection_matrix(np.where(self.transition.decays, -1, self.parent), self.last_size)
+        return kept + self._through_effects(self.parent[self.index.of(EFFECTS)], self.last_size)
 
     def matrix(self, scales: Values) -> sparse.csr_array:
         """T, such that this state's mean is T times the last, plus the offset."""
@@ -150,11 +150,9 @@ class Step:
 
         It is the identity except in the opening step, where γ enters along with the players.
         """
-        effects = self.index.of(EFFECTS)
-        own = self._through_effects(
-            np.where(self.parent[effects] < 0, effects, -1), len(self.index)
-        )
-        return sparse.eye_array(len(self.index), format="csr") - own
+        effects, size = self.index.of(EFFECTS), len(self.index)
+        entering = np.where(self.parent[effects] < 0, effects, -1)
+        return sparse.eye_array(size, format="csr") - self._through_effects(entering, size)
 
     @cached_property
     def from_innovations(self) -> sparse.csr_array:
@@ -162,15 +160,15 @@ class Step:
         return 2 * sparse.eye_array(len(self.index), format="csr") - self.to_innovations
 
     def _through_effects(self, places: np.ndarray, width: int) -> sparse.csr_array:
-        return sparse.csr_array(self.transition.features[:, : len(places)]) @ selection_matrix(
-            places, width
-        )
+        """The matrix that gives features γ, from a vector that holds γ at these `places`."""
+        features = sparse.csr_array(self.transition.features[:, : len(places)])
+        return features @ selection_matrix(places, width)
 
     def innovation_statistics(self, statistics: Statistics) -> Statistics:
         """For an opening step, statistics in terms of coefficients that are independent about 0."""
         if self.transition.features.size:
-            statistics = statistics.through(self.from_innovations)
-        return statistics.about(self.transition.offset)
+            statistics = statistics.change_basis(self.from_innovations)
+        return statistics.residuals_at(self.transition.offset)
 
 
 @dataclass(frozen=True)
@@ -191,10 +189,10 @@ class StateSpace:
 
     @classmethod
     def of(cls, model: Model, seasons: Sequence[SeasonData], kept: Labels | None = None) -> Self:
-        """The last state also holds the labels `kept`, though they may not have played in it.
+        """Lay out the steps. The last state also holds the labels `kept`, played or not.
 
-        A sequential model keeps the season before's, who in a season's first days are most of the
-        league.
+        A sequential model also keeps the previous season's players, since in a season's first days
+        most of the league has yet to play.
         """
         model, noise = calibrate(model, seasons[:1] if model.sequential else seasons)
         wanted = CoefficientIndex(kept or {})
@@ -207,7 +205,7 @@ class StateSpace:
             season.year: season.statistics.with_zeros(rows, season.average_weight)
             for season, rows in zip(seasons, averages, strict=True)
         }
-        steps = list(_steps(model, seasons, statistics, wanted.labels))
+        steps = list(_build_steps(model, seasons, statistics, wanted.labels))
         return cls(model, seasons, noise, steps, averages)
 
     def step_number(self, year: int) -> int:
@@ -218,15 +216,15 @@ class StateSpace:
 
 
 def calibrate(model: Model, seasons: Sequence[SeasonData]) -> tuple[Model, float]:
-    """The model with its priors settled, and nearly σ: players explain little of one stint."""
+    """Settle the model's priors, and estimate σ from context alone: players explain little."""
     evidence = [(season.index, season.statistics) for season in seasons]
     first, *later = (each.of_columns(index.of(*CONTEXT)) for index, each in evidence)
     noise = sum(later, first).noise()
-    terms = [term.calibrated(evidence, noise, seasons[0].mean_weight) for term in model.terms]
+    terms = [term.calibrate(evidence, noise, seasons[0].mean_weight) for term in model.terms]
     return model.replacing(terms), noise
 
 
-def _steps(
+def _build_steps(
     model: Model, seasons: Sequence[SeasonData], statistics: Mapping[int, Statistics], kept: Labels
 ) -> Iterator[Step]:
     """A step for each year from the first season to the last, whether it was played or not."""
@@ -235,7 +233,7 @@ def _steps(
     for year in range(min(played), max(played) + 1):
         own, staying = played.get(year, {}), kept
         if later := [labels for ahead, labels in played.items() if ahead > year]:
-            staying = {t.name: _returning(t, before, [*later, kept]) for t in model.terms}
+            staying = {t.name: _find_returning(t, before, [*later, kept]) for t in model.terms}
         away = {t: each[locate(own.get(t, NO_LABELS), each) < 0] for t, each in staying.items()}
         index, context = CoefficientIndex(own, away), seasons[0].context.at(year)
         require_coefficients([len(index)])
@@ -246,12 +244,12 @@ def _steps(
                 parent[places] = before.find(name, labels)
             last = np.where(parent[places] < 0, np.nan, year - 1)
             legs += [(places[rows], leg) for rows, leg in term.legs(labels, last, context)]
-        transition = Transition.gathered(len(index), legs)
+        transition = Transition.gather(len(index), legs)
         yield Step(index, transition, parent, len(before), statistics.get(year))
         before = index
 
 
-def _returning(term: Term, before: CoefficientIndex, later: Sequence[Labels]) -> pd.Index:
+def _find_returning(term: Term, before: CoefficientIndex, later: Sequence[Labels]) -> pd.Index:
     """The term's labels from the state before that are in a later season."""
     if term.name not in before or not term.is_carried:
         return NO_LABELS

@@ -14,7 +14,7 @@ import pandas as pd
 
 from bayesrapm.data.appearances import FadedSums, number_appearances
 from bayesrapm.data.cells import locate
-from bayesrapm.data.games import day_numbers
+from bayesrapm.data.games import TEAMS, day_numbers, has_teams
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.errors import InputError
 from bayesrapm.io.game_logs import GameLogs
@@ -139,7 +139,7 @@ class Target:
         return [f"{side}_{tally.removeprefix(OPPONENT)}" for tally in tallies for side in SIDES]
 
     def counts(self, stints: Stints) -> np.ndarray:
-        """By (stint, side), with the sign that makes higher better."""
+        """The counts by (stint, side), with the sign that makes higher better."""
         counts = _total(stints, self.count)
         counts = counts - _lucky_points(stints, self.luck) if self.luck else counts
         return counts if self.higher_is_better else -counts
@@ -163,7 +163,7 @@ class Target:
         return counts[:, 0] - counts[:, 1]
 
     def outcomes(self, stints: Stints, by: str = "game") -> np.ndarray:
-        """What forecasts are of, luck included: each game's margin, or each stint's per 100."""
+        """The margins that forecasts predict, luck included: by game, or by stint per 100."""
         margin = stints.margin if self.is_points else self.margin(stints)
         if by == "game":
             return np.bincount(stints.game, margin)
@@ -198,13 +198,13 @@ def _tally(stints: Stints, name: str) -> np.ndarray:
 
 
 def column_numbers(stints: Stints, column: str, called: str) -> np.ndarray:
-    """A further column, which must hold only numbers. An error says what it is `called`."""
-    given = stints.extra[column]
-    values = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
+    """Read one of the stints' further columns as numbers. An error names it as `called`."""
+    cells = stints.extra[column]
+    values = pd.to_numeric(cells, errors="coerce").to_numpy(float, na_value=np.nan)
     if not np.isfinite(values).all():
         row = int(np.argmin(np.isfinite(values)))
         raise InputError(
-            f"{called} must be a number in every stint; got {given.iloc[row]!r} in game "
+            f"{called} must be a number in every stint; got {cells.iloc[row]!r} in game "
             f"{stints.games.index[stints.game[row]]}."
         )
     return values
@@ -225,7 +225,7 @@ POINTS = TARGETS["points"]
 
 
 def _lucky_points(stints: Stints, shares: Mapping[str, float]) -> np.ndarray:
-    """Points by (stint, side). Columns such as `home_fg3_expected` may give the percentages."""
+    """Lucky points by (stint, side). Columns like `home_fg3_expected` may give the percentages."""
     points = np.zeros((len(stints), 2))
     for shot, share in shares.items():
         made, tried = _tally(stints, f"{shot}m"), _tally(stints, f"{shot}a")
@@ -238,14 +238,14 @@ def _lucky_points(stints: Stints, shares: Mapping[str, float]) -> np.ndarray:
 
 
 def _teams_percentages(stints: Stints, made: np.ndarray, tried: np.ndarray) -> np.ndarray:
-    """Each side's in the season's earlier games."""
+    """Each side's shooting percentage in the season's earlier games, padded with the league's."""
     games, starts = stints.games, np.unique(stints.game, return_index=True)[1]
     season = season_index(stints)[starts].repeat(2)
     shots = pd.DataFrame(np.add.reduceat(np.stack([made, tried], -1), starts).reshape(-1, 2))
     league = shots.groupby(season).cumsum().to_numpy()[1::2].repeat(2, axis=0)
     own = 0 * league
-    if {"home_team", "away_team"} <= set(games):
-        teams = games[["home_team", "away_team"]].fillna("").to_numpy().ravel()
+    if has_teams(games):
+        teams = games[list(TEAMS)].fillna("").to_numpy().ravel()
         own = (shots.groupby([season, teams]).cumsum() - shots).to_numpy()
     padded = own[:, 0] + TEAM_PADDING * league[:, 0] / league[:, 1].clip(1)
     return (padded / (own[:, 1] + TEAM_PADDING)).reshape(-1, 2)[stints.game]
@@ -260,10 +260,8 @@ def with_shooters_percentages(stints: Stints, logs: GameLogs, shots: Iterable[st
     shots = [shot for shot in shots if {f"{shot}m", f"{shot}a"} <= set(logs.counts)]
     if table.empty or table["date"].min() > stints.games["date"].min():
         return stints
-    (seat, game, _, player), (key, ids) = (
-        number_appearances(stints),
-        pd.factorize(table["player_id"]),
-    )
+    seat, game, _, player = number_appearances(stints)
+    key, ids = pd.factorize(table["player_id"])
     day, asked = day_numbers(table["date"]), day_numbers(stints.games["date"])[game]
     for shot in shots:
         counts = table[[f"{shot}m", f"{shot}a"]].fillna(0).to_numpy()
@@ -271,14 +269,12 @@ def with_shooters_percentages(stints: Stints, logs: GameLogs, shots: Iterable[st
         # Through the day itself, so that the first day has a percentage too.
         then, now = (sums.before(0 * each, each + 1) for each in (day, asked))
         above = counts[:, 0] - counts[:, 1] * then[:, 0] / then[:, 1].clip(1e-9)
-        own = FadedSums(
-            key, day, np.column_stack([above, counts[:, 1], table["minutes"]]), SHOOTER_HALF_LIFE
-        )
+        by_game = np.column_stack([above, counts[:, 1], table["minutes"]])
+        own = FadedSums(key, day, by_game, SHOOTER_HALF_LIFE)
         above, tried, minutes = own.before(locate(ids, stints.player_ids)[player], asked).T
         percentage = now[:, 0] / now[:, 1].clip(1e-9) + above / (tried + SHOOTER_PADDING)
         volume = ((tried + 5) / (minutes + 50))[seat]
         expected = (volume * percentage[seat]).sum(2) / volume.sum(2)
-        stints = stints.assign(
-            **{f"{side}_{shot}_expected": expected[:, n] for n, side in enumerate(SIDES)}
-        )
+        columns = {f"{side}_{shot}_expected": expected[:, n] for n, side in enumerate(SIDES)}
+        stints = stints.assign(**columns)
     return stints

@@ -52,7 +52,7 @@ class Trait:
 
     @property
     def is_ready_made(self) -> bool:
-        """Whether its units are known. A user's column may have the name of one that is."""
+        """Whether it is built in, with known units, and not a user's column of the same name."""
         is_playing_time = self.kind == "roster" and self.column == "share"
         return is_playing_time or self.kind in ("age", "age squared", "draft")
 
@@ -77,7 +77,7 @@ class Trait:
         return {"age": age, "age squared": (age - PEAK_AGE) ** 2}.get(self.kind, age * np.nan)
 
     def standardise(self, raw: np.ndarray) -> np.ndarray:
-        """What is not known of a player counts as average."""
+        """Centre and scale raw values. A missing one counts as average."""
         return np.nan_to_num((raw - self.centre) / self.scale)
 
 
@@ -102,7 +102,7 @@ def _raw_values(
 
 def learn_traits(names: Sequence[str], first: Stints, context: PlayerContext) -> list[Trait]:
     """The named traits, scaled by the `first` season alone so that no later one changes them."""
-    traits = [trait for name in names for trait in _named(name, first)]
+    traits = [trait for name in names for trait in _find_traits(name, first)]
     if not traits:
         return []
     if "date" in first.games:
@@ -134,7 +134,7 @@ def categories(column: pd.Series) -> np.ndarray:
     return text.to_numpy(object)
 
 
-def _named(name: str, stints: Stints) -> list[Trait]:
+def _find_traits(name: str, stints: Stints) -> list[Trait]:
     if name in available_traits(stints):
         return {
             "age": [Trait(kind, kind, "birth_date") for kind in ("age", "age squared")],
@@ -167,18 +167,15 @@ def rate_names(totals: pd.DataFrame) -> list[str]:
     return [f"box {count}" for count in totals if count not in _PLAYED]
 
 
-def with_own_rates(roster: pd.DataFrame, totals: pd.DataFrame, season: Stints) -> pd.DataFrame:
+def with_own_rates(roster: pd.DataFrame, totals: pd.DataFrame, stints: Stints) -> pd.DataFrame:
     """The roster with its season's rates, for the step to the next season."""
-    own = totals[totals.index.get_level_values("season").isin(season.seasons)].droplevel("season")
-    assert season.points is not None
-    if (
-        "pts" in own
-        and (counted := own["pts"][locate(roster.index, own.index) >= 0].sum())
-        > 1.05 * season.points.sum()
-    ):
+    own = totals[totals.index.get_level_values("season").isin(stints.seasons)].droplevel("season")
+    assert stints.points is not None
+    counted = own["pts"][locate(roster.index, own.index) >= 0].sum() if "pts" in own else np.nan
+    if counted > 1.05 * stints.points.sum():
         raise InputError(
-            f"The box scores of {season.seasons[0]} count {counted:,.0f} points and the stints "
-            f"{season.points.sum():,.0f}, so they would leak other games into the fit. Give totals "
+            f"The box scores of {stints.seasons[0]} count {counted:,.0f} points and the stints "
+            f"{stints.points.sum():,.0f}, so they would leak other games into the fit. Give totals "
             "of the same games as the stints, or game logs."
         )
     return _with_rates(roster, own, roster["possessions"].to_numpy())
@@ -202,7 +199,7 @@ def with_earlier_rates(roster: pd.DataFrame, totals: pd.DataFrame, stints: Stint
 
 
 def _with_rates(roster: pd.DataFrame, totals: pd.DataFrame, played: np.ndarray) -> pd.DataFrame:
-    """Each rate is standardised within its season, and is NaN for a player with no totals."""
+    """Add box-score rates, standardised within the season. A player with no totals has NaN."""
     rows = locate(totals.index, roster.index)
     counts = totals.drop(columns=list(_PLAYED), errors="ignore")
     known, rates = rows >= 0, np.full((len(roster), counts.shape[1]), np.nan)

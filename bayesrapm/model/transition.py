@@ -2,7 +2,7 @@
 
     value = φ × last season's value + offset + features γ + N(0, variance)
 
-A coefficient's first season is the same with no last value. The filter, the PyMC model, NAIL and
+In a coefficient's first season, the last value is left out. The filter, the PyMC model, NAIL and
 every projection read this one description.
 """
 
@@ -22,7 +22,7 @@ type Legs = Sequence[tuple[np.ndarray, "Transition"]]
 
 @dataclass(frozen=True)
 class Transition:
-    """The move of some coefficients, whatever the scales turn out to be.
+    """How some coefficients move into a season, as a function of the scales.
 
     The variance, in points², is `base` times each scale raised to its entry of `powers`. An
     infinite one is a flat prior. A last value is multiplied by the persistence φ `decays` times,
@@ -45,7 +45,7 @@ class Transition:
         decays: int = 0,
         features: np.ndarray | None = None,
     ) -> Self:
-        """For `size` coefficients, which may all share a value."""
+        """A transition of `size` coefficients, where a single number applies to all of them."""
         return cls(
             np.full(size, offset, float),
             np.full(size, base, float),
@@ -55,7 +55,7 @@ class Transition:
         )
 
     @classmethod
-    def gathered(cls, size: int, legs: Legs) -> Self:
+    def gather(cls, size: int, legs: Legs) -> Self:
         """One transition from several that move different coefficients."""
         effects = max(leg.features.shape[1] for _, leg in legs)
         keys = {key: 0.0 for _, leg in legs for key in leg.powers}

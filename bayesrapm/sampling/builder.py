@@ -24,10 +24,10 @@ from bayesrapm.sampling.reparametrize import (
 )
 from bayesrapm.sampling.variables import (
     SamplerSpec,
-    of_terms,
-    rated_rows,
+    fitted_rows,
     scale_variables,
     states,
+    term_states,
     times,
     variable,
     with_proper_priors,
@@ -35,7 +35,7 @@ from bayesrapm.sampling.variables import (
 
 
 def pymc_model(space: StateSpace, reference: Callable[[], Values], spec: SamplerSpec) -> pm.Model:
-    """`reference` gives likely values of the scales. It shapes the basis, and not the density."""
+    """Build the model. The likely scales from `reference` shape the basis, not the density."""
     with pm.Model() as model:
         builder = Builder(space, reference, spec)
         builder.add_shared()
@@ -55,13 +55,11 @@ class Builder:
         self.elapsed = self.states["elapsed"].to_numpy()
         ends = np.cumsum([len(step.index) for step in space.steps])
         places = np.split(np.arange(ends[-1]), ends[:-1])
-        self.transition = Transition.gathered(
-            ends[-1], [(p, s.transition) for p, s in zip(places, self.space.steps, strict=True)]
-        )
+        legs = [(at, step.transition) for at, step in zip(places, self.space.steps, strict=True)]
+        self.transition = Transition.gather(ends[-1], legs)
         # Variances with the learned scales left out.
-        self.base = self.transition.variance(
-            {scale.key: 1.0 for scale in self.model.learned} | self.model.values
-        )
+        ones = {scale.key: 1.0 for scale in self.model.learned}
+        self.base = self.transition.variance(ones | self.model.values)
         self.sigma = spec.sigma(space.noise)
         self.scales = scale_variables(self.model.learned)
         self.innovations, self.values = StateVector(len(self.states)), StateVector(len(self.states))
@@ -70,10 +68,10 @@ class Builder:
         self.explained: Tensor | None = None
 
     def rows(self, *terms: str) -> np.ndarray:
-        return of_terms(self.states, terms).index.to_numpy()
+        return term_states(self.states, terms).index.to_numpy()
 
     def add_shared(self) -> None:
-        """Every term but the players: those with a stated prior, and then from small to large."""
+        """Add every term but the players: fixed priors first, then from small to large."""
         terms = [t for t in self.model.terms[len(self.model.facets) :] if len(self.rows(t.name))]
         terms.sort(key=lambda term: (not term.has_fixed_prior, len(self.rows(term.name))))
         for term in terms:
@@ -82,11 +80,11 @@ class Builder:
             if term.dim:
                 pm.modelcontext(None).add_coord(term.dim, pd.unique(labels))
             if term.has_fixed_prior:
-                self.innovations.add(rows[is_new], self._stated(term, rows[is_new]))
+                self.innovations.add(rows[is_new], self._fixed_prior_values(term, rows[is_new]))
             else:
                 self._add_rotated(f"{term.name}_raw", rows[is_new])
             self._add_rotated(f"{term.name}_drift_raw", rows[~is_new])
-            self.values.add(rows, self._accumulated(rows))
+            self.values.add(rows, self._accumulate(rows))
             if not term.has_fixed_prior:
                 latest = pd.Series(rows).groupby(labels, sort=False).max().to_numpy()
                 pm.Deterministic(term.name, self.values[latest], dims=term.dim)
@@ -94,13 +92,14 @@ class Builder:
     def add_players(self) -> None:
         rows = self.rows(*self.model.facets)
         if not self.spec.has_gaussian_ratings:
-            self.innovations.add(rows, self.spec.deviations(self._sd(rows), rated_rows(self.space)))
+            players = fitted_rows(self.space)
+            self.innovations.add(rows, self.spec.deviations(self._sd(rows), players))
         elif self._is_isotropic(rows):
-            self.innovations.add(rows, self._rotated_players(rows))
+            self.innovations.add(rows, self._rotate_players(rows))
         else:
             moving = rows[self.base[rows] > 0]
-            self.innovations.add(moving, self.bases.shifted("rating_raw", moving, self._sd(moving)))
-        self.values.add(rows, self._accumulated(rows))
+            self.innovations.add(moving, self.bases.shift("rating_raw", moving, self._sd(moving)))
+        self.values.add(rows, self._accumulate(rows))
 
     def finish(self, name_ratings: bool = True) -> None:
         """Name the coefficients of the seasons that were played, and observe the stints."""
@@ -112,12 +111,8 @@ class Builder:
         averages = block_diag(*self.space.averages or [np.empty((0, 0))])
         if len(averages):
             tolerance = self.sigma * data(self.space.seasons[0].average_weight ** -0.5)
-            pm.Normal(
-                "league_average",
-                data(averages) @ coefficients,
-                tolerance,
-                observed=data(np.zeros(len(averages))),
-            )
+            zeros = data(np.zeros(len(averages)))
+            pm.Normal("league_average", data(averages) @ coefficients, tolerance, observed=zeros)
 
     def _name_ratings(self) -> None:
         seasons, ids = [], {}
@@ -134,7 +129,7 @@ class Builder:
                 career = pt.concatenate([each[facet] for each in seasons])
                 pm.Deterministic(career_variable(facet), career, dims="player_season")
 
-    def _stated(self, term: Term, rows: np.ndarray) -> Tensor:
+    def _fixed_prior_values(self, term: Term, rows: np.ndarray) -> Tensor:
         """The variable of a term with no scale to learn, less its prior mean."""
         offset = self.transition.offset[rows]
         if prior := self.spec.prior(term.name):
@@ -144,34 +139,31 @@ class Builder:
             values = pm.Normal(term.name, data(offset[entry]), self._sd(rows)[entry], dims=term.dim)
         return pt.atleast_1d(values) - data(offset)
 
-    def _rotated_players(self, rows: np.ndarray) -> Tensor:
+    def _rotate_players(self, rows: np.ndarray) -> Tensor:
         """The innovations of a single season's players, who share any learned scale."""
         step, unit = self.space.steps[0], np.sqrt(self.base[rows]) / self.space.noise
         assert step.statistics
-        about = step.innovation_statistics(step.statistics)
+        centred = step.innovation_statistics(step.statistics)
         others = self.innovations[np.arange(len(rows), len(self.states))]
         penalty = self._learned_factor(rows[:1]).sum() ** -2
         if not self.spec.uses_statistics:
-            return players_in_leading_directions(about, unit, penalty, others, self.sigma)
-        deviations, explained = players_in_eigenbasis(about, unit, penalty, others, self.sigma)
-        self.explained = explained + data(step.statistics.squares - about.squares)
+            return players_in_leading_directions(centred, unit, penalty, others, self.sigma)
+        deviations, explained = players_in_eigenbasis(centred, unit, penalty, others, self.sigma)
+        self.explained = explained + data(step.statistics.squares - centred.squares)
         return deviations
 
     def _add_rotated(self, name: str, rows: np.ndarray) -> None:
-        """Innovations that share one sd, unless that is zero."""
+        """Add innovations that share one sd, unless that sd is zero."""
         if self.base[rows].any():
             sd, keys = self._sd(rows[:1])[0], self._learned_powers(rows)[0]
-            self.innovations.add(rows, self.bases.rotated(name, rows, sd, keys))
+            self.innovations.add(rows, self.bases.rotate(name, rows, sd, keys))
 
     def _sd(self, rows: np.ndarray) -> Tensor:
-        return (
-            self.sigma
-            * data(np.sqrt(self.base[rows]) / self.space.noise)
-            * self._learned_factor(rows)
-        )
+        relative_sd = np.sqrt(self.base[rows]) / self.space.noise
+        return self.sigma * data(relative_sd) * self._learned_factor(rows)
 
     def _learned_factor(self, rows: np.ndarray) -> Tensor:
-        """What the learned scales multiply each sd by. Few rows differ in that."""
+        """The learned scales' factor on each sd, found once for each distinct set of powers."""
         keys, powers = self._learned_powers(rows)
         if not keys:
             return pt.ones(())
@@ -185,18 +177,17 @@ class Builder:
         return keys, np.reshape([powers[key][rows] for key in keys], (len(keys), len(rows)))
 
     def _is_isotropic(self, rows: np.ndarray) -> bool:
-        """Whether these are of a single season, and every learned scale moves them alike."""
+        """Whether there is only one season, and each learned scale moves all these rows alike."""
         alike = not np.ptp(self._learned_powers(rows)[1], axis=1).any()
         return alike and len(self.space.steps) == 1
 
-    def _accumulated(self, rows: np.ndarray) -> Tensor:
+    def _accumulate(self, rows: np.ndarray) -> Tensor:
         """x_t = φ x_(t−1) + u_t along each run of rows, without a loop: x_t = φᵗ Σ u_s / φˢ."""
         first, elapsed = self.states["first"].to_numpy()[rows], self.elapsed[rows]
-        moves = (
-            self.base[rows] + np.abs(self.transition.offset[rows]) + self.transition.decays[rows]
-        )
+        offset, decays = self.transition.offset, self.transition.decays
+        moves = self.base[rows] + np.abs(offset[rows]) + decays[rows]
         source = rows if moves[elapsed > 0].any() else first
-        steps = self.innovations[source] + data(self.transition.offset[source])
+        steps = self.innovations[source] + data(offset[source])
         effects = self.rows(EFFECTS)
         effects = effects[self.elapsed[effects] == 0]
         if len(effects) and self.transition.features[rows].any():
@@ -204,7 +195,7 @@ class Builder:
         if source is first:
             return steps
         power = pt.ones(())
-        if self.transition.decays[rows].any():
+        if decays[rows].any():
             fixed = data(self.model.values.get(PERSISTENCE, 1.0))
             persistence = self.scales.get(PERSISTENCE, fixed)
             power = (persistence ** data(np.arange(elapsed.max() + 1.0)))[data(elapsed)]

@@ -25,7 +25,7 @@ from bayesrapm.model.terms.players import Ratings
 from bayesrapm.model.transition import Values
 from bayesrapm.sampling.builder import Builder
 from bayesrapm.sampling.graphs import Tensor, data
-from bayesrapm.sampling.variables import SamplerSpec, of_terms, player_table, rated_rows, states
+from bayesrapm.sampling.variables import SamplerSpec, fitted_rows, player_table, states, term_states
 
 _MARK, _DIGEST_BYTES = "stints_digest", 32
 # How often an author's prior is drawn from, to find its mean and variance.
@@ -39,11 +39,9 @@ def mark(model: pm.Model, stints: Stints, estimator: object) -> None:
     """
     model.bayesrapm_estimator = estimator
     weakref.finalize(stints, lambda kept: None, estimator)
-    carried = np.frombuffer(
-        bytes.fromhex(stints.digest + code_registry.register(estimator)), np.uint8
-    )
+    carried = bytes.fromhex(stints.digest + code_registry.register(estimator))
     with model:
-        pm.Data(_MARK, carried.astype(int))
+        pm.Data(_MARK, np.frombuffer(carried, np.uint8).astype(int))
 
 
 def read_mark(trace: xr.DataTree) -> tuple[str | None, object]:
@@ -134,16 +132,14 @@ def log_likelihoods(trace: xr.DataTree, model: pm.Model | None) -> xr.Dataset | 
 def with_own_prior(
     space: StateSpace, scales: Values, spec: SamplerSpec, posterior: xr.Dataset
 ) -> list[Ratings]:
-    """The players' terms, given the mean and variance that an author's prior has for the unseen.
+    """The players' terms, with the mean and variance that an author's prior gives unseen rows.
 
     The prior is built again with rows for next season and for players yet to play. Its shared
     variables take their posterior draws, and those with an entry for each row are drawn afresh.
     """
-    fitted, context = rated_rows(space), space.seasons[-1].context
-    table = states(space).assign(
-        variance=np.concatenate([s.transition.variance(scales) for s in space.steps])
-    )
-    table = of_terms(table, space.model.facets)
+    fitted, context = fitted_rows(space), space.seasons[-1].context
+    variance = np.concatenate([step.transition.variance(scales) for step in space.steps])
+    table = term_states(states(space).assign(variance=variance), space.model.facets)
     known = table.assign(stage=np.where(table["elapsed"] > 0, "drift", "entry"), future=False)
     future = _future_rows(space, scales, context)
     rows = pd.concat([known, future], ignore_index=True)
@@ -154,9 +150,8 @@ def with_own_prior(
     draws = np.full((_DRAWS, len(rows)), np.nan)
     draws[:, : len(known)] = _draw(spec, sd[: len(known)], fitted, posterior, len(known))
     try:
-        again = _draw(
-            spec, sd, pd.concat([fitted, added], ignore_index=True), posterior, len(known)
-        )
+        everyone = pd.concat([fitted, added], ignore_index=True)
+        again = _draw(spec, sd, everyone, posterior, len(known))
         # A prior that centres a column has centred it on other rows this time.
         again += np.mean(draws[:, : len(known)] - again[:, : len(known)])
         draws[:, len(known) :] = again[:, len(known) :]
@@ -166,11 +161,10 @@ def with_own_prior(
             "average prior of those that it has.",
             SamplingWarning,
         )
-    rows = rows.assign(
-        mean=draws.mean(0), spread=draws.var(0), fourth=((draws - draws.mean(0)) ** 4).mean(0)
-    )
+    centre = draws.mean(0)
+    rows = rows.assign(mean=centre, spread=draws.var(0), fourth=((draws - centre) ** 4).mean(0))
     rows = rows[np.isfinite(rows["mean"]) & (rows["variance"] > 0)]
-    return [_given(term, rows[rows["term"] == term.name]) for term in space.model.players]
+    return [_set_moments(term, rows[rows["term"] == term.name]) for term in space.model.players]
 
 
 def _future_rows(space: StateSpace, scales: Values, context: PlayerContext) -> pd.DataFrame:
@@ -180,18 +174,20 @@ def _future_rows(space: StateSpace, scales: Values, context: PlayerContext) -> p
     unseen = context.players.index[locate(seen, context.players.index) < 0]
     ahead, tables = context.at(context.year + space.model.over_time), []
     for term in space.model.players:
-        stages = [("entry", unseen, term.entry), ("drift", seen, term.drift)]
-        for stage, ids, transition in stages[: 1 + space.model.over_time]:
+        stages = [("entry", unseen, term.entry)]
+        if space.model.over_time:
+            stages.append(("drift", seen, term.drift))
+        for stage, ids, transition in stages:
             columns = {"term": term.name, "label": ids.tolist(), "stage": stage, "future": True}
-            tables.append(
-                pd.DataFrame(columns | {"variance": transition(ids, ahead).variance(scales)})
-            )
+            variance = transition(ids, ahead).variance(scales)
+            tables.append(pd.DataFrame(columns | {"variance": variance}))
     return pd.concat(tables)
 
 
 def _draw(
     spec: SamplerSpec, sd: np.ndarray, players: pd.DataFrame, posterior: xr.Dataset, fitted: int
 ) -> np.ndarray:
+    """Draws from the prior. A variable with no axis of length `fitted` follows its posterior."""
     with pm.Model(model=None) as model:
         deviations = spec.deviations(data(sd), players)
     shared, values = [], []
@@ -212,16 +208,16 @@ def _draw(
     return np.array([draw(*(each[number] for each in values)) for number in range(_DRAWS)])
 
 
-def _given(term: Ratings, rows: pd.DataFrame) -> Ratings:
-    columns, otherwise = {name: term.given[name] for name in term.given}, {}
+def _set_moments(term: Ratings, rows: pd.DataFrame) -> Ratings:
+    """Give each future row the mean and variance of its draws, and anyone else their average."""
+    columns, otherwise = dict(term.given), {}
     for stage, alike in rows.groupby("stage"):
         ratio = alike["spread"] / alike["variance"]
-        mean = _denoised(alike["mean"], alike["spread"] / _DRAWS)
-        factor = _denoised(ratio, (alike["fourth"] / alike["variance"] ** 2 - ratio**2) / _DRAWS)
+        mean = _denoise(alike["mean"], alike["spread"] / _DRAWS)
+        factor = _denoise(ratio, (alike["fourth"] / alike["variance"] ** 2 - ratio**2) / _DRAWS)
         otherwise[f"{stage}_mean"] = float(mean.mean())
-        otherwise[f"{stage}_factor"] = float(
-            factor.mean() + mean.var(ddof=0) / alike["variance"].mean()
-        )
+        between_players = mean.var(ddof=0) / alike["variance"].mean()
+        otherwise[f"{stage}_factor"] = float(factor.mean() + between_players)
         ids = alike["label"].astype(str)
         for name, values in {f"{stage}_mean": mean, f"{stage}_factor": factor}.items():
             own = values.set_axis(ids)[alike["future"].to_numpy(bool)]
@@ -232,7 +228,7 @@ def _given(term: Ratings, rows: pd.DataFrame) -> Ratings:
     return term.changed(given=pd.DataFrame(columns), otherwise=otherwise)
 
 
-def _denoised(estimates: pd.Series, error: pd.Series) -> pd.Series:
+def _denoise(estimates: pd.Series, error: pd.Series) -> pd.Series:
     """Estimates shrunk toward their mean by the share of their spread that is Monte Carlo error."""
     real = max(estimates.var(ddof=0) - 1.5 * error.mean(), 0)
     return estimates.mean() + (estimates - estimates.mean()) * real / (real + error + 1e-300)

@@ -45,12 +45,11 @@ class StateVector:
 
     def __getitem__(self, wanted: np.ndarray) -> Tensor:
         """Only the pieces that are wanted enter the graph, and are reordered only if need be."""
-        pieces = sorted(
-            (p for p in self.pieces if np.isin(p[0], wanted).any()), key=lambda p: p[0][0]
-        )
-        rows = np.concatenate([np.empty(0, int), *(rows for rows, _ in pieces)])
+        pieces = [(rows, values) for rows, values in self.pieces if np.isin(rows, wanted).any()]
         if not pieces:
             return data(np.zeros(len(wanted)))
+        pieces.sort(key=lambda piece: piece[0][0])
+        rows = np.concatenate([rows for rows, _ in pieces])
         if np.array_equal(rows, wanted):
             return pt.concatenate([values for _, values in pieces])
         place = np.full(self.size, len(rows))
@@ -71,7 +70,7 @@ def players_in_eigenbasis(
     eigenvalues, rotation = eigh(unit[:, None] * gram[:players, :players] * unit, driver="evd")
     basis, spectrum = unit[:, None] * rotation, np.maximum(eigenvalues, 0)
     score = data(moment[:players] @ basis) - times(others, gram[players:, :players] @ basis)
-    rotated = _whitened("rating_raw", score, spectrum, penalty, sigma)
+    rotated = _whiten("rating_raw", score, spectrum, penalty, sigma)
 
     fitted = times(others, gram[players:, players:])
     explained = (others * (2 * data(moment[players:]) - fitted)).sum()
@@ -82,7 +81,7 @@ def players_in_eigenbasis(
 def players_in_leading_directions(
     statistics: Statistics, unit: np.ndarray, penalty: Tensor, others: Tensor, sigma: Tensor
 ) -> Tensor:
-    """The same innovations, for a likelihood that goes stint by stint and so needs u at every step.
+    """One season's innovations u, for a likelihood that goes stint by stint and so needs all of u.
 
     The full rotation would cost as much as the stints. This one, Q = I − WV', is a few reflections
     that bring the leading eigenvectors onto axes. Those, about two a team, limit the step size.
@@ -100,7 +99,7 @@ def players_in_leading_directions(
     spectrum = np.maximum(times_q(times_q(scaled).T).diagonal(), 0)
     score = data(times_q(statistics.moment[:players] * unit))
     score -= times(others, times_q(gram[players:, :players] * unit))
-    rotated = _whitened("rating_raw", score, spectrum, penalty, sigma)
+    rotated = _whiten("rating_raw", score, spectrum, penalty, sigma)
     return data(unit) * (rotated - data(v.T) @ rotated @ data(w.T))
 
 
@@ -141,8 +140,8 @@ class PosteriorSensitivity:
         offsets[shared, np.arange(len(shared))] = sd[shared] ** 2
         return cls(mean, sd, shared, _response_to(offsets, filtered), *moved / _STEP)
 
-    def regression(self, places: np.ndarray, earlier: np.ndarray) -> LinearShift:
-        """Of the innovations at `places`, on those at the `earlier` places that matter to them."""
+    def regress(self, places: np.ndarray, earlier: np.ndarray) -> LinearShift:
+        """Regress the innovations at `places` on the `earlier` ones that matter, and on scales."""
         columns = np.flatnonzero(np.isin(self.shared, earlier))
         covariance = self.covariance[np.ix_(places, columns)] / self.sd[places, None]
         explained = (covariance**2).sum(0) / self.covariance[self.shared[columns], columns]
@@ -153,7 +152,7 @@ class PosteriorSensitivity:
         on_scales = self.moved_standardised[places] - slopes @ self.moved[followed]
         return LinearShift(followed, slopes, on_scales)
 
-    def spread(self, places: np.ndarray, regression: LinearShift) -> np.ndarray:
+    def residual_covariance(self, places: np.ndarray, regression: LinearShift) -> np.ndarray:
         """The covariance that their regression leaves in some shared, standardised innovations."""
         with_own = self.covariance[:, np.searchsorted(self.shared, places)] / self.sd[places]
         explained = regression.on_followed @ with_own[regression.followed]
@@ -164,9 +163,8 @@ def _innovation_moments(filtered: Filtered) -> tuple[np.ndarray, np.ndarray]:
     """The innovations' posterior means, and their prior sds, infinite for those that are fixed."""
     offset = np.concatenate([each.step.transition.offset for each in filtered])
     variance = np.concatenate([each.variance for each in filtered])
-    means = _innovations(
-        filtered, [s.prior_mean for s in filtered], [s.posterior.mean for s in filtered]
-    )
+    priors = [each.prior_mean for each in filtered]
+    means = _innovations(filtered, priors, [each.posterior.mean for each in filtered])
     sigma = filtered[-1].posterior.scale
     return means - offset, sigma * np.sqrt(np.where(variance > 0, variance, np.inf))
 
@@ -184,7 +182,7 @@ def _response_to(offsets: np.ndarray, filtered: Filtered) -> np.ndarray:
 def _innovations(
     filtered: Filtered, priors: list[np.ndarray], means: list[np.ndarray]
 ) -> np.ndarray:
-    """From each step's prior and filtered means, what the smoothed states do not inherit."""
+    """Each smoothed state less what it inherits, given the steps' prior and filtered means."""
     states = [mean for mean, _ in smooth_means(filtered, priors, means)][::-1]
     steps = zip(filtered, [states[0][:0], *states], states, strict=False)
     return np.concatenate([s.step.to_innovations @ now - s.matrix @ last for s, last, now in steps])
@@ -192,9 +190,9 @@ def _innovations(
 
 @dataclass
 class Bases:
-    """Innovations that follow the `scales`, and the `earlier` ones among the rows `shared`.
+    """Makes innovations that move with the `scales`, and with `earlier` ones among rows `shared`.
 
-    How they follow is taken from the exact engine, at likely `reference` values of the scales.
+    How they move is taken from the exact engine, at likely `reference` values of the scales.
     """
 
     space: StateSpace
@@ -203,42 +201,41 @@ class Bases:
     scales: Mapping[str, Tensor]
     earlier: StateVector
 
-    def rotated(self, name: str, rows: np.ndarray, sd: Tensor, keys: list[str]) -> Tensor:
+    def rotate(self, name: str, rows: np.ndarray, sd: Tensor, keys: list[str]) -> Tensor:
         """Innovations with one prior `sd`, which depends on the scales with these `keys`.
 
         In units of the reference sd, a direction with posterior variance c has precision 1/c − 1
         from the stints. That stays as the sd moves, so the basis holds near zero and far above it.
         """
-        regression, unit = self._response.regression(rows, self.earlier.rows), self._response.sd
-        variance, rotation = eigh(self._response.spread(rows, regression), driver="evd")
+        regression, unit = self._posterior.regress(rows, self.earlier.rows), self._posterior.sd
+        covariance = self._posterior.residual_covariance(rows, regression)
+        variance, rotation = eigh(covariance, driver="evd")
         variance = variance.clip(1e-12, 1)
-        slopes = np.hstack(
-            [regression.on_followed, regression.on_scales * ~np.isin(list(self.scales), keys)]
-        )
+        on_other_scales = regression.on_scales * ~np.isin(list(self.scales), keys)
+        slopes = np.hstack([regression.on_followed, on_other_scales])
         to_score = rotation / variance
-        score = data(self._response.mean[rows] / unit[rows] @ to_score)
+        score = data(self._posterior.mean[rows] / unit[rows] @ to_score)
         score += times(self._departures(regression), slopes.T @ to_score)
         penalty = (data(unit[rows[0]]) / sd) ** 2
-        rotated = _whitened(name, score, 1 / variance - 1, penalty, pt.ones(()))
+        rotated = _whiten(name, score, 1 / variance - 1, penalty, pt.ones(()))
         return times(rotated, rotation.T * unit[rows])
 
-    def shifted(self, name: str, rows: np.ndarray, sd: Tensor) -> Tensor:
+    def shift(self, name: str, rows: np.ndarray, sd: Tensor) -> Tensor:
         """Innovations too many or too varied to rotate: non-centred, and less their response.
 
         The stints say less about most players' seasons than the prior does.
         """
         shift = data(np.zeros(len(rows)))
         if self.scales or len(self.earlier.rows) > 1:
-            regression = self._response.regression(rows, self.earlier.rows)
+            regression = self._posterior.regress(rows, self.earlier.rows)
             slopes = np.hstack([regression.on_followed, regression.on_scales])
             shift = times(self._departures(regression), slopes.T)
         return sd * (pm.Normal(name, -shift) + shift)
 
     def _departures(self, regression: LinearShift) -> Tensor:
-        """How far what is followed, and then each scale, is from its reference."""
-        followed = self.earlier[regression.followed] - data(
-            self._response.mean[regression.followed]
-        )
+        """How far each followed innovation, and then each scale, is from its reference value."""
+        rows = regression.followed
+        followed = self.earlier[rows] - data(self._posterior.mean[rows])
         # Like the log of a scale near the reference, but bounded as the scale goes to zero.
         scales = [4 * v / (v + data(self._reference[key])) - 2 for key, v in self.scales.items()]
         return pt.concatenate([followed, pt.as_tensor(scales or np.empty(0))])
@@ -248,11 +245,11 @@ class Bases:
         return self.reference()
 
     @cached_property
-    def _response(self) -> PosteriorSensitivity:
+    def _posterior(self) -> PosteriorSensitivity:
         return PosteriorSensitivity.of(self.space, self._reference, self.shared)
 
 
-def _whitened(
+def _whiten(
     name: str, score: Tensor, spectrum: np.ndarray, penalty: Tensor, sigma: Tensor
 ) -> Tensor:
     """a ~ N(0, σ²/penalty), sampled as z in `centre + width z`. That removes the funnel between a

@@ -14,8 +14,8 @@ from bayesrapm.model.terms.context import HOME, SCORING_LEVELS
 from bayesrapm.sampling.graphs import Tensor, data
 from bayesrapm.sampling.likelihoods import Likelihood
 
-# A flat prior cannot be drawn from. In its place goes a normal whose sd is this multiple of σ,
-# itself about 95 points per 100; and log σ is normal about the residuals'. None moves a posterior.
+# A flat prior cannot be drawn from, so it becomes a normal whose sd is this multiple of σ (about
+# 95 points per 100). Log σ is normal about its estimate. All are too wide to move a posterior.
 _WIDE = {HOME: 0.3, SCORING_LEVELS: 3.0}
 _SIGMA_SPREAD = 0.5
 
@@ -76,7 +76,7 @@ def variable(name: str, prior: PriorLike, dim: str | None = None) -> Tensor:
 
 
 def scale_variables(scales: Sequence[Scale]) -> dict[str, Tensor]:
-    """A variable for each name among the scales, and by key the entry of it that each one is."""
+    """Make one variable for each name among the scales, and return each scale's entry by key."""
     entries: dict[str, Tensor] = {}
     for name in dict.fromkeys(scale.name for scale in scales):
         alike = [scale for scale in scales if scale.name == name]
@@ -103,7 +103,7 @@ def with_proper_priors(space: StateSpace) -> StateSpace:
 def player_table(
     players: pd.DataFrame, ids: pd.Index, facet: np.ndarray, season: np.ndarray | str
 ) -> pd.DataFrame:
-    """What `deviation` is told of each row: id, side, season and biography."""
+    """The table that `deviation` gets: id, facet (in the column "side"), season and biography."""
     return players.reindex(ids.rename("player_id")).reset_index().assign(side=facet, season=season)
 
 
@@ -111,7 +111,7 @@ def states(space: StateSpace) -> pd.DataFrame:
     """A row for every coefficient of every step, in that order.
 
     `first` is the row at which the coefficient entered, and `elapsed` the seasons since then.
-    `own` says that the season's stints have a column for it, as they do not for a player away.
+    `own` says that the season's stints have a column for it, which an absent player lacks.
     """
     tables, start = [], 0
     first = elapsed = np.empty(0, int)
@@ -130,14 +130,14 @@ def states(space: StateSpace) -> pd.DataFrame:
     return pd.concat(tables, ignore_index=True)
 
 
-def of_terms(table: pd.DataFrame, terms: Sequence[str]) -> pd.DataFrame:
-    """The states of these terms, with each coefficient's seasons in a run."""
+def term_states(table: pd.DataFrame, terms: Sequence[str]) -> pd.DataFrame:
+    """The states of these terms, with each coefficient's seasons in consecutive rows."""
     return table[table["term"].isin(terms)].sort_values("first", kind="stable")
 
 
-def rated_rows(space: StateSpace) -> pd.DataFrame:
-    """The players' innovations as `deviation` is told of them, each career's in a run."""
-    rows = of_terms(states(space), space.model.facets)
+def fitted_rows(space: StateSpace) -> pd.DataFrame:
+    """The `player_table` of every fitted innovation, with each career in consecutive rows."""
+    rows = term_states(states(space), space.model.facets)
     seasons = rows["year"].map({season.year: season.label for season in space.seasons}).to_numpy()
     ids, players = pd.Index(rows["label"].tolist()), space.seasons[0].context.players
     return player_table(players, ids, rows["term"].to_numpy(), seasons)

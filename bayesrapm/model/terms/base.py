@@ -25,7 +25,7 @@ from bayesrapm.model.terms.probing import columns_by_trial, is_alike_by_day
 from bayesrapm.model.transition import Legs, Transition
 
 OVER_TIME = ("constant", "drift", "fresh")
-# A fresh term with no proper prior. A forecast holds it at its last value.
+# An inner `over_time`: fresh with no proper prior, so a forecast holds it at its last value.
 REFIT = "refit"
 # The prior means of a learned sd and drift_sd, in points per 100 possessions.
 USUAL_SD, USUAL_DRIFT_SD = 2.0, 1.0
@@ -81,7 +81,7 @@ class Term:
     saved_kind = ""
     # Whether its prior has no scale. Such a term is part of the model without being asked for.
     has_fixed_prior = False
-    # Why it can have no coefficients, as a message with a place for its name.
+    # The message for when it has no coefficients, with {} for its name.
     why_empty = ""
 
     def __init__(
@@ -154,7 +154,7 @@ class Term:
         """The term, or one for each facet, with whatever it takes from the training stints."""
         return [self]
 
-    def calibrated(self, seasons: Evidence, noise: float, mean_weight: float) -> Self:
+    def calibrate(self, evidence: Evidence, noise: float, mean_weight: float) -> Self:
         """The term with its prior settled. `noise` is nearly σ, in a stint of `mean_weight`."""
         return self
 
@@ -212,7 +212,7 @@ class Term:
     def scales(
         self, first: Stints, context: PlayerContext, unit: float, over_time: bool
     ) -> list[Scale]:
-        """`unit` is worth a point. It is divided by the size of the `first` season's columns."""
+        """Its sds. Default priors are in `unit`s, over the size of the `first` season's columns."""
         if self.needs_code:  # the package's own columns are all ±1
             values = self.evaluate(first, context).values
             unit /= float(np.sqrt(np.mean(values[values != 0] ** 2))) if values.any() else 1
@@ -220,11 +220,11 @@ class Term:
         if self.over_time == "drift" and over_time:
             settings[f"{self.name}_drift_sd"] = self.drift_sd, USUAL_DRIFT_SD
         scales = []
-        for name, (given, usual) in settings.items():
-            if isinstance(given, Real):
-                scales.append(Scale(name, float(given)))
+        for name, (sd, usual) in settings.items():
+            if isinstance(sd, Real):
+                scales.append(Scale(name, float(sd)))
             else:
-                prior = Prior("Exponential", scale=usual * unit) if given is None else given
+                prior = Prior("Exponential", scale=usual * unit) if sd is None else sd
                 scales.append(Scale(name, None, cast(PriorLike, prior)))
         return scales
 
@@ -254,7 +254,7 @@ class Term:
         return last
 
     def legs(self, labels: pd.Index, last: np.ndarray, context: PlayerContext) -> Legs:
-        """The transitions into this season from each label's `last` year, or from NaN its entry."""
+        """The drifts from each label's `last` year to this one, or its entry if `last` is NaN."""
         new = np.flatnonzero(np.isnan(last))
         legs = [(new, self.entry(labels[new], context))] if len(new) else []
         for year in range(int(np.nanmin(last, initial=context.year)) + 1, context.year + 1):
@@ -309,21 +309,20 @@ class Term:
 
     @classmethod
     def from_saved(cls, saved: Json, forward: ForwardModel, groups: Groups) -> Self:
-        """The term that `to_saved` and `saved_groups` describe, but for the keys that all have."""
+        """Rebuild the term from a result. `read_term` then sets its name, over_time and facet."""
         return cls()
 
 
-def _as_columns(name: str, given: Matrix, stints: Stints) -> Columns:
+def _as_columns(name: str, columns: Matrix, stints: Stints) -> Columns:
     """An author's columns, checked, and without the labels that no stint has."""
-    given = given.to_frame(given.name or name) if isinstance(given, pd.Series) else given
+    if isinstance(columns, pd.Series):
+        columns = columns.to_frame(columns.name or name)
     try:
-        labels, values = (
-            (given.columns, given.to_numpy(float)) if isinstance(given, pd.DataFrame) else given
-        )
-        labels, matrix = (
-            pd.Index(list(map(str, labels)), dtype="str"),
-            sparse.csr_array(values, dtype=float, copy=True),
-        )
+        if isinstance(columns, pd.DataFrame):
+            columns = columns.columns, columns.to_numpy(float)
+        names, values = columns
+        labels = pd.Index(list(map(str, names)), dtype="str")
+        matrix = sparse.csr_array(values, dtype=float, copy=True)
     except (TypeError, ValueError) as error:
         raise InputError(
             f"The columns of {name} must be a frame of numbers, or labels and a matrix: {error}"

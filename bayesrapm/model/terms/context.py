@@ -146,8 +146,8 @@ class Covariate:
 class FixedPriorTerm(Term):
     """A term whose prior has no scale to learn: N(mean, variance), or flat if that is infinite.
 
-    A variance of None is settled by `calibrated`. It then comes from `usual`, the result of
-    `usual_prior`, wherever that is known.
+    A variance of None is settled by `calibrate`: from `usual`, the result of `usual_prior`,
+    wherever that is known, and elsewhere by `_with_weak_prior`.
     """
 
     over_time: str = "constant"
@@ -157,11 +157,11 @@ class FixedPriorTerm(Term):
 
     has_fixed_prior = True
 
-    def calibrated(self, seasons: Evidence, noise: float, mean_weight: float) -> Self:
+    def calibrate(self, evidence: Evidence, noise: float, mean_weight: float) -> Self:
         if self.variance is not None:
             return self
-        own = [each.of_columns(index.of(self.name)) for index, each in seasons]
-        term = self._weakest(own, noise, mean_weight)
+        own = [each.of_columns(index.of(self.name)) for index, each in evidence]
+        term = self._with_weak_prior(own, noise, mean_weight)
         if self.usual is None:
             return term
         mean, variance, at_noise = self.usual
@@ -169,8 +169,8 @@ class FixedPriorTerm(Term):
         variance = np.where(np.isnan(variance), np.asarray(term.variance), unit**2 * variance)
         return term.changed(mean=unit * mean, variance=variance)
 
-    def _weakest(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
-        """The term with the prior that it has where nothing is usual, from its own statistics."""
+    def _with_weak_prior(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
+        """The term with its fallback prior, from each season's statistics of its `own` columns."""
         raise NotImplementedError
 
     def entry(self, labels: pd.Index, context: PlayerContext) -> Transition:
@@ -188,12 +188,12 @@ class FixedPriorTerm(Term):
 
 
 def saved_prior(saved: Json) -> dict[str, Any]:
-    """What is null or absent is flat, or follows from the stints."""
+    """A saved term's mean and variance. One that is flat or follows from stints is left out."""
     return {key: np.array(saved[key]) for key in ("mean", "variance") if saved.get(key) is not None}
 
 
 def usual_prior(priors: Sequence[tuple[float, float]], target: Target, facets: int) -> np.ndarray:
-    """From means and sds: rows of means, variances, and the noise of a league that has them.
+    """Turn (mean, sd) pairs into three rows: means, variances, and the noise that they assume.
 
     On a count other than points, an effect may be as large, but in either direction.
     """
@@ -219,14 +219,14 @@ class Home(FixedPriorTerm):
     def evaluate(self, stints: Stints, context: PlayerContext) -> Columns:
         return Columns.dense(pd.Index([HOME]), stints.at_home[None, stints.game].astype(float))
 
-    def _weakest(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
-        """Flat, unless the first season was all at neutral sites and so cannot say."""
+    def _with_weak_prior(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
+        """The prior is flat, unless the first season was all at neutral sites and so cannot say."""
         return self.changed(variance=np.inf if own[0].gram.any() else (noise / 20) ** 2)
 
 
 @dataclass(eq=False, repr=False)
 class Covariates(FixedPriorTerm):
-    """The effects of stint covariates. In a `sequential` model the ready-made are not centred."""
+    """The effects of stint covariates. In a `sequential` model ready-made ones are uncentred."""
 
     covariates: Sequence[Covariate]
     sequential: bool = False
@@ -238,8 +238,8 @@ class Covariates(FixedPriorTerm):
         values = np.array([each.values(stints, self.sequential) for each in self.covariates])
         return Columns.dense(pd.Index(self.reads(stints)), values)
 
-    def _weakest(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
-        """As informative as one average row.
+    def _with_weak_prior(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
+        """The prior is as informative as one average row.
 
         That is too little to move an estimate, and enough to keep a covariate that never varies
         from breaking the fit.
@@ -284,5 +284,5 @@ class ScoringLevels(FixedPriorTerm):
         labels = pd.Index(stints.seasons or [""])
         return Columns(labels, season_index(stints)[None], np.ones((1, len(stints))))
 
-    def _weakest(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
+    def _with_weak_prior(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
         return self.changed(mean=own[-1].moment[-1] / own[-1].gram[-1, -1], variance=np.inf)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.cells import locate
+from bayesrapm.data.games import game_years
 from bayesrapm.data.names import player_names
 from bayesrapm.data.stints import SIDES, Stints
 from bayesrapm.datasets import Groups, Json
@@ -88,8 +89,8 @@ class Effect(_ByColumn):
         ]
         if self.column == "home_team":
             cells = [np.where(stints.at_home[stints.game], cells[0], "")]
-        labels, positions = _factorized(np.array(cells))
-        positions = positions[: None if len(labels) else 0]
+        labels, positions = _factorize(np.array(cells))
+        positions = positions if len(labels) else positions[:0]
         signs = np.array([[1.0], [-1.0]])[: len(positions)]
         return Columns(labels, positions.clip(0), signs * (positions >= 0))
 
@@ -139,7 +140,7 @@ class Pairs(Term):
         super().__init__(**settings)
 
     def bound(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list[Term]:
-        year = stints.games.get("year", pd.Series(0, stints.games.index)).to_numpy()[stints.game]
+        year = game_years(stints.games)[stints.game]
         pairs = _pair_numbers(stints.lineups, stints)
         together = pd.Series(dtype=float)
         since: dict[str, int] = {}
@@ -247,7 +248,7 @@ class Group(_ByColumn):
             fitted = context.rosters.get(context.year)
             teams = pd.concat([fitted, roster(stints)])[["last_team"]].rename(index=str)
             context = replace(context, rosters={context.year: teams[~teams.index.duplicated()]})
-        labels, positions = _factorized(self._groups(stints.player_ids, context))
+        labels, positions = _factorize(self._groups(stints.player_ids, context))
         slots = slice(None if len(labels) else 0)
         return Columns.of_lineups(labels, positions[stints.lineups[..., slots]])
 
@@ -280,7 +281,7 @@ class Group(_ByColumn):
         return teams
 
 
-def _factorized(cells: np.ndarray) -> tuple[pd.Index, np.ndarray]:
+def _factorize(cells: np.ndarray) -> tuple[pd.Index, np.ndarray]:
     """The sorted labels among some text, and each cell's position in them, or -1 for ""."""
     positions, labels = pd.factorize(cells.ravel(), sort=True)
     empty = int(len(labels) and labels[0] == "")

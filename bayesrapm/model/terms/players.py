@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.cells import locate
-from bayesrapm.data.games import day_numbers
+from bayesrapm.data.games import day_numbers, game_years
 from bayesrapm.data.stints import Stints
 from bayesrapm.datasets import Groups, Json, as_dataset, as_frame
 from bayesrapm.model.forward import ForwardModel
@@ -28,8 +28,8 @@ PRIOR_POSSESSIONS = {"level": 7e3, "entry": 7e3, "drift": 1e5}
 # Prior sds of form's effects, in points per 100. The marginal likelihood asks for a looser one on
 # box rates, which tell a team's lineups apart better than they do teams. Forecasts suffer for it.
 FORM_SD, BOX_SD = 1.0, 0.15
-# What `Ratings.given` may say of a player, and what holds where it does not.
-UNGIVEN = {
+# The columns that `Ratings.given` may have, with their defaults.
+GIVEN_DEFAULTS = {
     "entry_mean": 0.0,
     "entry_variance": np.nan,
     "entry_factor": 1.0,
@@ -65,21 +65,21 @@ class Ratings(Term):
     def evaluate(self, stints: Stints, context: PlayerContext) -> Columns:
         return Columns.of_lineups(stints.player_ids, stints.lineups)
 
-    def calibrated(self, seasons: Evidence, noise: float, mean_weight: float) -> Self:
+    def calibrate(self, evidence: Evidence, noise: float, mean_weight: float) -> Self:
         """Under a penalty λ, the variance is σ² / (λ Σw̃)."""
         key, power, _ = self.entry_variance
         if power >= 0:
             return self
-        base = noise**2 / sum(each.exposure for _, each in seasons)
+        base = noise**2 / sum(each.exposure for _, each in evidence)
         return self.changed(entry_variance=(key, power, base))
 
     def entry(self, labels: pd.Index, context: PlayerContext) -> Transition:
         features, spread = self.forward.entry(self.name, labels, context)
         key, power, base = self.entry_variance
-        given = self.given_values("entry_variance", labels)
-        usual = np.isnan(given)
+        stated = self.given_values("entry_variance", labels)
+        usual = np.isnan(stated)
         powers = {key: power * usual} | _ratio_powers("entry", spread)
-        variance = np.where(usual, base, given) * self.given_values("entry_factor", labels)
+        variance = np.where(usual, base, stated) * self.given_values("entry_factor", labels)
         mean = self.given_values("entry_mean", labels)
         return Transition.of(len(labels), variance, powers, mean, features=features)
 
@@ -93,7 +93,7 @@ class Ratings(Term):
         return Transition.of(len(labels), variance, powers, mean, decays=1, features=features)
 
     def given_values(self, column: str, ids: pd.Index) -> np.ndarray:
-        otherwise = self.otherwise.get(column, UNGIVEN[column])
+        otherwise = self.otherwise.get(column, GIVEN_DEFAULTS[column])
         if column not in self.given:
             return np.full(len(ids), otherwise)
         values = self.given[column].fillna(otherwise).to_numpy()
@@ -112,9 +112,9 @@ class Ratings(Term):
     @classmethod
     def from_saved(cls, saved: Json, forward: ForwardModel, groups: Groups) -> Self:
         group = f"given_{saved['name']}"
-        given = (
-            as_frame(groups, group).set_index("player_id") if group in groups else pd.DataFrame()
-        )
+        given = pd.DataFrame()
+        if group in groups:
+            given = as_frame(groups, group).set_index("player_id")
         variances = saved["entry_variance"], saved["drift_variance"]
         return cls(saved["name"], forward, *variances, given, saved["otherwise"])
 
@@ -141,7 +141,7 @@ class PlayerEffects(FixedPriorTerm):
         none = np.empty((0, len(stints)), int)
         return Columns(self.forward.labels if self.in_state else NO_LABELS, none, none)
 
-    def _weakest(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
+    def _with_weak_prior(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
         possessions = np.array([PRIOR_POSSESSIONS[stage] for _, stage, _ in self.forward.effects])
         return self.changed(variance=noise**2 * mean_weight / possessions)
 
@@ -176,8 +176,8 @@ class Form(FixedPriorTerm):
         return [term.changed(name=f"{FORM}_{facet}", facet=facet) for facet in facets]
 
     def evaluate(self, stints: Stints, context: PlayerContext) -> Columns:
-        play, labels, chosen = self._chosen(context)
-        values, seat = play.in_games(stints, with_absences="games_missed" in self.covariates)
+        play, labels, chosen = self._select_values(context)
+        values, seat = play.game_values(stints, with_absences="games_missed" in self.covariates)
         values = values.take(chosen, axis=1)
         home, away = (
             (as_sparse(each.T, np.ones(each.T.shape), len(values)) @ values).T
@@ -189,18 +189,18 @@ class Form(FixedPriorTerm):
         return Columns(labels, np.vstack([halves, halves]), np.vstack([home, -away]))
 
     def loadings(self, ids: pd.Index, context: PlayerContext) -> pd.DataFrame:
-        """On the context's day; or else after the season's last game, or a summer after that."""
-        play, labels, chosen = self._chosen(context)
+        """x on the context's day, else at the season's end, or a summer on for a later season."""
+        play, labels, chosen = self._select_values(context)
         day = context.day
         if day is None:
             games = play.appearances.games
-            years = games["year"].to_numpy() if "year" in games else np.zeros(len(games))
+            years = game_years(games)
             last = max(int(np.searchsorted(years, context.year, side="right")) - 1, 0)
             wait = 1 if years[last] >= context.year else LONGEST_FADE
             day = day_numbers(games["date"].iloc[[last]])[0] + wait
         return pd.DataFrame(play.above_league(ids, day).take(chosen, axis=1), ids, labels)
 
-    def _chosen(self, context: PlayerContext) -> tuple[RecentPlay, pd.Index, list[int]]:
+    def _select_values(self, context: PlayerContext) -> tuple[RecentPlay, pd.Index, list[int]]:
         """The recent play, the term's labels, and their places among a player's values."""
         assert context.load_play
         play = context.load_play()

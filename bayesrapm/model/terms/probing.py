@@ -51,19 +51,19 @@ def columns_by_trial(
         others = np.roll(by_lineup, count // 2, axis=1).reshape(opponents.shape)
         trials = {1.0: _fill_lineups(trials[1.0], others), -1.0: others}
 
-    # Each is played from both sides, so that whatever only favours the hosts cancels.
+    # Each trial is played from both sides, so that whatever only favours the hosts cancels.
     sign = np.where(side == 0, 1.0, -1.0) / (2 * count)
     lineup = np.arange(len(members)).repeat(count)
     order = np.argsort(row, kind="stable")
-    settings = stints.take_rows(row[order]).blind()
+    situations = stints.take_rows(row[order]).blind()
     parts = []
     for weight, trial in trials.items():
         pair = np.sort(np.stack([trial, opponents], axis=1))
         lineups = np.where(side[:, None, None] == 0, pair, pair[:, ::-1])
-        placed = replace(settings, player_ids=stints.player_ids, lineups=lineups[order])
-        for turned, each in ((1, placed), (-1, _exchange_sides(placed))):
+        placed = replace(situations, player_ids=stints.player_ids, lineups=lineups[order])
+        for direction, each in ((1, placed), (-1, _exchange_sides(placed))):
             columns = evaluate(each, PlayerContext(stints.players, {}, 0))
-            averaging = group_sum_matrix(lineup, weight * turned * sign)
+            averaging = group_sum_matrix(lineup, weight * direction * sign)
             parts.append((columns.labels, averaging @ columns.matrix[np.argsort(order)]))
     labels = pd.Index(np.concatenate([each for each, _ in parts])).unique()
     total = sum(m @ selection_matrix(labels.get_indexer(own), len(labels)) for own, m in parts)
@@ -92,8 +92,8 @@ def _exchange_sides(stints: Stints) -> Stints:
         side, bar, rest = str(name).partition("_")
         return {"home": "away", "away": "home"}.get(side, side) + bar + rest
 
-    def turned(table: pd.DataFrame) -> pd.DataFrame:
+    def swap_columns(table: pd.DataFrame) -> pd.DataFrame:
         return table.rename(columns={n: other_side(n) for n in table if other_side(n) in table})
 
-    lineups = stints.lineups[:, ::-1]
-    return replace(stints, lineups=lineups, games=turned(stints.games), extra=turned(stints.extra))
+    games, extra = swap_columns(stints.games), swap_columns(stints.extra)
+    return replace(stints, lineups=stints.lineups[:, ::-1], games=games, extra=extra)

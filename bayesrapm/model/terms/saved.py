@@ -1,4 +1,4 @@
-"""Terms as a result holds them. An author's is its columns for the training stints, and a token."""
+"""Saving and reading terms. An author's term is saved as its training columns and a token."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -216,7 +216,7 @@ class Hyperprior:
 
     @classmethod
     def of(cls, scale: Scale, roughly: bool = False) -> "Hyperprior":
-        """Convert a scale's prior. With `roughly`, an unusual one is approximated by a normal."""
+        """Convert a scale's prior. With `roughly`, one that needs PyMC is matched by a normal."""
         name, prior, share = scale.name, scale.prior, scale.name == PERSISTENCE
         assert prior is not None
         if normal := parameters_of(prior, "LogitNormal" if share else "LogNormal", mu=0, sigma=1):

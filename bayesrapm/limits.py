@@ -28,7 +28,7 @@ ADVICE = "Split it by season and give the files together."
 
 
 def require_coefficients(seasons: Sequence[int]) -> None:
-    """Memory goes as the square of each season's coefficients, so their squares are what add."""
+    """Refuse too large a fit. Memory goes as the sum of squares of the seasons' coefficients."""
     size = math.hypot(*seasons)
     needed = 8 * FIT_MATRICES * size**2
     job = f"This fit has {max(seasons):,} coefficients in its largest season and"
@@ -42,7 +42,7 @@ def require_coefficients(seasons: Sequence[int]) -> None:
 
 
 def require_values(entries: int, draws: int, advice: str, bytes_each: float = 4) -> None:
-    """`advice` begins with what the entries are. Draws are in single precision."""
+    """Refuse too many draws. `advice` starts by naming the entries, such as "ratings. Ask..."."""
     values, asked = float(entries) * draws, f"{draws:,} draws of {entries:,} {advice}."
     if values > MAX_VALUES:
         raise InputError(
@@ -72,7 +72,8 @@ def machine_memory() -> float:
 
 
 def _gigabytes(size: float) -> str:
-    return f"{size / 1e9:,.{int(size < 1e10)}f} GB"
+    decimals = 1 if size < 1e10 else 0
+    return f"{size / 1e9:,.{decimals}f} GB"
 
 
 def require_rows_within_limit(rows: int) -> None:

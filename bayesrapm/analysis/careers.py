@@ -55,10 +55,8 @@ def career(idata: xr.DataTree, player: Player, *, ci_prob: float = 0.9) -> pd.Da
     """
     result = require_over_time(read_result(idata), "career")
     player_id = _identify(result, player)
-    numbers = _seasons_played(result, player_id)
-    rows = {
-        label: season_table(result, n, ci_prob).loc[[player_id]] for label, n in numbers.items()
-    }
+    played = _seasons_played(result, player_id)
+    rows = {label: season_table(result, n, ci_prob).loc[[player_id]] for label, n in played.items()}
     return pd.concat(rows, names=["season"]).droplevel("player_id")
 
 

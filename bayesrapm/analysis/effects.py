@@ -49,25 +49,19 @@ def effects(
     """
     result = read_result(idata)
     number, model = result.number(season), result.model
-    offered = {
-        name: model[name]
-        for name in result.seasons[number].index.labels
-        if name not in model.facets
-    }
+    terms = result.seasons[number].index.labels
+    offered = {name: model[name] for name in terms if name not in model.facets}
     if term in offered:
         return _table(result, number, offered[term], ci_prob)
-    facets = {
-        facet: offered[name] for facet in model.facets if (name := f"{term}_{facet}") in offered
-    }
+    facets = [facet for facet in model.facets if f"{term}_{facet}" in offered]
     if not facets and term in model and model[term].why_empty:
         raise InputError(model[term].why_empty.format(term))
     if not facets:
         raise InputError(
             f"This fit has no effects named {term!r}. It has {', '.join(offered) or 'none'}."
         )
-    return pd.concat(
-        {s: _table(result, number, t, ci_prob) for s, t in facets.items()}, names=["side"]
-    )
+    tables = {f: _table(result, number, offered[f"{term}_{f}"], ci_prob) for f in facets}
+    return pd.concat(tables, names=["side"])
 
 
 def term_names(result: Result) -> list[str]:
@@ -109,12 +103,12 @@ def describe(idata: xr.DataTree) -> dict[str, str]:
             decisive = idata["validation"].attrs["decisive"]
             method = " by validation" if decisive else " by evidence"
         lines["Penalty"] = (
-            f"{_numbers(attrs['penalty'], '.3g')}{method} "
-            f"({_numbers(attrs['raw_penalty'], ',.0f')} on raw possessions; "
-            f"prior sd {_numbers(attrs['prior_sd'], '.2f')})"
+            f"{_format_numbers(attrs['penalty'], '.3g')}{method} "
+            f"({_format_numbers(attrs['raw_penalty'], ',.0f')} on raw possessions; "
+            f"prior sd {_format_numbers(attrs['prior_sd'], '.2f')})"
         )
     if scales := [
-        f"{name.replace('_', ' ')} {_numbers(attrs[name], '.2f')}"
+        f"{name.replace('_', ' ')} {_format_numbers(attrs[name], '.2f')}"
         for name in map(str, attrs)
         if name.endswith(_SCALES) and name != "prior_sd"
     ]:
@@ -126,9 +120,8 @@ def describe(idata: xr.DataTree) -> dict[str, str]:
             f"R-hat up to {stats['max_r_hat']:.3f}, bulk ESS from {stats['min_ess_bulk']:,.0f}, "
             f"{stats['divergences']} divergences"
         )
-    lines["Ratings"] = result.model.target.name + (
-        f", in {season.label}" if len(result.labels) > 1 else ""
-    )
+    when = f", in {season.label}" if len(result.labels) > 1 else ""
+    lines["Ratings"] = result.model.target.name + when
     return lines
 
 
@@ -150,6 +143,6 @@ def provenance(result: Result) -> dict[str, str]:
     return lines
 
 
-def _numbers(values: float | np.ndarray, spec: str) -> str:
+def _format_numbers(values: float | np.ndarray, spec: str) -> str:
     """One number, or offense's and defense's."""
     return " / ".join(format(value, spec) for value in np.atleast_1d(values))

@@ -78,18 +78,16 @@ def history(
     ids = result.rosters[result.years[number]].index
     if players is not None:
         known = seen_by(result, number) if result.model.joint else ids
-        ids = known[
-            find_players(result.players, known, players, result.labels[number] or "this fit")
-        ]
+        where = result.labels[number] or "this fit"
+        ids = known[find_players(result.players, known, players, where)]
     days = np.unique(day_numbers(dated_games(result, number)["date"]))
     days = np.append(days, days[-1] + 1)
     path = [each["rating"] for each in daily_ratings(result, number, ids, days, ["rating"])]
     mean, variance, df = np.array([np.broadcast_arrays(*each) for each in path]).transpose(1, 2, 0)
     columns = StudentT(mean.ravel(), variance.ravel(), df.ravel()).interval(ci_prob)
     dates = days.astype("datetime64[D]").astype("datetime64[s]")
-    return pd.DataFrame(
-        columns, pd.MultiIndex.from_product([ids, dates], names=["player_id", "date"])
-    )
+    index = pd.MultiIndex.from_product([ids, dates], names=["player_id", "date"])
+    return pd.DataFrame(columns, index)
 
 
 def seen_by(result: Result, number: int) -> pd.Index:
@@ -154,7 +152,7 @@ def _replay(
 def _starting_point(
     result: Result, season: SeasonData, ids: pd.Index, day: int
 ) -> tuple[Rows, DenseGaussian, float]:
-    """The season's rows after some morning no later than `day`, its belief, and a guess at σ.
+    """Start a replay no later than `day`: the rows still to come, the belief, and a guess at σ.
 
     Games are removed from a season's posterior if no later season has reached it. If one has, or it
     lacks some of these players, the seasons before are filtered again.
@@ -168,16 +166,11 @@ def _starting_point(
         if model.joint:
             later = later.with_zeros(season.averages(), season.average_weight)
         return rows, remove_games(posterior, later), posterior.scale
-    seasons = [
-        *map(result.season_data, range(number)),
-        replace(season, running=[Statistics.of(rows)]),
-    ]
+    season = replace(season, running=[Statistics.of(rows)])
+    seasons = [*map(result.season_data, range(number)), season]
     space = StateSpace.of(model, seasons, dict.fromkeys(model.facets, ids))
-    return (
-        rows,
-        first_morning(space, result.scales, earlier_seasons(space, result.scales)),
-        space.noise,
-    )
+    earlier = earlier_seasons(space, result.scales)
+    return rows, first_morning(space, result.scales, earlier), space.noise
 
 
 def _playing_time(model: Model) -> Trait | None:
@@ -198,7 +191,7 @@ def _days_after_moves(stints: Stints) -> np.ndarray:
 
 
 def _context_on(day: int, season: SeasonData) -> PlayerContext:
-    """On that morning, those who have yet to play have no playing time, and last season's team."""
+    """What was known that morning. A player yet to play has no minutes, and last season's team."""
     context, stints, whole = season.context, season.stints, season.context.latest_roster
     earlier = {year: each for year, each in context.rosters.items() if year < context.year}
     begun = day_numbers(stints.games["date"]) < day

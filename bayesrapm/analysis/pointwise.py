@@ -94,7 +94,7 @@ def sample_posterior_predictive(
 
 
 @dataclass(frozen=True)
-class Grouped:
+class SeasonUnits:
     """A season's rows, and the observation that each is in. `units` are those games or stints."""
 
     stints: Stints
@@ -102,8 +102,8 @@ class Grouped:
     group: np.ndarray
     units: np.ndarray
 
-    def summed(self, shares: np.ndarray) -> Self:
-        """With one row for each observation. A weighted sum of normal rows is itself normal."""
+    def sum_by_unit(self, shares: np.ndarray) -> Self:
+        """Sum the rows to one for each observation. A weighted sum of normal rows is normal."""
         rows, total = self.rows, group_sum_matrix(self.group, shares)
         positions, values = padded_entries(total @ rows.matrix)
         joined = replace(
@@ -117,7 +117,7 @@ class Grouped:
 
 
 class TrainingUnits:
-    """A result's training games or stints. One in which the target had no chance is left out."""
+    """A result's training games or stints, less any that had no chances of the target."""
 
     def __init__(self, result: Result, by: str) -> None:
         require_choice("by", by, UNITS)
@@ -129,7 +129,7 @@ class TrainingUnits:
             stints, rows = data.stints, data.rows()
             unit = stints.game[rows.stint] if by == "game" else rows.stint
             begins = np.diff(unit, prepend=-1) > 0
-            self.seasons.append(Grouped(stints, rows, np.cumsum(begins) - 1, unit[begins]))
+            self.seasons.append(SeasonUnits(stints, rows, np.cumsum(begins) - 1, unit[begins]))
 
     @property
     def ids(self) -> np.ndarray:
@@ -147,9 +147,8 @@ class TrainingUnits:
     def margins(self) -> np.ndarray:
         """What was fitted: a game's margin in the target's count, or a stint's per 100."""
         numbered = enumerate(self.seasons)
-        return np.concatenate(
-            [np.bincount(s.group, self._shares(n) * s.rows.target) for n, s in numbered]
-        ).round(10)
+        sums = [np.bincount(s.group, self._shares(n) * s.rows.target) for n, s in numbered]
+        return np.concatenate(sums).round(10)
 
     @property
     def scored(self) -> str:
@@ -170,7 +169,7 @@ class TrainingUnits:
         for number, season in enumerate(self.seasons):
             shares = self._shares(number)
             if self.result.seasons[number].likelihood == NORMAL:
-                season, shares = season.summed(shares), np.ones(len(season.units))
+                season, shares = season.sum_by_unit(shares), np.ones(len(season.units))
             for rows, replicate in self._batches(number, season, rng):
                 group = season.group[rows]
                 yield group_sum_matrix(group - group[0], shares[rows]) @ replicate
@@ -185,7 +184,7 @@ class TrainingUnits:
         return season.rows.sign * chances / whole
 
     def _batches(
-        self, number: int, season: Grouped, rng: np.random.Generator | None
+        self, number: int, season: SeasonUnits, rng: np.random.Generator | None
     ) -> Iterator[tuple[slice, np.ndarray]]:
         """Whole observations' rows, with their log densities or, given an `rng`, replicates."""
         every, group = season.rows, season.group
@@ -241,7 +240,7 @@ def row_values(
     """
     season, target, posterior = result.seasons[number], result.model.target, result.draws(number)
     if season.likelihood == ADOPTED:
-        return _adopted(result, every, rng)
+        return _read_densities(result, every, rng)
     draws, sigma = posterior.values.T.copy(), posterior.sigma
 
     def moments(rows: slice) -> tuple[np.ndarray, np.ndarray]:
@@ -285,10 +284,10 @@ def log_prior(result: Result, number: int, rows: Rows) -> np.ndarray:
     return -power * np.log(sigma) - squares / (2 * sigma**2)
 
 
-def _adopted(
+def _read_densities(
     result: Result, every: Rows, rng: np.random.Generator | None
 ) -> Callable[[slice], np.ndarray]:
-    """A model of one's own gives each stint's density, which its rows share."""
+    """The log densities that an author's model gave, with a stint's split among its rows."""
     if rng or BY_STINT not in result.groups:
         raise InputError(
             "This model has a likelihood of its own. For replicates, use "

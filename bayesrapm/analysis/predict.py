@@ -69,12 +69,13 @@ def predict(
 
 
 def predictive(result: Result, stints: Stints, by: str, trusted: bool = False) -> StudentT:
-    """Stints are `trusted` if they come from the same table as the fit's."""
+    """The margins' distribution. `trusted` stints share the fit's table, so go unchecked."""
     _require_known_mean(result)
     require_choice("by", by, UNITS)
     require_stints(stints)
-    for each in (stints, result.stints) if by == "game" else ():
-        require_games(each, "Forecasting by game")
+    if by == "game":
+        require_games(stints, "Forecasting by game")
+        require_games(result.stints, "Forecasting by game")
     with one_thread_pool():
         if not trusted:
             with_teams = any(term.reads_teams for term in result.model.terms)
@@ -101,9 +102,8 @@ def expected_margins(result: Result, stints: Stints, by: str) -> np.ndarray:
     stints, years = stints.blind(), years_of(result, stints.games)
     if "back_to_back" in result.model.covariates:
         stints = replace(stints, games=mark_rest_after(stints.games, result.stints.games))
-    biographies = result.players.combine_first(
-        cast_player_ids(stints.players, result.players.index)
-    )
+    given = cast_player_ids(stints.players, result.players.index)
+    biographies = result.players.combine_first(given)
     row_years = years if by == "game" else years[stints.game]
     moments = np.empty((3, len(row_years)))
     for year in np.unique(years).tolist():
@@ -111,11 +111,8 @@ def expected_margins(result: Result, stints: Stints, by: str) -> np.ndarray:
         margins = result.model.margins(stints.take_games(years == year), context, by)
         belief = project(result, margins.index, context)
         matrix = margins.matrix(belief.mean)
-        moments[:, row_years == year] = (
-            matrix @ belief.mean,
-            belief.variances(matrix),
-            margins.exposure,
-        )
+        rows = row_years == year
+        moments[:, rows] = matrix @ belief.mean, belief.variances(matrix), margins.exposure
     return moments
 
 
@@ -157,7 +154,7 @@ def _stint_noise(result: Result) -> tuple[float, float]:
 
 
 def _recent_misses(result: Result, by: str) -> np.ndarray:
-    """As `expected_margins` for the latest training games, with errors in place of means."""
+    """Rows of the errors, variances and exposure of forecasts of the latest training games."""
     games = len(result.stints.games)
     stints = result.stints.take_games(np.arange(games) >= games - RECENT_GAMES)
     misses = expected_margins(result, stints, by)
@@ -182,10 +179,8 @@ def _require_known_players(result: Result, stints: Stints) -> None:
     points, since they are then written by hand. One of those is a warning, and both a refusal.
     """
     ids, fitted = stints.player_ids, result.stints.player_ids
-    unlisted = [
-        locate(known, ids) < 0 for known in (fitted, result.players.index, stints.players.index)
-    ]
-    strangers = np.all(unlisted, axis=0)
+    lists = fitted, result.players.index, stints.players.index
+    strangers = np.all([locate(known, ids) < 0 for known in lists], axis=0)
     if not strangers.any():
         return
     doubts = (stints.points is None) + int((locate(result.players.index, fitted) >= 0).all())

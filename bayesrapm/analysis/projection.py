@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesrapm.analysis.marginals import StudentT
+from bayesrapm.analysis.marginals import StudentT, marginals
 from bayesrapm.exact.gaussian import LinearGaussian
 from bayesrapm.model.index import NO_TERMS, CoefficientIndex, Labels
 from bayesrapm.model.seasons import PlayerContext
@@ -51,9 +51,7 @@ def projected_marginals(
     """Each of these players' ratings, for each facet and for their sum."""
     belief, facets = project_ratings(result, ids, context)
     df = result.posterior().df
-    return {
-        f: StudentT(rows @ belief.mean, belief.variances(rows), df) for f, rows in facets.items()
-    }
+    return {facet: marginals(belief, rows)._replace(df=df) for facet, rows in facets.items()}
 
 
 def _carry_term(
@@ -68,9 +66,8 @@ def _carry_term(
     seasons = {season.year: season.index for season in result.seasons[:number]}
     seasons[result.years[number]] = result.whole_state(number).index
     last = term.last_years(labels, seasons, context.year)
-    transition = Transition.chained(
-        len(labels), term.legs(labels, last, context), result.scales, joint
-    )
+    legs = term.legs(labels, last, context)
+    transition = Transition.chained(len(labels), legs, result.scales, joint)
     transition = replace(transition, base=result.variance_factor * transition.base)
     start, variance = _last_values(result, number, term, labels, last, last < context.year)
     return start.advance(transition, result.scales, effects, undecayed=0 if joint else variance)
@@ -81,8 +78,8 @@ def _last_values(
 ) -> tuple[LinearGaussian, np.ndarray]:
     """Each coefficient in its `last` season, and its variance there; zeros for one that is new.
 
-    Those of season `number` keep their whole covariance. A returner keeps only that with γ. Those
-    that are `moving` on to a later year get their revisions.
+    Coefficients of season `number` keep their whole covariance. One last seen earlier keeps only
+    its covariance with γ. A coefficient that is `moving` on to a later year gets its revision.
     """
     now, this_year = result.whole_state(number), result.years[number]
     effects = now.index.of(EFFECTS)
@@ -109,10 +106,8 @@ def _last_values(
         # A few games cannot estimate such a term alone, so the season before joins them.
         before = result.posterior(number - 1)
         places = before.index.find(term.name, labels)
-        theirs, ours = (
-            before.variances(before.index.select(places)),
-            now.variances(now.index.select(own)),
-        )
+        theirs = before.variances(before.index.select(places))
+        ours = now.variances(now.index.select(own))
         share = np.divide(ours, ours + theirs, np.zeros(len(ours)), where=places >= 0)
         loadings = sparse.diags_array(1 - share) @ loadings
         offset, noise = share * before.mean[places], share**2 * theirs

@@ -75,7 +75,7 @@ def ratings(
             facets = projected_marginals(result, waiting.index, result.context(number))
             table = pd.concat([table, rating_table(result, known, facets, ci_prob)])
     elif season is None:
-        table = rating_table(result, *_on_date(result, date), ci_prob)
+        table = rating_table(result, *_rate_on_date(result, date), ci_prob)
     else:
         raise InputError("season and date both say when; give one of them.")
     return table.sort_values("mean", ascending=False, kind="stable")
@@ -108,17 +108,17 @@ def rating_table(
 ) -> pd.DataFrame:
     """Players' names, then what else is `known` of them, and then their ratings."""
     columns = facet_columns({facet: each.summary(ci_prob) for facet, each in facets.items()})
-    return pd.DataFrame(
-        {"name": player_names(result.players, known.index), **known, **columns}, known.index
-    )
+    names = player_names(result.players, known.index)
+    return pd.DataFrame({"name": names, **known, **columns}, known.index)
 
 
 def facet_columns(facets: dict[str, Summary]) -> Summary:
     """The net summary in full, then each facet's mean under its own name and its interval."""
     columns = dict(facets["rating"])
-    for facet, summary in facets.items() if len(facets) > 1 else ():
-        columns[facet] = summary["mean"]
-        columns |= {column_name(facet, q): summary[q] for q in ("sd", "lower", "upper")}
+    if len(facets) > 1:
+        for facet, summary in facets.items():
+            columns[facet] = summary["mean"]
+            columns |= {column_name(facet, q): summary[q] for q in ("sd", "lower", "upper")}
     return columns
 
 
@@ -166,7 +166,7 @@ def contrast(
     ids = ids.append(waiting.index) if len(waiting) else ids
     weights = np.zeros(len(ids))
     for players, sign in ((these, 1), (those, -1)):
-        listed, shares = _weighted(players)
+        listed, shares = _split_weights(players)
         weights[find_players(result.players, ids, listed, where)] += sign * shares
     if not weights.any():
         raise InputError("these and those are the same players, so there is nothing to contrast.")
@@ -182,7 +182,7 @@ def contrast(
     return as_series(gap.summary(ci_prob))
 
 
-def _weighted(players: Players | Mapping[Player, float]) -> tuple[Players, np.ndarray | int]:
+def _split_weights(players: Players | Mapping[Player, float]) -> tuple[Players, np.ndarray | int]:
     """A Series of names or whole numbers lists players, and one of floats weighs them."""
     if not isinstance(players, Mapping) and not (
         isinstance(players, pd.Series) and players.dtype.kind == "f"
@@ -199,11 +199,10 @@ def as_series(columns: Summary) -> pd.Series:
     return pd.Series({name: float(values[0]) for name, values in columns.items()})
 
 
-def _on_date(result: Result, date: Day) -> tuple[pd.DataFrame, dict[str, StudentT]]:
-    """Who had played by that morning, with their team and the season's possessions; and ratings.
+def _rate_on_date(result: Result, date: Day) -> tuple[pd.DataFrame, dict[str, StudentT]]:
+    """The players seen by that morning, with team and season's possessions, and their ratings.
 
-    After the last game that is everyone. On an earlier day, those of that season and the one
-    before.
+    After the last game everyone is listed. Earlier, only that season's players and the last's are.
     """
     games = dated_games(result)
     after = days_after(games, date)
@@ -230,13 +229,13 @@ def _on_date(result: Result, date: Day) -> tuple[pd.DataFrame, dict[str, Student
         ids = pd.concat(rosters[-2:]).index.unique()
         if not result.model.joint:  # each season has only its own players
             ids = ids.intersection(result.rosters[year].index)
-        (facets,) = daily_ratings(
-            result, number, ids, np.array([day]), ("rating", *result.model.facets)
-        )
+        wanted = ("rating", *result.model.facets)
+        (facets,) = daily_ratings(result, number, ids, np.array([day]), wanted)
     latest = pd.concat(rosters).groupby(level=0)["team"].last()
-    played = rosters[-1]["possessions"] * (year == result.years[number])
-    known = {"team": latest.reindex(ids), "possessions": played.reindex(ids, fill_value=0.0)}
-    return pd.DataFrame(known), facets
+    known = pd.DataFrame({"team": latest.reindex(ids), "possessions": 0.0})
+    if year == result.years[number]:
+        known["possessions"] = rosters[-1]["possessions"].reindex(ids, fill_value=0.0)
+    return known, facets
 
 
 def ranks(
@@ -282,14 +281,13 @@ def ranks(
     result = read_result(idata)
     number = result.number(season)
     roster = result.rosters[result.years[number]]
-    table = rank_table(
-        joint_ratings(result, number), roster, min_possessions, np.atleast_1d(top).tolist(), ci_prob
-    )
+    draws = draw_ratings(result, number)
+    table = rank_table(draws, roster, min_possessions, np.atleast_1d(top).tolist(), ci_prob)
     table.insert(0, "name", player_names(result.players, table.index))
     return table
 
 
-def joint_ratings(result: Result, number: int) -> np.ndarray:
+def draw_ratings(result: Result, number: int) -> np.ndarray:
     if result.has_draws:
         return result.term_draws(number, "rating")
     posterior = result.posterior(number)
@@ -317,9 +315,8 @@ def rank_table(
     for ranking, draw in zip(ranked, draws, strict=True):  # a row at a time stays in cache
         ranking[draw[eligible].argsort()] = descending
     ordered = np.sort(np.ascontiguousarray(ranked.T))
-    levels = zip(("rank_median", "rank_lower", "rank_upper"), (0.5, *tails(ci_prob)), strict=True)
-    columns = {
-        name: ordered[:, int(level * len(draws) - 1e-6)].astype(int) for name, level in levels
-    }
+    lower, upper = tails(ci_prob)
+    levels = {"rank_median": 0.5, "rank_lower": lower, "rank_upper": upper}
+    columns = {n: ordered[:, int(q * len(draws) - 1e-6)].astype(int) for n, q in levels.items()}
     columns |= {f"p_top_{n}": (ordered <= min(n, len(eligible))).mean(1) for n in top}
     return pd.DataFrame(columns, roster.index[eligible]).sort_values("rank_median", kind="stable")

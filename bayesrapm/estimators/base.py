@@ -14,14 +14,7 @@ import xarray as xr
 from bayesrapm.data.league import TeamNames
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError, require_choice, require_positive
-from bayesrapm.estimators.engines import (
-    Engine,
-    build_model,
-    fit_by_nuts,
-    fit_exact,
-    fit_options,
-    with_groups,
-)
+from bayesrapm.estimators.engines import Engine, build_model, fit_by_nuts, fit_exact, fit_options
 from bayesrapm.estimators.settings import (
     TABLES,
     GivenValues,
@@ -42,6 +35,7 @@ from bayesrapm.io.by_season import align_to_stints
 from bayesrapm.io.game_logs import GameLogs, read_box_scores
 from bayesrapm.io.tables import Source
 from bayesrapm.limits import require_coefficients, require_values
+from bayesrapm.model.forward import facets_of
 from bayesrapm.model.priors import (
     CONJUGATE_PRIORS,
     Conjugate,
@@ -188,14 +182,12 @@ class RAPM(ABC):
         """
         nuts = {"tune": tune, "cores": cores, "target_accept": target_accept}
         options = fit_options(engine, draws, chains, random_seed, progressbar, **nuts)
-        if engine == "exact" and (reason := self.why_not_exact):
-            raise InputError(
-                f'The exact engine cannot fit this model: {reason}. Use engine="pymc".'
-            )
-        if engine == "exact":
-            solve = partial(fit_exact, options)
-        else:
+        if engine == "pymc":
             solve = partial(fit_by_nuts, options, self._sampler_spec())
+        elif why := self.why_not_exact:
+            raise InputError(f'The exact engine cannot fit this model: {why}. Use engine="pymc".')
+        else:
+            solve = partial(fit_exact, options)
         return write_result(self._run(stints, solve, options.size, progressbar))
 
     def update(
@@ -247,9 +239,8 @@ class RAPM(ABC):
         if (idata.attrs["model"], idata.attrs["engine"]) != (type(self).__name__, "exact"):
             raise InputError(f"update needs a result of {type(self).__name__} on the exact engine.")
         self.require_same_settings(idata.attrs["settings"])
-        update = Update.of(
-            result, row_choices(idata), stints, cast(BoxScores, self.box_scores), teams
-        )
+        box_scores = cast(BoxScores, self.box_scores)
+        update = Update.of(result, row_choices(idata), stints, box_scores, teams)
         has_priors = any(self.settings.get(name) for name in ("prior_mean", "prior_variance"))
         if update.changes == NO_CHANGES and draws is None and not has_priors:
             updated = upgrade_format(idata).copy()
@@ -366,10 +357,8 @@ class RAPM(ABC):
             return f"the {self._likelihood.name} likelihood is not conjugate"
         if self._overrides_deviation:
             return f"{type(self).__name__} has a prior of its own, which is not conjugate"
-        of_terms = {
-            f"{t.name}_{sd}": getattr(t, sd) for t in self.terms for sd in ("sd", "drift_sd")
-        }
-        for name, prior in (self.priors | of_terms).items():
+        sds = {f"{t.name}_{sd}": getattr(t, sd) for t in self.terms for sd in ("sd", "drift_sd")}
+        for name, prior in (self.priors | sds).items():
             if name in CONJUGATE_PRIORS and is_prior(prior) and not normal_prior(self.priors, name):
                 return f"the prior on {name} is not conjugate"
             if any(map(is_prior, getattr(prior, "parameters", {}).values())):
@@ -383,7 +372,7 @@ class RAPM(ABC):
 
     @property
     def can_replay_days(self) -> bool:
-        """Whether refits during a season keep their scales, so that one pass may stand for them."""
+        """Whether refits during a season keep their scales, so that one pass can replace them."""
         return False
 
     @property
@@ -394,7 +383,7 @@ class RAPM(ABC):
         return values | {n: f"<{len(values[n])} rows>" for n in tables if values[n] is not None}
 
     def require_same_settings(self, recorded: str) -> None:
-        """A setting that an earlier release did not record had its default."""
+        """Refuse other settings. One that an earlier release did not record had its default."""
         theirs = json.loads(json.dumps(self._defaults, default=repr)) | json.loads(recorded)
         for name, value in json.loads(json.dumps(self.settings, default=repr)).items():
             if name not in TABLES and theirs[name] != value:
@@ -414,7 +403,7 @@ class RAPM(ABC):
         """The model to refit as `season` goes on, given its fit to the games before."""
         return self
 
-    def withholding(self, season: str) -> Self:
+    def withhold_totals(self, season: str) -> Self:
         """The model without a season's totals, which cover games that it is to forecast."""
         if self._totals is None:
             return self
@@ -434,19 +423,19 @@ class RAPM(ABC):
         progressbar: bool = False,
         begun: Result | None = None,
     ) -> Result:
-        """A whole fit. One that was `begun` has the same stints before its latest season."""
+        """Run a whole fit. `begun` is a result whose earlier seasons had the same stints."""
         with one_thread_pool():
             model, stints = self._prepare(stints, draws)
             result = model._fit(stints, solve, progressbar, begun)
         attrs = {"model": type(self).__name__, "settings": json.dumps(self.settings, default=repr)}
         kept = box_score_groups(cast(BoxScores, model.box_scores), stints)
-        return with_groups(replace(result, attrs=attrs | dict(result.attrs)), kept)
+        return replace(result, attrs=attrs | dict(result.attrs)).with_groups(kept)
 
     # What each preset supplies.
 
     @abstractmethod
     def _scales(self, unit: float) -> list[Scale]:
-        """Its own scales, for a target of which `unit` is worth a point."""
+        """The preset's own scales, where `unit` of the target is worth one point."""
 
     @abstractmethod
     def _lay_out(self, stints: Stints) -> StateSpace: ...
@@ -457,15 +446,15 @@ class RAPM(ABC):
         return solve(self._lay_out(stints), stints, ())
 
     def _prepare(self, stints: Stints, draws: int) -> tuple[Self, Stints]:
-        """The model and the stints, each fitted to the other."""
-        stints = self._checked(stints, draws)
+        """Check the stints, align the box scores to them, and add any shooters' percentages."""
+        stints = self._check_stints(stints, draws)
         model = self.for_stints(stints)
         if self._target.luck and isinstance(model.box_scores, GameLogs):
             stints = with_shooters_percentages(stints, model.box_scores, self._target.luck)
         return model, stints
 
-    def _checked(self, stints: Stints, draws: int) -> Stints:
-        """The stints to fit, if they can be fitted."""
+    def _check_stints(self, stints: Stints, draws: int) -> Stints:
+        """Refuse stints that cannot be fitted, and return those to fit."""
         require_stints(stints)
         if stints.points is None:
             raise InputError("Fitting needs the columns home_points and away_points.")
@@ -504,6 +493,10 @@ class RAPM(ABC):
     @property
     def _defaults(self) -> dict[str, Any]:
         return {each.name: {} if each.default is MISSING else each.default for each in fields(self)}
+
+    @property
+    def _facets(self) -> tuple[str, ...]:
+        return facets_of(self.offense_defense)
 
     @property
     def _totals(self) -> pd.DataFrame | None:

@@ -1,15 +1,15 @@
 """The two engines, each of which makes a result of a state space. PyMC is imported only if used."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from bayesrapm.data.stints import Stints
-from bayesrapm.datasets import Groups
 from bayesrapm.errors import InputError, progress, require_choice
 from bayesrapm.exact.game_noise import filtered_misses, game_noise
 from bayesrapm.exact.gaussian import DenseGaussian, Gaussian, SampledGaussian
@@ -26,7 +26,6 @@ from bayesrapm.model.model import Model, column_name
 from bayesrapm.model.priors import Hyperprior, by_name, one_or_all
 from bayesrapm.model.seasons import PlayerContext, each_season
 from bayesrapm.model.state_space import SeasonData, StateSpace
-from bayesrapm.model.terms.base import Term
 from bayesrapm.model.terms.context import HOME
 from bayesrapm.model.terms.saved import SavedTerm
 from bayesrapm.model.transition import Values
@@ -43,8 +42,9 @@ ENGINES = ("exact", "pymc")
 EVIDENCE = "log_marginal_likelihood"
 _SMALL_LEAGUE = 30_000  # stints
 
-# It fits a state space of some stints, after any seasons that a preset has already fitted.
-type Engine = Callable[[StateSpace, Stints, Sequence[Season]], Result]
+type Seasons = Sequence[Season]
+# An engine fits a state space of the stints. NAIL also gives it the seasons already fitted.
+type Engine = Callable[[StateSpace, Stints, Seasons], Result]
 
 
 class FitOptions(NamedTuple):
@@ -83,9 +83,7 @@ def fit_options(
     return FitOptions(engine, chains, draws * chains, seed, rng, progressbar, given)
 
 
-def fit_exact(
-    options: FitOptions, space: StateSpace, stints: Stints, earlier: Sequence[Season]
-) -> Result:
+def fit_exact(options: FitOptions, space: StateSpace, stints: Stints, earlier: Seasons) -> Result:
     """Closed forms, and independent draws from them. Learned scales are taken at their mode."""
     if any(scale.name == "penalty" for scale in space.model.learned):
         return _fit_over_penalties(options, space, stints)
@@ -97,7 +95,7 @@ def fit_exact(
         draws += [SampledGaussian(*each, sigma) for each in zip(indexes, values, strict=True)]
     seasons = [*earlier, *map(fitted_season, space.seasons, season_posteriors(filtered, indexes))]
     result = _make_result(options, space, stints, scales, seasons, draws, filtered)
-    return with_attrs(result, {EVIDENCE: log_evidence(filtered)})
+    return result.with_attrs({EVIDENCE: log_evidence(filtered)})
 
 
 def _fit_over_penalties(options: FitOptions, space: StateSpace, stints: Stints) -> Result:
@@ -112,12 +110,12 @@ def _fit_over_penalties(options: FitOptions, space: StateSpace, stints: Stints) 
         draws = draw_at_nodes(space, keys, values, options.rng, bar.update)
     by_chain = values.reshape(options.chains, -1, len(keys))
     penalty = xr.DataArray(by_chain, {"side": list(space.model.facets)}, ("chain", "draw", "side"))
-    variables = xr.Dataset(
-        {"penalty": penalty if len(keys) > 1 else penalty.isel(side=0, drop=True)}
-    )
+    if len(keys) == 1:
+        penalty = penalty.isel(side=0, drop=True)
+    variables = xr.Dataset({"penalty": penalty})
     scales, seasons = _typical_scales(space, variables), [fitted_season(space.seasons[0], None)]
     result = _make_result(options, space, stints, scales, seasons, [draws], [])
-    return with_attrs(_with_variables(result, variables), {EVIDENCE: evidence})
+    return _with_variables(result, variables).with_attrs({EVIDENCE: evidence})
 
 
 def build_model(space: StateSpace, spec: "SamplerSpec") -> "pm.Model":
@@ -127,11 +125,7 @@ def build_model(space: StateSpace, spec: "SamplerSpec") -> "pm.Model":
 
 
 def fit_by_nuts(
-    options: FitOptions,
-    spec: "SamplerSpec",
-    space: StateSpace,
-    stints: Stints,
-    earlier: Sequence[Season],
+    options: FitOptions, spec: "SamplerSpec", space: StateSpace, stints: Stints, earlier: Seasons
 ) -> Result:
     from bayesrapm.sampling.graphs import data_as_inputs
     from bayesrapm.sampling.nuts import sample
@@ -143,7 +137,7 @@ def fit_by_nuts(
     draws = options.size // options.chains
     trace = sample(model, space.model.derived_variables, draws, options.seed, **nuts)
     result = fit_from_trace(options, spec, trace.posterior, space, stints, earlier)
-    return with_groups(result, trace.groups)
+    return result.with_groups(trace.groups)
 
 
 def _target_accept(space: StateSpace, spec: "SamplerSpec", stints: int) -> dict[str, float]:
@@ -162,19 +156,17 @@ def fit_from_trace(
     posterior: xr.Dataset,
     space: StateSpace,
     stints: Stints,
-    earlier: Sequence[Season],
+    earlier: Seasons,
 ) -> Result:
-    """The result that draws from the state space's PyMC model make."""
+    """Make a result from draws of the state space's PyMC model."""
     from bayesrapm.sampling.custom import with_own_prior
     from bayesrapm.sampling.nuts import own_variables
 
     model, scales = space.model, _typical_scales(space, posterior)
     values = flat_draws(posterior, "coefficients", {})
-    sigma = (
-        flat_draws(posterior, "sigma", {})
-        if "sigma" in posterior
-        else np.full(len(values), space.noise)
-    )
+    sigma = np.full(len(values), space.noise)
+    if "sigma" in posterior:
+        sigma = flat_draws(posterior, "sigma", {})
     draws = _draw_earlier_seasons(earlier, options)
     for season in space.seasons:
         own, values = np.split(values, [len(season.index)], axis=1)
@@ -183,9 +175,8 @@ def fit_from_trace(
     name = spec.likelihood.name if spec.likelihood else NORMAL
     is_own = spec.likelihood not in (None, *LIKELIHOODS.values())
     seasons = [*earlier, *(fitted_season(s, None, OWN if is_own else name) for s in space.seasons)]
-    filtered = (
-        run_filter(space, scales) if spec.is_conjugate and model.over_time and model.joint else []
-    )
+    can_filter = spec.is_conjugate and model.over_time and model.joint
+    filtered = run_filter(space, scales) if can_filter else []
     result = _make_result(options, space, stints, scales, seasons, draws, filtered)
     if not spec.has_gaussian_ratings:
         players = with_own_prior(space, scales, spec, posterior)
@@ -204,7 +195,7 @@ def likely_scales(space: StateSpace, roughly: bool = False, progressbar: bool = 
 
 
 def _typical_scales(space: StateSpace, posterior: xr.Dataset) -> dict[str, float]:
-    """Every scale, with a learned one at its mean; a penalty, at that of its variance."""
+    """Every scale, with learned ones at their means. A penalty is averaged as a variance, 1/λ."""
     values = space.model.values
     for scale in space.model.learned:
         draws = posterior[scale.name].sel({scale.dim: scale.label} if scale.label else {}).values
@@ -213,8 +204,8 @@ def _typical_scales(space: StateSpace, posterior: xr.Dataset) -> dict[str, float
     return values
 
 
-def _draw_earlier_seasons(seasons: Sequence[Season], options: FitOptions) -> list[SampledGaussian]:
-    """Given their priors such seasons are independent, and are drawn so."""
+def _draw_earlier_seasons(seasons: Seasons, options: FitOptions) -> list[SampledGaussian]:
+    """Draw NAIL's earlier seasons, which are independent given their priors."""
     forms = [season.closed_form for season in seasons if season.closed_form]
     return [form.draw(options.size, options.rng) for form in forms] if options.size else []
 
@@ -228,36 +219,27 @@ def _make_result(
     space: StateSpace,
     stints: Stints,
     scales: Values,
-    seasons: Sequence[Season],
+    seasons: Seasons,
     draws: Sequence[SampledGaussian],
     filtered: Filtered,
 ) -> Result:
-    """`draws` has every season's, or none. So has `filtered`, of the space's steps."""
+    """`draws` has an entry for each season and `filtered` for each step, unless they are empty."""
     model, context = space.model, space.seasons[-1].context
     beliefs: list[Gaussian] = [season.closed_form or draws[n] for n, season in enumerate(seasons)]
     rosters = {}
     for season, belief in zip(seasons, beliefs, strict=True):
-        ratings, columns = model.rating_rows(season.index, context.at(season.year)), {}
-        if filtered and model.over_time and model.joint:  # as it stood before any later season
-            then, rows = (
-                filtered[space.step_number(season.year)].posterior,
-                ratings["rating"].copy(),
-            )
-            rows.resize(rows.shape[0], len(then.mean))  # those who are away come last
-            columns = {
-                "filtered_mean": rows @ then.mean,
-                "filtered_sd": np.sqrt(then.variances(rows)),
-            }
-        for facet, rows in ratings.items():
-            columns[column_name(facet, "mean")] = rows @ belief.mean
-            columns[column_name(facet, "variance")] = belief.variances(rows)
-        rosters[season.year] = context.rosters[season.year].assign(**columns)
+        then = None
+        if filtered and model.over_time and model.joint:
+            then = filtered[space.step_number(season.year)].posterior
+        rosters[season.year] = _rate_roster(model, context.at(season.year), belief, then)
 
-    by_season = {
-        (season.label, season.year): each for season, each in zip(seasons, draws, strict=False)
-    }
+    groups = {}
+    if draws:
+        by_season = {(s.label, s.year): each for s, each in zip(seasons, draws, strict=True)}
+        groups["posterior"] = posterior_group(model, context, by_season, options.chains)
+    found = {name: each for name, each in by_name(scales).items() if not name.startswith(HOME)}
     result = Result(
-        model.replacing(_saved_terms(model, stints, seasons, context)),
+        _with_saved_terms(model, stints, seasons, context),
         scales,
         beliefs[-1].noise_variance / space.noise**2,
         seasons,
@@ -265,9 +247,8 @@ def _make_result(
         rosters,
         lambda: stints,
         context.load_play,
-        {"posterior": posterior_group(model, context, by_season, options.chains)} if draws else {},
-        {"engine": options.engine, "random_seed": options.seed}
-        | {name: each for name, each in by_name(scales).items() if not name.startswith(HOME)},
+        groups,
+        {"engine": options.engine, "random_seed": options.seed} | found,
     )
     if not (filtered and model.sequential):
         return result
@@ -276,41 +257,46 @@ def _make_result(
     return replace(result, game_noise=noise, state=state if seasons[-1].closed_form else None)
 
 
-def _saved_terms(
-    model: Model, stints: Stints, seasons: Sequence[Season], context: PlayerContext
-) -> list[Term]:
-    """The author's terms, each with its columns for every season's stints."""
-    own = [term for term in model.terms if term.needs_code]
+def _rate_roster(
+    model: Model, context: PlayerContext, belief: Gaussian, filtered: Gaussian | None
+) -> pd.DataFrame:
+    """The season's roster with its ratings. `filtered` is the belief before any later season."""
+    ratings, columns = model.rating_rows(belief.index, context), {}
+    if filtered:
+        rows = ratings["rating"].copy()
+        rows.resize(rows.shape[0], len(filtered.mean))  # absent players come last in a state
+        columns["filtered_mean"] = rows @ filtered.mean
+        columns["filtered_sd"] = np.sqrt(filtered.variances(rows))
+    for facet, rows in ratings.items():
+        columns[column_name(facet, "mean")] = rows @ belief.mean
+        columns[column_name(facet, "variance")] = belief.variances(rows)
+    return context.rosters[context.year].assign(**columns)
+
+
+def _with_saved_terms(
+    model: Model, stints: Stints, seasons: Seasons, context: PlayerContext
+) -> Model:
+    """The model in which the author's terms keep their columns for every season's stints."""
+    if not (own := [term for term in model.terms if term.needs_code]):
+        return model
     parts = each_season(stints) if model.over_time else [stints]
-    training = (
-        [(part, context.at(s.year)) for s, part in zip(seasons, parts, strict=True)] if own else []
-    )
-    return [SavedTerm.of(term, training) for term in own]
+    training = [(part, context.at(s.year)) for s, part in zip(seasons, parts, strict=True)]
+    return model.replacing(SavedTerm.of(term, training) for term in own)
 
 
 def _with_variables(result: Result, variables: xr.Dataset) -> Result:
     """The result with further draws beside those of its coefficients."""
     posterior = result.groups["posterior"]
     further = variables.drop_vars(list(posterior.data_vars), errors="ignore")
-    return with_groups(result, {"posterior": posterior.assign(further)})
-
-
-def with_groups(result: Result, groups: Groups) -> Result:
-    return replace(result, groups={**result.groups, **groups})
-
-
-def with_attrs(result: Result, attrs: Mapping[str, Any]) -> Result:
-    return replace(result, attrs={**result.attrs, **attrs})
+    return result.with_groups({"posterior": posterior.assign(further)})
 
 
 def with_penalty(result: Result, space: StateSpace) -> Result:
-    """The result with λ, the same on raw possession weights, and the prior sd that they imply."""
-    penalty, season = (
-        np.array([result.scales[key] for key in penalty_keys(space)]),
-        space.seasons[-1],
-    )
+    """The result with λ, its value on raw possession weights, and the prior sd that it implies."""
+    season = space.seasons[-1]
+    penalty = np.array([result.scales[key] for key in penalty_keys(space)])
     factors = [players.otherwise.get("entry_factor", 1) for players in result.model.players]
     noise_variance = result.variance_factor * space.noise**2
     sd = np.sqrt(noise_variance / (penalty * season.statistics.exposure) * factors)
     found = {"penalty": penalty, "raw_penalty": penalty * season.possessions, "prior_sd": sd}
-    return with_attrs(result, {name: one_or_all(values) for name, values in found.items()})
+    return result.with_attrs({name: one_or_all(values) for name, values in found.items()})

@@ -14,7 +14,7 @@ from bayesrapm.data.cells import locate
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.errors import InputError
 from bayesrapm.estimators.base import RAPM
-from bayesrapm.estimators.engines import FitOptions, fit_from_trace, fit_options, with_groups
+from bayesrapm.estimators.engines import Seasons, fit_from_trace, fit_options
 from bayesrapm.estimators.own_means import authors_margins, is_sum
 from bayesrapm.estimators.ridge import RidgeRAPM
 from bayesrapm.model.priors import Priors, merge_priors
@@ -22,7 +22,7 @@ from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.targets import Target
 from bayesrapm.model.terms.context import CONTEXT, COVARIATES, HOME, SCORING_LEVELS, Covariate
 from bayesrapm.results.format_2 import write_result
-from bayesrapm.results.result import ADOPTED, Result, Season
+from bayesrapm.results.result import ADOPTED, Result
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -150,21 +150,17 @@ def as_result(
         both = bool({SCORING_LEVELS, "offense"} & set(posterior))
         preset = _OwnRatings(offense_defense=both, covariates=covariates, target=target)
 
-    options = fit_options("exact", posterior.sizes["draw"], posterior.sizes["chain"], 0, False)
-    options = options._replace(engine="pymc")
-    result = preset._run(stints, partial(_adopt_trace, trace, graph, bool(digest), preset, options))
+    result = preset._run(stints, partial(_adopt_trace, trace, graph, bool(digest), preset))
     if not isinstance(preset, _OwnRatings):
         return write_result(result)
     result = _with_fitted_spread(result)
     if not digest:
         result = replace(result, seasons=[replace(result.seasons[0], likelihood=ADOPTED)])
         if densities := log_likelihoods(trace, graph):
-            result = with_groups(
-                result, _densities_by_stint(densities, trace, stints, result.model.target)
-            )
-    return write_result(
-        replace(result, attrs={"model": "custom", "engine": "pymc", "settings": "{}"})
-    )
+            groups = _densities_by_stint(densities, trace, stints, result.model.target)
+            result = result.with_groups(groups)
+    attrs = {"model": "custom", "engine": "pymc", "settings": "{}"}
+    return write_result(replace(result, attrs=attrs))
 
 
 def _adopt_trace(
@@ -172,16 +168,15 @@ def _adopt_trace(
     graph: "pm.Model | None",
     is_marked: bool,
     preset: RAPM,
-    options: FitOptions,
     space: StateSpace,
     stints: Stints,
-    earlier: Sequence[Season],
+    earlier: Seasons,
 ) -> Result:
     """An engine that takes its draws from a trace, once it has checked what they mean."""
-    posterior, is_preset = (
-        trace["posterior"].to_dataset().drop_attrs(),
-        not isinstance(preset, _OwnRatings),
-    )
+    posterior = trace["posterior"].to_dataset().drop_attrs()
+    options = fit_options("exact", posterior.sizes["draw"], posterior.sizes["chain"], 0, False)
+    options = options._replace(engine="pymc")  # but with no least number of draws
+    is_preset = not isinstance(preset, _OwnRatings)
     theirs = posterior["covariate"].values.tolist() if COVARIATES in posterior else []
     if not is_preset and theirs != list(space.model.covariates) and (theirs or is_marked):
         raise InputError(f"Give as_result the covariates that the model has: {theirs}.")
@@ -202,7 +197,7 @@ def _adopt_trace(
     result = fit_from_trace(options, preset._sampler_spec(), whole, space, stints, earlier)
     kept = {"sample_stats", "log_prior"} & set(trace.children)
     groups = {name: trace[name].to_dataset().drop_attrs() for name in kept}
-    return replace(with_groups(result, groups), own_mean=own_mean)
+    return replace(result.with_groups(groups), own_mean=own_mean)
 
 
 def _with_coefficients(space: StateSpace, posterior: xr.Dataset) -> xr.Dataset:
@@ -211,7 +206,7 @@ def _with_coefficients(space: StateSpace, posterior: xr.Dataset) -> xr.Dataset:
     draws, missing = np.zeros((np.prod(shape), len(season.index))), []
     for name, labels in season.index.labels.items():
         if name in posterior and posterior[name].size == len(draws) * len(labels):
-            draws[:, season.index.span(name)] = _in_order(posterior[name], labels)
+            draws[:, season.index.span(name)] = _order_by_label(posterior[name], labels)
         elif name in space.model.facets:
             raise InputError(
                 "as_result needs a variable rating, or offense and defense, with an entry for each "
@@ -230,8 +225,8 @@ def _with_coefficients(space: StateSpace, posterior: xr.Dataset) -> xr.Dataset:
     )
 
 
-def _in_order(variable: xr.DataArray, labels: pd.Index) -> np.ndarray:
-    """A row for each draw: by label if its coordinate has these labels, and else as they are."""
+def _order_by_label(variable: xr.DataArray, labels: pd.Index) -> np.ndarray:
+    """A row for each draw, with columns in the order of `labels` if its coordinate has them all."""
     values = variable.to_numpy().reshape(-1, len(labels))
     if variable.ndim != 3:
         return values

@@ -48,8 +48,8 @@ def authors_margins(
     posterior, observed = trace["posterior"].to_dataset(), observations(trace, model)
     if is_ours:
         observed.pop("stints", None)
-    found = _outcomes(observed, stints, target)
-    means = means_at(_few(posterior), model, found) if model else {}
+    found = _find_outcomes(observed, stints, target)
+    means = means_at(_pick_draws(posterior), model, found) if model else {}
     margins = _margins(means, found, len(stints))
     if len(means) == len(found) and (margins or is_ours):
         return margins
@@ -81,7 +81,7 @@ def is_sum(
     """
     if not margins:
         return True
-    blocks, columns, has_both_sides = [], [], []
+    blocks, columns, has_all_rows = [], [], []
     for season in space.seasons:
         rows, stints = season.rows(), season.stints
         signs = (rows.sign, (rows.stint, np.arange(len(rows))))
@@ -89,25 +89,25 @@ def is_sum(
         neutral = 1.0 - stints.at_home[stints.game, None]
         blocks.append(block)
         columns.append(np.hstack([block[:, season.index.of(*free)].toarray(), neutral]))
-        has_both_sides.append(np.bincount(rows.stint, minlength=len(stints)) == rows.facets)
-    ours = sparse.block_diag(blocks, "csr") @ _few(posterior)["coefficients"].to_numpy().T
+        has_all_rows.append(np.bincount(rows.stint, minlength=len(stints)) == rows.facets)
+    ours = sparse.block_diag(blocks, "csr") @ _pick_draws(posterior)["coefficients"].to_numpy().T
     loose = block_diag(*columns)
     for each in margins:
         theirs = each[-len(ours) :]  # NAIL samples only its latest season
-        known = np.concatenate(has_both_sides) & np.isfinite(theirs).all(1)
+        known = np.concatenate(has_all_rows) & np.isfinite(theirs).all(1)
         gap = np.linalg.lstsq(loose[known], (theirs - ours)[known])[0]
         if not _agree((ours + loose @ gap)[known], theirs[known]):
             return False
     return True
 
 
-def _few(posterior: xr.Dataset) -> xr.Dataset:
-    """Draws from across one chain."""
+def _pick_draws(posterior: xr.Dataset) -> xr.Dataset:
+    """A few draws, spread evenly through the first chain."""
     draws = np.linspace(0, posterior.sizes["draw"] - 1, _DRAWS, dtype=int)
     return posterior.isel(chain=0, draw=draws).transpose("draw", ...)
 
 
-def _outcomes(
+def _find_outcomes(
     observed: Mapping[str, np.ndarray], stints: Stints, target: Target
 ) -> dict[str, _Outcome]:
     """The variables that hold margins or scores, as counts or as rates, in any unit."""
@@ -119,20 +119,20 @@ def _outcomes(
     for name, values in observed.items():
         for cells in _layouts(chances > 0):
             for to_rate in (np.ones(len(cells)), per_100[cells]):
-                if line := _line(np.ravel(values), (counts * per_100)[cells] / to_rate):
+                if line := _fit_line(np.ravel(values), (counts * per_100)[cells] / to_rate):
                     found[name] = _Outcome(cells, line[0] * to_rate, line[1] * to_rate)
     return found
 
 
 def _layouts(had_chances: np.ndarray) -> Iterator[np.ndarray]:
-    """Margins, one side's scores or both sides', with or without the cells that had no chances."""
+    """The cells that a variable may hold: margins or scores, with or without those of no chance."""
     table = np.arange(len(had_chances)).reshape(-1, 3)
     for cells in map(np.ravel, (*table.T, table[:, 1:], table[:, 1:].T)):
         yield cells
         yield cells[had_chances[cells]]
 
 
-def _line(values: np.ndarray, wanted: np.ndarray) -> tuple[float, float] | None:
+def _fit_line(values: np.ndarray, wanted: np.ndarray) -> tuple[float, float] | None:
     """The a and b for which a + b × values = wanted, if there are any."""
     if values.shape != wanted.shape or values.dtype.kind not in "iuf":
         return None

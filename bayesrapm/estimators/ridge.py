@@ -9,7 +9,7 @@ from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.datasets import Groups
 from bayesrapm.errors import InputError, require_positive
 from bayesrapm.estimators.base import RAPM
-from bayesrapm.estimators.engines import Engine, with_groups, with_penalty
+from bayesrapm.estimators.engines import Engine, with_penalty
 from bayesrapm.estimators.settings import fixed_penalties, with_shared_parameters
 from bayesrapm.estimators.specify import specify_model
 from bayesrapm.exact.penalty import (
@@ -18,7 +18,6 @@ from bayesrapm.exact.penalty import (
     choose_by_validation,
     penalty_keys,
 )
-from bayesrapm.model.forward import facets_of
 from bayesrapm.model.priors import ByFacet, Prior, Priors, Scale, facet_key, facet_scales
 from bayesrapm.model.state_space import SeasonData, StateSpace
 from bayesrapm.results.format_2 import read_result
@@ -77,14 +76,13 @@ class RidgeRAPM(RAPM):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.penalty, str):
-            if self.penalty not in _METHODS:
-                raise InputError(
-                    f"penalty must be a positive number or one of {', '.join(_METHODS)}; "
-                    f"got {self.penalty!r}."
-                )
-        else:
-            fixed_penalties(self.penalty, self.offense_defense)
+        if not isinstance(self.penalty, str):
+            fixed_penalties(self.penalty, self._facets)
+        elif self.penalty not in _METHODS:
+            raise InputError(
+                f"penalty must be a positive number or one of {', '.join(_METHODS)}; "
+                f"got {self.penalty!r}."
+            )
         if "penalty" in self.priors and not self.needs_draws:
             raise InputError(f'A prior on the penalty needs penalty="learn"; got {self.penalty!r}.')
         if self.half_life is not None:
@@ -105,42 +103,39 @@ class RidgeRAPM(RAPM):
     def _method(self) -> ByFacet | str | None:
         return "learn" if self.penalty is None and "penalty" in self.priors else self.penalty
 
-    def _checked(self, stints: Stints, draws: int) -> Stints:
+    def _check_stints(self, stints: Stints, draws: int) -> Stints:
         require_stints(stints)
         if (self.window or self.half_life) and not stints.seasons:
             raise InputError("window and half_life count seasons, so they need a season column.")
         stints = stints.select(season=stints.seasons[-self.window :]) if self.window else stints
-        return super()._checked(stints, draws)
+        return super()._check_stints(stints, draws)
 
     def _players_by_step(self, stints: Stints) -> list[int]:
         return [len(stints.player_ids)]
 
     def _scales(self, unit: float) -> list[Scale]:
         method = self._method
-        fixed = None if isinstance(method, str) else fixed_penalties(method, self.offense_defense)
-        return facet_scales(
-            "penalty", facets_of(self.offense_defense), fixed, self._all_priors["penalty"]
-        )
+        fixed = None if isinstance(method, str) else fixed_penalties(method, self._facets)
+        return facet_scales("penalty", self._facets, fixed, self._all_priors["penalty"])
 
     def _lay_out(self, stints: Stints) -> StateSpace:
-        return self._with_chosen_penalty(stints)[0]
+        return self._choose_penalty(stints)[0]
 
     def _fit(
         self, stints: Stints, solve: Engine, progressbar: bool, begun: Result | None
     ) -> Result:
-        space, groups = self._with_chosen_penalty(stints)
-        return with_penalty(with_groups(solve(space, stints, ()), groups), space)
+        space, groups = self._choose_penalty(stints)
+        return with_penalty(solve(space, stints, ()).with_groups(groups), space)
 
-    def _with_chosen_penalty(self, stints: Stints) -> tuple[StateSpace, Groups]:
-        """The state space with any penalty that is to be chosen fixed, and how it was chosen."""
+    def _choose_penalty(self, stints: Stints) -> tuple[StateSpace, Groups]:
+        """The state space, with the penalty chosen if need be, and any groups that record how."""
         model, _, context = specify_model(
             self, stints, lambda facet: (facet_key("penalty", facet), -1, 1.0)
         )
         learned, method = {scale.name for scale in model.learned}, self._method
         is_chosen = "penalty" in learned and not self.needs_draws
-        validate = is_chosen and (
-            learned == {"penalty"} if method is None else method == "validation"
-        )
+        prefers_validation = learned == {"penalty"} if method is None else method == "validation"
+        validate = is_chosen and prefers_validation
         season = SeasonData.of(model, stints, context, model.mean_weight(stints), validate)
         space = StateSpace.of(model, [season])
         if not is_chosen:

@@ -54,18 +54,9 @@ likelihood
 _PLACEHOLDER = "...\n    The settings that every model shares.\n"
 TABLES = {"box_scores", "prior_mean", "prior_variance"}
 # Names that a result already uses for something else.
-_TAKEN = {
-    "offense",
-    "defense",
-    "career",
-    "coefficients",
-    "stints",
-    "chain",
-    "draw",
-    "player",
-    "form",
-}
-_TAKEN |= {"season", "term", "side", "covariate", "effect", "entry", "drift", "prior", "deviation"}
+_TAKEN = {"offense", "defense", "career", "coefficients", "stints", "form"}
+_TAKEN |= {"chain", "draw", "player", "season", "term", "side", "covariate", "effect"}
+_TAKEN |= {"entry", "drift", "prior", "deviation"}
 # No season of any league is rated with a λ this large.
 ERASING = 100
 
@@ -78,7 +69,7 @@ def with_shared_parameters[T: type](model: T) -> T:
 
 
 def check_terms(given: Any, priors: Priors) -> tuple[Term, ...]:
-    """One term or several, each with a name of its own."""
+    """Check one term or several, and refuse a name that is taken."""
     terms, taken = [], _TAKEN | set(priors)
     for term in given if isinstance(given, list | tuple) else [given]:
         require_type("Each of terms", term, Term, 'a term such as Effect("team")')
@@ -90,21 +81,19 @@ def check_terms(given: Any, priors: Priors) -> tuple[Term, ...]:
 
 
 def check_list(name: str, given: Any) -> tuple[Any, ...]:
-    """One covariate or several, none of them twice."""
+    """Make a tuple of one covariate or several, and refuse any that is repeated."""
     listed = (given,) if isinstance(given, str | Covariate) else tuple(given)
     if len({getattr(each, "name", each) for each in listed}) < len(listed):
         raise InputError(f"{name} must not repeat; got {list(listed)}.")
     return listed
 
 
-def fixed_penalties(penalty: ByFacet | None, offense_defense: bool) -> np.ndarray | None:
+def fixed_penalties(penalty: ByFacet | None, facets: Sequence[str]) -> np.ndarray | None:
     """A penalty for each facet, if the setting gives any."""
     if penalty is None:
         return None
-    facets = 1 + offense_defense
-    return np.broadcast_to(
-        by_facet("penalty", penalty, facets, ", or the prior is improper"), facets
-    )
+    values = by_facet("penalty", penalty, len(facets), ", or the prior is improper")
+    return np.broadcast_to(values, len(facets))
 
 
 def warn_if_erasing(penalty: object, stints: Stints) -> None:
@@ -124,7 +113,7 @@ type GivenValues = pd.Series | pd.DataFrame | Mapping[int, float] | Mapping[str,
 def given_priors(
     means: GivenValues | None, variances: GivenValues | None, facets: Sequence[str], stints: Stints
 ) -> dict[str, pd.DataFrame]:
-    """For each side, `entry_mean` and `entry_variance` by player_id as text, if they are given."""
+    """For each facet, `entry_mean` and `entry_variance` by player_id as text, if they are given."""
     columns: dict[str, dict[str, pd.Series]] = {facet: {} for facet in facets}
     if isinstance(means, pd.DataFrame) and not set(facets) <= set(means):
         raise InputError(
@@ -133,11 +122,11 @@ def given_priors(
         )
     for facet, own in columns.items():
         if isinstance(means, pd.DataFrame):
-            own["entry_mean"] = _numbers(means[facet], "prior_mean", stints)
+            own["entry_mean"] = _values_by_player(means[facet], "prior_mean", stints)
         elif means is not None:
-            own["entry_mean"] = _numbers(means, "prior_mean", stints) / len(facets)
+            own["entry_mean"] = _values_by_player(means, "prior_mean", stints) / len(facets)
         if variances is not None:
-            values = _numbers(variances, "prior_variance", stints)
+            values = _values_by_player(variances, "prior_variance", stints)
             if (values <= 0).any():
                 raise InputError(
                     f"prior_variance must be positive; got {values.min()} for player "
@@ -147,7 +136,7 @@ def given_priors(
     return {facet: pd.DataFrame(own) for facet, own in columns.items()}
 
 
-def _numbers(given: GivenValues, name: str, stints: Stints) -> pd.Series:
+def _values_by_player(given: GivenValues, name: str, stints: Stints) -> pd.Series:
     if not isinstance(given, pd.Series | Mapping):
         raise InputError(
             f"{name} must be a Series or dict by player_id; got {type(given).__name__}."

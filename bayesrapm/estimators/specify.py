@@ -11,7 +11,7 @@ from bayesrapm.errors import InputError
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.settings import given_priors
 from bayesrapm.io.game_logs import GameLogs
-from bayesrapm.model.forward import ForwardModel, facets_of
+from bayesrapm.model.forward import ForwardModel
 from bayesrapm.model.model import Model
 from bayesrapm.model.priors import PriorLike, Scale, normal_prior
 from bayesrapm.model.recent_play import FORM_COVARIATES, RecentPlay
@@ -39,13 +39,9 @@ from bayesrapm.model.traits import (
 
 
 def _player_context(
-    preset: RAPM,
-    stints: Stints,
-    seasons: Sequence[Stints],
-    over_time: bool,
-    usual_form: Sequence[str] = (),
+    preset: RAPM, stints: Stints, seasons: Sequence[Stints], over_time: bool, has_form: bool
 ) -> PlayerContext:
-    """What the terms will know of players, at the first of the `seasons` that are fitted apart."""
+    """What the terms will know of players, with a roster for each season, as of the first."""
     totals, rosters = preset._totals, dict[int, pd.DataFrame]()
     for season in seasons:
         own = roster(season)
@@ -54,15 +50,10 @@ def _player_context(
         rosters[last_season(season)[1]] = with_debuts(own, rosters) if over_time else own
     context = PlayerContext(stints.players, rosters, min(rosters))
     logs = preset.box_scores if isinstance(preset.box_scores, GameLogs) else None
-    if not (logs or _form_covariates(preset, usual_form)):
+    if not (logs or has_form):
         return context
     play = RecentPlay.of(stints, logs)
     return replace(context, load_play=lambda: play)
-
-
-def _form_covariates(preset: RAPM, usual: Sequence[str]) -> list[str]:
-    names = usual if preset.player_covariates is None else preset.player_covariates
-    return [name for name in names if name in FORM_COVARIATES]
 
 
 def specify_model(
@@ -77,13 +68,15 @@ def specify_model(
     """The model, the stints of each of its steps, and what its terms know of the players.
 
     `entry` and `drift` give a facet's variances in terms of the preset's scales. Without a drift,
-    the seasons are pooled. The usual covariates are those that the settings have by default.
+    the seasons are pooled. The `usual_` lists stand in for covariates that the user left unset.
     """
     over_time = drift is not None
     seasons = list(each_season(stints)) if over_time else [stints]
-    context = _player_context(preset, stints, seasons, over_time, usual_form)
+    named = usual_form if preset.player_covariates is None else preset.player_covariates
+    form = [name for name in named if name in FORM_COVARIATES]
+    context = _player_context(preset, stints, seasons, over_time, bool(form))
     target = preset._target.measured(seasons[0])
-    forward = _forward_model(preset, seasons[0], context, over_time, usual_form)
+    forward = _forward_model(preset, seasons[0], context, over_time, bool(form))
     sequential = bool(context.load_play) and over_time and joint
     model = Model([], target, forward, (), getattr(preset, "half_life", None), joint, sequential)
 
@@ -99,7 +92,6 @@ def specify_model(
     usual = usual_prior(forward.usual_effects(), target, len(facets))
     standard.append(PlayerEffects(forward, joint, usual=usual))
     if context.load_play:
-        form = _form_covariates(preset, usual_form)
         standard += Form.for_facets(form, context.load_play(), facets, target.unit)
     for term in standard:
         normal = normal_prior(preset.priors, term.name)
@@ -119,13 +111,13 @@ def specify_model(
 
 
 def _forward_model(
-    preset: RAPM, first: Stints, context: PlayerContext, over_time: bool, usual_form: Sequence[str]
+    preset: RAPM, first: Stints, context: PlayerContext, over_time: bool, has_form: bool
 ) -> ForwardModel:
-    """Over time, the traits are by default all that the data allow."""
+    """What predicts ratings. By default a model over time uses every trait that the data allow."""
     names = preset.player_covariates
     if names is None:
         # Recent minutes say all that last season's playing time does.
-        needless = "playing_time" if usual_form else ""
+        needless = "playing_time" if has_form else ""
         names = [name for name in available_traits(first) if over_time and name != needless]
     traits = learn_traits([name for name in names if name not in FORM_COVARIATES], first, context)
     if preset._totals is not None:
@@ -133,8 +125,7 @@ def _forward_model(
         traits += [Trait(name, kind, name) for name in rate_names(preset._totals)]
     entry = learn_traits(preset.entry_sd_by, first, context)
     drift = learn_traits(getattr(preset, "drift_sd_by", ()), first, context)
-    facets = facets_of(preset.offense_defense)
-    return ForwardModel(context.year, facets, over_time, traits, entry, drift)
+    return ForwardModel(context.year, preset._facets, over_time, traits, entry, drift)
 
 
 def _context_terms(

@@ -30,7 +30,7 @@ _SHOWN = 5
 
 @dataclass(frozen=True)
 class Update:
-    """What there now is to fit. `box_dates` has the date of each box score that has changed."""
+    """The revised stints and box scores. `box_dates` dates each box score that has changed."""
 
     result: Result
     revision: Revision
@@ -58,7 +58,7 @@ class Update:
                 "The result's model reads the running lead, and the new stints have none. Give "
                 "whole games in play order, or a lead column."
             )
-        return cls(result, revision, *_revised_box_scores(result, revision, box_scores))
+        return cls(result, revision, *_revise_box_scores(result, revision, box_scores))
 
     @property
     def changes(self) -> str:
@@ -81,7 +81,7 @@ class Update:
 
     @property
     def can_resume(self) -> bool:
-        """Whether all that this release made of the seasons before the result's latest holds."""
+        """Whether this release made the result, and nothing has changed in its earlier seasons."""
         result, revision = self.result, self.revision
         games, stints = result.stints.games, revision.stints
         version = result.groups["constant_data"].attrs.get("inference_library_version")
@@ -100,7 +100,7 @@ class Update:
 
 
 def box_score_groups(box_scores: BoxScores, stints: Stints) -> dict[str, xr.Dataset]:
-    """What a later update needs of them, beside the logs that the model itself keeps."""
+    """What a later update needs of the box scores, besides the logs that the model keeps."""
     if isinstance(box_scores, pd.DataFrame):
         return {TOTALS: as_dataset(box_scores.reset_index(), "total")}
     if box_scores is None:
@@ -111,27 +111,24 @@ def box_score_groups(box_scores: BoxScores, stints: Stints) -> dict[str, xr.Data
     return {WAITING_LOGS: as_dataset(waiting.filter(columns), "log")} if len(waiting) else {}
 
 
-def _revised_box_scores(
+def _revise_box_scores(
     result: Result, revision: Revision, given: BoxScores
 ) -> tuple[BoxScores, pd.Series]:
-    logs, stints = _saved_logs(result), revision.stints
+    logs, stints = _read_saved_logs(result), revision.stints
     has_totals = any(trait.name.startswith("box ") for trait in result.model.forward.traits)
-    if (logs is not None, has_totals) != (
-        isinstance(given, GameLogs),
-        isinstance(given, pd.DataFrame),
-    ):
+    has_logs = logs is not None
+    if has_logs != isinstance(given, GameLogs) or has_totals != isinstance(given, pd.DataFrame):
         kind = "game logs" if logs else "season totals" if has_totals else "none"
         raise InputError(
             f"The result was fitted with other box scores than this model has: {kind}. Give the "
             "model the same kind, with box_scores= or --box-scores. Those of the new games will do."
         )
     if isinstance(given, pd.DataFrame):
-        return _revised_totals(result, align_to_stints(given, stints, "The box scores"))
+        return _revise_totals(result, align_to_stints(given, stints, "The box scores"))
     if logs is None or given is None:
         return None, pd.Series()
-    logs, dates = logs.align_to_stints(stints).revise(
-        given.renumber_games(revision.ids, stints).align_to_stints(stints)
-    )
+    given = given.renumber_games(revision.ids, stints).align_to_stints(stints)
+    logs, dates = logs.align_to_stints(stints).revise(given)
     dates = dates[~(dates > stints.games["date"].max() + _LONGEST_WAIT)]
     days = stints.games["date"][revision.added]
     if len(days) and not days.isin(logs.table["date"]).any():
@@ -139,7 +136,7 @@ def _revised_box_scores(
     return logs, dates
 
 
-def _saved_logs(result: Result) -> GameLogs | None:
+def _read_saved_logs(result: Result) -> GameLogs | None:
     play = result.load_play() if result.load_play else None
     if not (play and (logs := play.logs)):
         return None
@@ -154,8 +151,8 @@ def _saved_logs(result: Result) -> GameLogs | None:
     return GameLogs(table, list(logs.names))
 
 
-def _revised_totals(result: Result, given: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
-    """Totals have no dates, so each changed row's is missing."""
+def _revise_totals(result: Result, given: pd.DataFrame) -> tuple[pd.DataFrame, pd.Series]:
+    """Merge season totals with the result's. They have no dates, so a changed row gets NaT."""
     if TOTALS in result.groups:
         saved = as_frame(result.groups, TOTALS).set_index(["season", "player_id"])
     else:

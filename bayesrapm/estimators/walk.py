@@ -8,13 +8,12 @@ from typing import ClassVar, Self, cast
 import numpy as np
 import xarray as xr
 
-from bayesrapm.data.games import TEAMS
+from bayesrapm.data.games import has_teams
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, require_persistence, require_positive
 from bayesrapm.estimators.base import RAPM
 from bayesrapm.estimators.settings import fixed_penalties, with_shared_parameters
 from bayesrapm.estimators.specify import specify_model
-from bayesrapm.model.forward import facets_of
 from bayesrapm.model.priors import (
     ByFacet,
     Prior,
@@ -91,7 +90,7 @@ class RandomWalkRAPM(RAPM):
         super().__post_init__()
         require_positive("home_drift_sd", self.home_drift_sd, or_zero=True)
         require_persistence(self.persistence)
-        fixed_penalties(self.penalty, self.offense_defense)
+        fixed_penalties(self.penalty, self._facets)
         if self.penalty is not None and self.entry_sd is not None:
             raise InputError("penalty and entry_sd set the same scale; give one of them.")
         for name in _SDS:
@@ -109,7 +108,7 @@ class RandomWalkRAPM(RAPM):
         return self.penalty is None and not self.why_not_exact
 
     def _fixed_sd(self, name: str) -> np.ndarray | None:
-        facets, given = 1 + self.offense_defense, getattr(self, name)
+        facets, given = len(self._facets), getattr(self, name)
         if given is None:
             return None
         values = by_facet(name, given, facets, zero=name == "drift_sd")
@@ -117,24 +116,21 @@ class RandomWalkRAPM(RAPM):
 
     def _scales(self, unit: float) -> list[Scale]:
         """Defaults are stated in points, so they move with the target's unit."""
-        priors, facets = self._all_priors, facets_of(self.offense_defense)
+        priors = self._all_priors
         scales = []
         for name in _SDS:
             normal = parameters_of(priors[name], "LogNormal", mu=0, sigma=1)
             if normal and name not in self.priors:
                 priors[name] = Prior("LogNormal", mu=normal[0] + math.log(unit), sigma=normal[1])
-            scales += facet_scales(name, facets, self._fixed_sd(name), priors[name])
+            scales += facet_scales(name, self._facets, self._fixed_sd(name), priors[name])
         scales.append(Scale(PERSISTENCE, self.persistence, cast(PriorLike, priors[PERSISTENCE])))
         return [*scales, Scale(f"{HOME}_drift_sd", unit * self.home_drift_sd)]
 
     def _lay_out(self, stints: Stints) -> StateSpace:
-        dated = stints.has_games and {"date", *TEAMS} <= set(stints.games)
-        # The score and spare possessions are of points, and say little of other counts.
-        usual = [
-            n
-            for n in available_covariates(stints)
-            if self._target.is_points or not Covariate(n).outcome
-        ]
+        dated = stints.has_games and "date" in stints.games and has_teams(stints.games)
+        usual = available_covariates(stints)
+        if not self._target.is_points:  # the lead and spare possessions say little of other counts
+            usual = [name for name in usual if not Covariate(name).outcome]
         model, parts, context = specify_model(
             self,
             stints,
@@ -146,7 +142,7 @@ class RandomWalkRAPM(RAPM):
         mean_weight = model.mean_weight(parts[0] if model.sequential else stints)
         seasons = [SeasonData.of(model, part, context, mean_weight) for part in parts]
         space = StateSpace.of(model, seasons)
-        if (penalty := fixed_penalties(self.penalty, self.offense_defense)) is None:
+        if (penalty := fixed_penalties(self.penalty, self._facets)) is None:
             return space
         sds = space.noise / np.sqrt(penalty * sum(each.statistics.exposure for each in seasons))
         keys = [facet_key("entry_sd", facet) for facet in model.facets]

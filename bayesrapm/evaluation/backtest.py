@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -112,9 +112,8 @@ def backtest(
     require_type("models", models, Mapping, "a dict of models by name")
     if not models or HOME_ONLY in models:
         raise InputError(f"models needs at least one entry, and none may be named {HOME_ONLY!r}.")
-    entrants = {name: _entrant(name, model, stints, teams) for name, model in models.items()} | {
-        HOME_ONLY: None
-    }
+    entrants = {name: _entrant(name, model, stints, teams) for name, model in models.items()}
+    entrants[HOME_ONLY] = None
     baseline = baseline or next(iter(models))
     require_choice("baseline", baseline, list(entrants))
     every = 7 if refit is True else refit or None
@@ -131,13 +130,22 @@ def backtest(
             f"{', '.join(_FIT_OPTIONS)}."
         )
     games = stints.games.assign(season=stints.games.get("season", ""))
-    chosen = _targets(stints, seasons, test)
+    chosen = _choose_games(stints, seasons, test)
     target = _shared_target(entrants, stints.take_games(np.arange(len(games)) < chosen.argmax()))
     if rosters is not None and not target.is_points:
         raise InputError(f"Forecasts from rosters are of points, and not of {target.name}.")
 
     targets = _without_outcomes(stints.take_games(chosen), entrants)
-    trials = _trials(stints, chosen, targets, every, rosters, teams, target)
+    places, season = np.flatnonzero(chosen), pd.factorize(games["season"][chosen])[0]
+    known = _count_known_games(targets.games, places, season, every)
+    if rosters is None:
+        shown = targets.blind()
+    else:
+        shown = _expect_lineups(stints, targets, rosters, teams, known)
+    trials = [
+        Trial(stints, places[own], shown.take_games(own), known[own], every, target)
+        for own in season == np.unique(season)[:, None]
+    ]
     jobs = list(itertools.product(entrants, trials))
     options = {"random_seed": random_seed, "progressbar": False} | options
     tables = Parallel(n_jobs, return_as="generator")(
@@ -145,7 +153,7 @@ def backtest(
     )
     done = list(progress(tables, "Backtesting", progressbar, total=len(jobs), unit=" seasons"))
     forecasts = pd.concat(done, keys=[name for name, _ in jobs], names=["model"])
-    covered = _covered(forecasts).to_numpy()
+    covered = _find_covered_games(forecasts).to_numpy()
     forecasts = forecasts[np.tile(covered, len(entrants))]
     return score(forecasts, games[chosen][covered], baseline, ci_prob, resamples, random_seed)
 
@@ -153,9 +161,9 @@ def backtest(
 def _entrant(name: str, model: object, stints: Stints, teams: TeamNames) -> Entrant:
     if isinstance(model, RAPM):
         return model.for_stints(stints)
-    if isinstance(model, OutsideRatings | OutsideForecasts) or (
-        callable(model) and not isinstance(model, type)
-    ):
+    if isinstance(model, OutsideRatings | OutsideForecasts):
+        return model
+    if callable(model) and not isinstance(model, type):
         return model
     if isinstance(model, str | os.PathLike | ArrowFrame):
         return outside_entrant(model, teams=teams)
@@ -165,7 +173,7 @@ def _entrant(name: str, model: object, stints: Stints, teams: TeamNames) -> Entr
     )
 
 
-def _targets(
+def _choose_games(
     stints: Stints, seasons: Sequence[str | int] | str | int | None, test: float | None
 ) -> np.ndarray:
     """Whether each game is forecast."""
@@ -202,9 +210,8 @@ def _shared_target(entrants: Mapping[str, Entrant], earlier: Stints) -> Target:
 def _without_outcomes(targets: Stints, entrants: Mapping[str, Entrant]) -> Stints:
     """The games to forecast, less the columns that tell how they went."""
     models = [model for model in entrants.values() if isinstance(model, RAPM)]
-    covariates = [
-        Covariate(c) if isinstance(c, str) else c for m in models for c in m.covariates or ()
-    ]
+    given = [each for model in models for each in model.covariates or ()]
+    covariates = [Covariate(each) if isinstance(each, str) else each for each in given]
     outcomes = {*outcome_columns(targets), *(each.name for each in covariates if each.outcome)}
     for each in covariates:
         if each.name in outcomes and not each.outcome:
@@ -215,33 +222,18 @@ def _without_outcomes(targets: Stints, entrants: Mapping[str, Entrant]) -> Stint
     return replace(targets, extra=targets.extra.drop(columns=list(outcomes), errors="ignore"))
 
 
-def _trials(
-    stints: Stints,
-    chosen: np.ndarray,
-    targets: Stints,
-    every: int | None,
-    rosters: Source | None,
-    teams: TeamNames,
-    target: Target,
-) -> Iterator[Trial]:
-    """The chosen games, which are the `targets`, a season at a time."""
-    games = np.flatnonzero(chosen)
-    season = pd.factorize(targets.games.get("season", 0 * games))[0]
-    period = np.zeros(len(games), int)
+def _count_known_games(
+    targets: pd.DataFrame, places: np.ndarray, season: np.ndarray, every: int | None
+) -> np.ndarray:
+    """For each target game, at these `places` among all games, how many precede its last refit."""
+    period = np.zeros(len(places), int)
     if every:
-        dates = targets.games["date"]
+        dates = targets["date"]
         period = ((dates - dates.groupby(season).transform("first")).dt.days // every).to_numpy()
-    known = pd.Series(games).groupby([season, period]).transform("first").to_numpy()
-    shown = (
-        targets.blind()
-        if rosters is None
-        else _before_the_game(stints, targets, rosters, teams, known)
-    )
-    for own in season == np.unique(season)[:, None]:
-        yield Trial(stints, games[own], shown.take_games(own), known[own], every, target)
+    return pd.Series(places).groupby([season, period]).transform("first").to_numpy()
 
 
-def _before_the_game(
+def _expect_lineups(
     stints: Stints, targets: Stints, source: Source, teams: TeamNames, known: np.ndarray
 ) -> Stints:
     """What was expected of the target games once the first `known` games had been played."""
@@ -254,7 +246,7 @@ def _before_the_game(
     return Outlook(Appearances.of(stints), games, rosters, stints, mornings=mornings).stints()
 
 
-def _covered(forecasts: pd.DataFrame) -> pd.Series:
+def _find_covered_games(forecasts: pd.DataFrame) -> pd.Series:
     """By game, whether every entrant forecast it."""
     missed = forecasts["mean"].isna()
     covered = ~missed.groupby("game_id", sort=False).any()

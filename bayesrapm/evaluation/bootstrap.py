@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.analysis.marginals import summarise_draws
-from bayesrapm.analysis.ratings import MIN_POSSESSIONS, TOP, joint_ratings, rank_table, season_table
+from bayesrapm.analysis.ratings import MIN_POSSESSIONS, TOP, draw_ratings, rank_table, season_table
 from bayesrapm.data.stints import Stints, require_games, require_stints
 from bayesrapm.errors import InputError, progress, require_type
 from bayesrapm.estimators.base import RAPM
@@ -68,19 +68,14 @@ def bootstrap(
         raise InputError(f"resamples must be at least 2, and a whole number; got {resamples!r}.")
     if model.why_not_exact or model.needs_draws:
         raise InputError("bootstrap needs a conjugate model with a fixed or selected penalty.")
-    result = read_result(
-        model.fit(stints, draws=0, random_seed=random_seed, progressbar=progressbar)
-    )
+    idata = model.fit(stints, draws=0, random_seed=random_seed, progressbar=progressbar)
+    result = read_result(idata)
     number = result.number(None)
     season, exact = result.season_data(number), result.seasons[number].closed_form
     fitted, rows = season.stints, season.rows()
     assert exact
-    require_values(
-        len(season.index) + len(fitted.games),
-        resamples,
-        "ratings and games. Ask for fewer resamples",
-        bytes_each=16,
-    )
+    entries = len(season.index) + len(fitted.games)
+    require_values(entries, resamples, "ratings and games. Ask for fewer resamples", bytes_each=16)
     counts = game_counts(fitted.games, resamples, np.random.default_rng(random_seed))
     with one_thread_pool():
         estimates = resampled_means(rows, fitted.game[rows.stint], exact, counts)
@@ -88,18 +83,15 @@ def bootstrap(
     rating = result.model.rating_draws(draws, season.index, season.context)["rating"]
     roster = season.context.latest_roster
 
-    posterior = season_table(result, number, ci_prob)
-    resampled = pd.DataFrame(summarise_draws(rating, ci_prob), roster.index)
-    posterior, resampled = (
-        table.join(rank_table(each, roster, min_possessions, TOP, ci_prob))
-        for table, each in ((posterior, joint_ratings(result, number)), (resampled, rating))
-    )
+    ranks = rank_table(draw_ratings(result, number), roster, min_possessions, TOP, ci_prob)
+    posterior = season_table(result, number, ci_prob).join(ranks)
+    ranks = rank_table(rating, roster, min_possessions, TOP, ci_prob)
+    resampled = pd.DataFrame(summarise_draws(rating, ci_prob), roster.index).join(ranks)
     return posterior.join(resampled.add_prefix("bootstrap_")).sort_values("mean", ascending=False)
 
 
 def game_counts(games: pd.DataFrame, resamples: int, rng: np.random.Generator) -> np.ndarray:
     """How often each game is taken in each resample. Every season keeps its number of games."""
     season = pd.factorize(games["season"])[0] if "season" in games else np.zeros(len(games), int)
-    return np.hstack(
-        [rng.multinomial(n, np.full(n, 1 / n), resamples) for n in np.bincount(season)]
-    )
+    counts = [rng.multinomial(n, np.full(n, 1 / n), resamples) for n in np.bincount(season)]
+    return np.hstack(counts)

@@ -59,7 +59,7 @@ def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> EL
             left_out, kept = np.hstack([log_predictive(s.rows, s.group, each) for s, each in pairs])
             penalty = kept - left_out
         else:
-            left_out, pareto_k, penalty = _importance_sampled(observations, len(ids), progressbar)
+            left_out, pareto_k, penalty = _importance_sample(observations, len(ids), progressbar)
             draws = len(result.variable("sigma"))
     coords = {
         by: ids,
@@ -89,7 +89,7 @@ def loo(idata: xr.DataTree, *, by: str = "game", progressbar: bool = True) -> EL
     )
 
 
-def _importance_sampled(observations: TrainingUnits, total: int, progressbar: bool) -> np.ndarray:
+def _importance_sample(observations: TrainingUnits, total: int, progressbar: bool) -> np.ndarray:
     """Rows of pointwise elpd, Pareto k and effective parameters."""
     batches, by = [], observations.by
     with progress(None, "Importance sampling", progressbar, total=total, unit=f" {by}s") as bar:
@@ -126,11 +126,11 @@ def compare(fits: Mapping[str, xr.DataTree | ELPDData], *, by: str = "game") -> 
     require_type("fits", fits, Mapping, "a dict of results by name")
     if len(fits) < 2:
         raise InputError(f"compare needs at least two fits; got {len(fits)}.")
-    scores = {
-        name: fit if isinstance(fit, ELPDData) else loo(fit, by=by) for name, fit in fits.items()
-    }
+    scores = {n: fit if isinstance(fit, ELPDData) else loo(fit, by=by) for n, fit in fits.items()}
     first = next(iter(scores))
-    scores = {name: _aligned(name, score, first, scores[first]) for name, score in scores.items()}
+    scores = {
+        name: _align_score(name, score, first, scores[first]) for name, score in scores.items()
+    }
 
     # A whole game's density can underflow in the stacking weights, which a common shift avoids.
     best = np.max([score.elpd_i for score in scores.values()], axis=0)
@@ -138,7 +138,7 @@ def compare(fits: Mapping[str, xr.DataTree | ELPDData], *, by: str = "game") -> 
     return compare_by_position(shifted, round_to="none")
 
 
-def _aligned(name: str, score: ELPDData, first: str, reference: ELPDData) -> ELPDData:
+def _align_score(name: str, score: ELPDData, first: str, reference: ELPDData) -> ELPDData:
     ours, theirs = score.elpd_i, reference.elpd_i
     if ours is None or "margin" not in ours.coords:
         raise InputError(f"{name} must be a result, or come from bayesrapm's loo.")
@@ -150,12 +150,10 @@ def _aligned(name: str, score: ELPDData, first: str, reference: ELPDData) -> ELP
             f"{refusal}: the probability of a count cannot be compared with the density of a rate, "
             "or of anything else. Compare their forecasts, with backtest."
         )
-    unshared = ours.indexes[unit].symmetric_difference(theirs.indexes[unit])
-    if len(unshared):
-        raise InputError(
-            f"{refusal}: {len(unshared)} {unit}s are in only one, such as {unshared[0]}."
-        )
-    order = {unit: ours.indexes[unit].get_indexer(theirs.indexes[unit])}
+    ids = theirs.indexes[unit]
+    if len(odd := ours.indexes[unit].symmetric_difference(ids)):
+        raise InputError(f"{refusal}: {len(odd)} {unit}s are in only one, such as {odd[0]}.")
+    order = {unit: ours.indexes[unit].get_indexer(ids)}
     ours = ours.isel(order)
     causes = {
         "margin": "a different margin",
@@ -164,8 +162,6 @@ def _aligned(name: str, score: ELPDData, first: str, reference: ELPDData) -> ELP
     for coordinate, cause in causes.items():
         differs = ~np.isclose(ours[coordinate], theirs[coordinate])
         if differs.any():
-            raise InputError(
-                f"{refusal}: {unit} {ours.indexes[unit][differs.argmax()]} has {cause}."
-            )
+            raise InputError(f"{refusal}: {unit} {ids[differs.argmax()]} has {cause}.")
     pareto_k = None if score.pareto_k is None else score.pareto_k.isel(order)
     return replace(score, elpd_i=ours, pareto_k=pareto_k)

@@ -72,16 +72,14 @@ class OutsideRatings:
         if rated.any():
             columns = np.column_stack([features[:, free], train.game_weight / 100])[rated]
             effects[free] += np.linalg.lstsq(columns, (margin - features @ effects)[rated])[0][:-1]
-        rest = home_forecast(
-            margin - features @ effects, train.game_weight, test.game_weight, train.has_home
-        )
+        unexplained = margin - features @ effects
+        rest = home_forecast(unexplained, train.game_weight, test.game_weight, train.has_home)
         return StudentT(rest.mean + target @ effects, rest.variance, rest.df)
 
     def _features(self, ratings: pd.DataFrame, stints: Stints) -> np.ndarray:
-        """For each game, the margin that the ratings give, and that from a point on the unrated."""
-        latest = (
-            ratings[ratings["year"] < last_season(stints)[1]].groupby("player_id")["rating"].last()
-        )
+        """By game: the margin from the ratings, and the margin if each unrated player were +1."""
+        earlier = ratings[ratings["year"] < last_season(stints)[1]]
+        latest = earlier.groupby("player_id")["rating"].last()
         rating = pick(latest.to_numpy(), locate(latest.index, stints.player_ids), np.nan)
         columns = []
         for values in (np.nan_to_num(rating), np.isnan(rating)):
@@ -128,20 +126,17 @@ class OutsideForecasts:
     def forecast(
         self, stints: Stints, margin: np.ndarray, games: np.ndarray, known: np.ndarray
     ) -> StudentT:
-        """Some `games` of the stints, which have these margins, each given the first `known`."""
+        """Forecast `games`, each with an sd from the errors in the first `known` of `margin`."""
         with named_errors(self.table, "forecasts"):
             mean = margins_by_game(self._margins, League(stints, self.teams))
         agreement = pd.Series(mean * margin)
         if agreement.mean() < -3 * agreement.sem():
             raise InputError(
                 f"{source_name(self.table, 'forecasts')}: these favour the losers, as point "
-                "spreads "
-                "do. Change their sign, so that a home favourite's margin is positive."
+                "spreads do. Change their sign, so that a home favourite's margin is positive."
             )
-        errors, squares = (
-            pd.Series(values**2).rolling(RECENT_GAMES, min_periods=0)
-            for values in (margin - mean, margin)
-        )
+        errors = pd.Series((margin - mean) ** 2).rolling(RECENT_GAMES, min_periods=0)
+        squares = pd.Series(margin**2).rolling(RECENT_GAMES, min_periods=0)
         # Until it has a record, it is taken to miss by as much as a forecast of zero does.
         count = errors.count() + PRIOR_GAMES
         variance = (errors.sum() + PRIOR_GAMES * squares.mean()) / count
@@ -164,7 +159,7 @@ def home_forecast(
     `played` and `ahead` are the possessions of the earlier games, and of those to forecast.
     """
     played, margin = played[-RECENT_GAMES:], margin[-RECENT_GAMES:]
-    advantage = has_home * margin.sum() / played.sum()
+    advantage = margin.sum() / played.sum() if has_home else 0.0
     variance = np.sum((margin - advantage * played) ** 2) / played.sum()
     return StudentT(advantage * ahead, variance * ahead, len(margin) + 2)
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.analysis.marginals import tails
+from bayesrapm.data.games import has_teams
 from bayesrapm.evaluation.bootstrap import game_counts
 
 HOME_ONLY = "home advantage"
@@ -39,9 +40,8 @@ class Backtest:
     ci_prob: float
 
     def __repr__(self) -> str:
-        leaders, pairs = (
-            t.to_string(float_format="{:.3f}".format) for t in (self.leaderboard, self.comparisons)
-        )
+        leaders = self.leaderboard.to_string(float_format="{:.3f}".format)
+        pairs = self.comparisons.to_string(float_format="{:.3f}".format)
         title = f"Game RMSE against {self.baseline}, with {self.ci_prob:.0%} intervals:"
         return f"{leaders}\n\n{title}\n{pairs}"
 
@@ -54,30 +54,18 @@ def score(
     resamples: int,
     seed: int | None,
 ) -> Backtest:
-    models = {
-        str(name): rows.droplevel("model") for name, rows in forecasts.groupby("model", sort=False)
-    }
-    errors = pd.DataFrame(
-        {name: (rows["margin"] - rows["mean"]) ** 2 for name, rows in models.items()}
-    )
-    leaderboard = pd.DataFrame(
-        [
-            _metrics(rows, errors[name].mean(), errors[HOME_ONLY].mean(), games)
-            for name, rows in models.items()
-        ],
-        pd.Index(list(models), name="model"),
-    ).sort_values("rmse")
+    by_model = forecasts.groupby("model", sort=False)
+    models = {str(name): rows.droplevel("model") for name, rows in by_model}
+    errors = pd.DataFrame({n: (rows["margin"] - rows["mean"]) ** 2 for n, rows in models.items()})
+    mse = {name: errors[name].mean() for name in models}
+    metrics = [_metrics(rows, mse[name], mse[HOME_ONLY], games) for name, rows in models.items()]
+    leaderboard = pd.DataFrame(metrics, pd.Index(list(models), name="model")).sort_values("rmse")
+
     counts = game_counts(games, resamples, np.random.default_rng(seed))
-    parts = {POOLED: np.ones(len(games), bool)}
-    parts |= {
-        season: (games["season"] == season).to_numpy()
-        for season in games["season"].unique()
-        if season
-    }
-    paired = {
-        name: _paired(errors[rows], counts[:, rows], baseline, ci_prob)
-        for name, rows in parts.items()
-    }
+    paired = {POOLED: _compare_errors(errors, counts, baseline, ci_prob)}
+    for season in filter(None, games["season"].unique()):
+        own = (games["season"] == season).to_numpy()
+        paired[season] = _compare_errors(errors[own], counts[:, own], baseline, ci_prob)
     comparisons = pd.concat(paired, names=["season", "model"]).swaplevel()
     others = [name for name in leaderboard.index if name != baseline]
     return Backtest(leaderboard, comparisons.loc[others], forecasts, baseline, ci_prob)
@@ -100,37 +88,27 @@ def _metrics(
 
 
 def _team_rmse(rows: pd.DataFrame, games: pd.DataFrame) -> float:
-    if not {"home_team", "away_team"} <= set(games):
+    if not has_teams(games):
         return np.nan
     error = rows["margin"] - rows["mean"]
-    sides = [
-        rows.assign(team=games[f"{s}_team"], error=sign * error)
-        for s, sign in (("home", 1), ("away", -1))
-    ]
-    totals = pd.concat(sides).groupby(["season", "team"])[["error", "possessions"]].sum()
+    home = rows.assign(team=games["home_team"], error=error)
+    away = rows.assign(team=games["away_team"], error=-error)
+    totals = pd.concat([home, away]).groupby(["season", "team"])[["error", "possessions"]].sum()
     return float(np.sqrt(np.mean((100 * totals["error"] / totals["possessions"]) ** 2)))
 
 
-def _paired(
+def _compare_errors(
     errors: pd.DataFrame, counts: np.ndarray, baseline: str, ci_prob: float
 ) -> pd.DataFrame:
     """Every model is scored on the same resampled games, so their luck cancels."""
     rmse = np.sqrt(errors.mean())
-    resampled = pd.DataFrame(
-        np.sqrt(counts @ errors.to_numpy() / len(errors)), columns=errors.columns
-    )
+    mse = counts @ errors.to_numpy() / len(errors)
+    resampled = pd.DataFrame(np.sqrt(mse), columns=errors.columns)
     lower, upper = resampled.sub(resampled[baseline], axis=0).quantile(tails(ci_prob)).to_numpy()
     verdict = np.select(
         [upper < 0, upper <= TOLERANCE * rmse[baseline], lower > 0],
         ["better", "no harm", "worse"],
         "neither",
     )
-    return pd.DataFrame(
-        {
-            "rmse": rmse,
-            "difference": rmse - rmse[baseline],
-            "lower": lower,
-            "upper": upper,
-            "verdict": verdict,
-        }
-    )
+    table = pd.DataFrame({"rmse": rmse, "difference": rmse - rmse[baseline]})
+    return table.assign(lower=lower, upper=upper, verdict=verdict)

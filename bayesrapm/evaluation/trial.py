@@ -34,7 +34,7 @@ class Trial:
     """`games` are positions in `stints.games`, and `shown` is all that an entrant sees of them.
 
     In time order the past is a prefix: each game is forecast from the first `known` games. That
-    grows `every` so many days, or with None not at all.
+    count grows every `every` days, or never if that is None.
     """
 
     stints: Stints
@@ -50,7 +50,7 @@ class Trial:
 
     @cached_property
     def margin(self) -> np.ndarray:
-        """Of every game of `stints`."""
+        """The margin of every game of `stints`, and not only of those to forecast."""
         return self.target.outcomes(self.stints)
 
     def table(self, entrant: Entrant, ci_prob: float, options: dict[str, Any]) -> pd.DataFrame:
@@ -83,7 +83,7 @@ class Trial:
 
     def _refits(self, model: RAPM, options: dict[str, Any]) -> Iterator[StudentT]:
         if self.season and self.stints.games["season"].iloc[self.games[0] - 1] == self.season:
-            model = model.withholding(self.season)
+            model = model.withhold_totals(self.season)
         engine = options.get("engine", "pymc" if model.why_not_exact else "exact")
         is_daily = self.every == 1 and engine == "exact"
         if is_daily and (daily := daily_forecasts(model, self.stints, self.games, self.shown)):
@@ -94,7 +94,7 @@ class Trial:
             idata = model.fit(train, **{"engine": engine, "draws": draws} | options)
             yield _forecast(idata, test)
             if self.every and not number:
-                model = model.withholding(self.season).for_refits(idata, self.season)
+                model = model.withhold_totals(self.season).for_refits(idata, self.season)
 
     def _periods(self) -> Iterator[tuple[Stints, Stints]]:
         """The stints to fit, and those to forecast from that fit."""
@@ -121,7 +121,7 @@ def daily_forecasts(
     if (known.games["season"] == known.seasons[-1]).sum() != len(games):
         return None
     with one_thread_pool():
-        space = model.withholding(known.seasons[-1]).state_space(known)
+        space = model.withhold_totals(known.seasons[-1]).state_space(known)
         season = space.seasons[-1]
         checks = itertools.product(space.model.terms, (season.stints, test))
         if space.model.sequential and all(t.is_sequential(s, season.context) for t, s in checks):
@@ -132,14 +132,12 @@ def daily_forecasts(
 def _replay_days(whole: StateSpace, test: Stints) -> StudentT:
     model, season = whole.model, whole.seasons[-1]
     scales = most_probable(StateSpace.of(model, whole.seasons[:-1]))
-    space = StateSpace.of(
-        model, whole.seasons, kept=model.margins(test, season.context).index.labels
-    )
+    kept = model.margins(test, season.context).index.labels
+    space = StateSpace.of(model, whole.seasons, kept)
     earlier = earlier_seasons(space, scales)
     first, misses = first_morning(space, scales, earlier), filtered_misses(space, earlier)
-    ahead, played = (
-        model.margins(s, season.context, index=first.index) for s in (test, season.stints)
-    )
+    ahead = model.margins(test, season.context, index=first.index)
+    played = model.margins(season.stints, season.context, index=first.index)
     outcomes = model.target.outcomes(season.stints)
 
     days, starts = np.unique(day_numbers(test.games["date"]), return_index=True)
@@ -147,10 +145,10 @@ def _replay_days(whole: StateSpace, test: Stints) -> StudentT:
     replay = mornings(season, season.rows(), first, space.noise, days)
     mean, variance, df = np.empty((3, len(test.games)))
     for morning, (start, end) in zip(replay, bounds, strict=True):
-        so_far = (
-            [fitted_misses(played.take(slice(start)), outcomes[:start], morning)] if start else []
-        )
-        noise, df[start:end] = game_noise([*misses, *so_far], model, morning, season.mean_weight)
+        so_far = list(misses)
+        if start:
+            so_far.append(fitted_misses(played.take(slice(start)), outcomes[:start], morning))
+        noise, df[start:end] = game_noise(so_far, model, morning, season.mean_weight)
         tonight = ahead.take(slice(start, end))
         matrix = tonight.matrix(morning.mean)
         mean[start:end] = matrix @ morning.mean

@@ -21,10 +21,8 @@ def address(model: Model, term: str, season: str, labels: pd.Index) -> tuple[str
     dim = "player" if rated else model[term].dim
     if model.over_time and term in (HOME, COVARIATES):
         return "season_term", {"season": pd.Index([season]), "term": labels}
-    lasting = term == SCORING_LEVELS or (
-        not rated and model.joint and model[term].over_time == "constant"
-    )
-    if lasting or not model.over_time:
+    is_constant = not rated and model.joint and model[term].over_time == "constant"
+    if is_constant or term == SCORING_LEVELS or not model.over_time:
         return term, {dim: labels} if dim else {}
     labels = pd.Index(player_season_labels({season: labels}))
     if rated:

@@ -10,6 +10,8 @@ import xarray as xr
 from bayesrapm.datasets import Json, as_dataset, as_frame
 
 _NO_TRAITS = {"phase": 1.0, "traits": []}
+_POINTS = {"name": "points per 100 possessions", "count": {"points": 1}, "per": {"possessions": 1}}
+_POINTS_DETAILS = {"higher_is_better": True, "luck": {}, "rate": 0, "pace": 1, "unit": 1}
 _READY_MADE = {
     "age": ["age", "birth_date"],
     "age squared": ["age squared", "birth_date"],
@@ -22,38 +24,33 @@ def migrate(idata: xr.DataTree) -> xr.DataTree:
     old = json.loads(idata.attrs["structure"])
     layout, forward, dynamics = old["layout"], old["forward"], old["dynamics"]
     facets = ["offense", "defense"] if layout["offense_defense"] else ["rating"]
-    groups = {
-        path: group.drop_attrs().assign_attrs(group.attrs)
-        for path, group in idata.to_dict().items()
-    }
+    groups = {path: g.drop_attrs().assign_attrs(g.attrs) for path, g in idata.to_dict().items()}
     # The replay's state is of no use to format 2, whose `update` then replays every season.
     if "/replay" in groups:
         groups["/replay"] = groups["/replay"].drop_dims("replica")
-    groups["/stints"] = _with_lead(groups["/stints"]).assign_attrs(
-        has_home=int(layout["home"]), has_games=1
-    )
-    groups |= _given(as_frame(groups, "/players"), facets)
+    stints = _with_lead(groups["/stints"])
+    groups["/stints"] = stints.assign_attrs(has_home=int(layout["home"]), has_games=1)
+    groups |= _move_given_priors(as_frame(groups, "/players"), facets)
     terms, scales = _terms(old, facets)
     for name in {"entry_sd", "drift_sd"} & set(idata.attrs):
         keys = [f"{name}[{facet}]" for facet in facets] if len(facets) > 1 else [name]
         scales |= dict(zip(keys, np.atleast_1d(idata.attrs[name]).tolist(), strict=True))
     table = as_frame(groups, "/constant_data")
-    last_team = table["team"].str.split(", ").str[-1].to_numpy(object)
-    groups["/constant_data"] = groups["/constant_data"].assign(
-        last_team=("player_season", last_team)
-    )
+    last_team = "player_season", table["team"].str.split(", ").str[-1].to_numpy(object)
+    groups["/constant_data"] = groups["/constant_data"].assign(last_team=last_team)
     likelihood = "student_t" if "posterior" in idata and "nu" in idata["posterior"] else "normal"
 
+    games = groups["/games"]
+    pooled = list(dict.fromkeys(games["season"].values)) if "season" in games else [""]
     seasons, revisions = [], []
     for number, (label, year, mean_weight) in enumerate(old["seasons"]):
         roster = table[table["season"] == label]
-        games = groups["/games"]
-        pooled = list(dict.fromkeys(games["season"].values)) if "season" in games else [""]
+        levels = [label] if forward["over_time"] else pooled
         labels = dict.fromkeys(facets, roster["player_id"].tolist()) | {
-            "home_advantage": ["home_advantage"] * layout["home"],
+            "home_advantage": ["home_advantage"] if layout["home"] else [],
             "covariate_effect": [covariate["name"] for covariate in layout["covariates"]],
-            "scoring_level": ([label] if forward["over_time"] else pooled) * (len(facets) > 1),
-            "player_effect": _effects(forward, facets) * (dynamics["effects"] is None),
+            "scoring_level": levels if len(facets) > 1 else [],
+            "player_effect": _effects(forward, facets) if dynamics["effects"] is None else [],
         }
         exact = f"/exact/{number}" in groups
         seasons.append(
@@ -62,39 +59,24 @@ def migrate(idata: xr.DataTree) -> xr.DataTree:
         )
         if dynamics["replayed"]:
             prefixes = [f"{facet}_".removeprefix("rating_") for facet in facets]
-            moved = np.concatenate(
-                [roster[f"{p}carried_mean"] - roster[f"{p}mean"] for p in prefixes]
-            )
-            revisions.append(
-                np.pad(np.nan_to_num(moved), (0, sum(map(len, labels.values())) - len(moved)))
-            )
+            moved = np.hstack([roster[f"{p}carried_mean"] - roster[f"{p}mean"] for p in prefixes])
+            size = sum(map(len, labels.values()))
+            revisions.append(np.pad(np.nan_to_num(moved), (0, size - len(moved))))
     if revisions:
-        groups["/revisions"] = xr.Dataset(
-            {"revision": ("season_coefficient", np.concatenate(revisions))}
-        )
+        joined = np.concatenate(revisions)
+        groups["/revisions"] = xr.Dataset({"revision": ("season_coefficient", joined)})
 
-    traits = forward["traits"]
-    each = [
-        [
-            name,
-            *_READY_MADE.get(name, ["roster" if name.startswith("box ") else "number", name]),
-            "",
-            *scaling,
-        ]
-        for name, *scaling in zip(traits["names"], traits["centre"], traits["scale"], strict=True)
-    ]
+    traits, each = forward["traits"], []
+    for name, *scaling in zip(traits["names"], traits["centre"], traits["scale"], strict=True):
+        kind = "roster" if name.startswith("box ") else "number"
+        each.append([name, *_READY_MADE.get(name, [kind, name]), "", *scaling])
     structure = {
         "over_time": forward["over_time"],
         "joint": not dynamics["replayed"],
         "causal": False,
         "offense_defense": layout["offense_defense"],
         "half_life": layout["half_life"],
-        "target": {
-            "name": "points per 100 possessions",
-            "count": {"points": 1},
-            "per": {"possessions": 1},
-        }
-        | {"higher_is_better": True, "luck": {}, "rate": 0, "pace": 1, "unit": 1},
+        "target": _POINTS | _POINTS_DETAILS,
         "first_year": forward["first_year"],
         "player_covariates": {"phase": traits["phase"], "traits": each},
         "entry_sd_by": _NO_TRAITS,
@@ -135,35 +117,29 @@ def _terms(old: Json, facets: list[str]) -> tuple[list[Json], dict[str, float]]:
     if layout["home"]:
         terms.append(term("home", "home_advantage", refit or "drift"))
     if covariates := [[each["name"], each["outcome"]] for each in layout["covariates"]]:
-        terms.append(
-            term("covariates", "covariate_effect", refit or "constant", covariates=covariates)
-        )
+        moves = refit or "constant"
+        terms.append(term("covariates", "covariate_effect", moves, covariates=covariates))
     if len(facets) > 1:
         terms.append(term("scoring_levels", "scoring_level", "refit", "both"))
-    known = dynamics["effects"]
-    effects = (
-        {"in_state": True} if known is None else {"in_state": False, "mean": known, "variance": 0}
-    )
+    effects: Json = {"in_state": True}
+    if dynamics["effects"] is not None:
+        effects = {"in_state": False, "mean": dynamics["effects"], "variance": 0}
     terms.append(term("player_effects", "player_effect", "constant", **effects))
     return terms, scales
 
 
 def _effects(forward: Json, facets: list[str]) -> list[str]:
     names = forward["traits"]["names"]
-    lasting = [
-        n for n in names if n not in ("playing_time", "age squared") and not n.startswith("box ")
-    ]
     if forward["over_time"] and names:
-        entry, drift = (
-            ["constant", *lasting],
-            ["constant", "second season", *(n for n in names if n != "draft")],
-        )
+        not_at_entry = ("playing_time", "age squared")
+        entry = ["constant", *(n for n in names if not (n in not_at_entry or n.startswith("box ")))]
+        drift = ["constant", "second season", *(n for n in names if n != "draft")]
         stages = {"level": names, "entry": entry, "drift": drift}
         names = [f"{stage} {name}" for stage, features in stages.items() for name in features]
     return [f"{facet} {name}" if len(facets) > 1 else name for facet in facets for name in names]
 
 
-def _given(players: pd.DataFrame, facets: list[str]) -> dict[str, xr.Dataset]:
+def _move_given_priors(players: pd.DataFrame, facets: list[str]) -> dict[str, xr.Dataset]:
     """Format 1 kept the user's prior means and variances as columns of the players table."""
     players = players.set_index(players["player_id"].astype(str))
     groups = {}

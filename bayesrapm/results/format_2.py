@@ -62,13 +62,11 @@ def write_result(result: Result) -> xr.DataTree:
         if form:
             # A large season keeps A⁻¹ too, since finding it would be most of any question's time.
             inverse = form.inverse if len(form.mean) > LARGE else None
-            groups[f"exact/{name}"] = closed_form_group(
-                form.mean, form.factor, form.scale, form.df, inverse
-            )
+            group = closed_form_group(form.mean, form.factor, form.scale, form.df, inverse)
+            groups[f"exact/{name}"] = group
     if revisions := [season.revision for season in result.seasons if season.revision is not None]:
-        groups["revisions"] = xr.Dataset(
-            {"revision": ("season_coefficient", np.concatenate(revisions))}
-        )
+        joined = np.concatenate(revisions)
+        groups["revisions"] = xr.Dataset({"revision": ("season_coefficient", joined)})
     read = [name for term in model.terms for name in term.reads(stints)]
     groups |= pack_stints(stints, {*read, *model.target.columns})
     if result.load_play:
@@ -76,15 +74,14 @@ def write_result(result: Result) -> xr.DataTree:
     for term in model.terms:
         groups |= term.saved_groups()
 
-    idata = xr.DataTree.from_dict(
-        {n: stamp(g) if n in _ARVIZ_GROUPS else g for n, g in groups.items()}
-    )
+    groups |= {name: stamp(groups[name]) for name in _ARVIZ_GROUPS if name in groups}
+    idata = xr.DataTree.from_dict(groups)
     code_registry.hold(idata)
     return idata
 
 
 def read_result(idata: xr.DataTree) -> Result:
-    """The result that InferenceData of any format holds. It is read by label."""
+    """Read a result from InferenceData of any format, finding rows and draws by their labels."""
     if not isinstance(idata, xr.DataTree) or "structure" not in idata.attrs:
         raise InputError(
             f"Expected a result from fit, load or as_result; got a {type(idata).__name__} "
@@ -116,7 +113,7 @@ def read_result(idata: xr.DataTree) -> Result:
 
 
 def upgrade_format(idata: xr.DataTree, name: str = "This result") -> xr.DataTree:
-    """A result of any format, or as a file has it, in the form that a fit now has."""
+    """Convert a result of an older format, or one packed for a file, to what `fit` returns."""
     version = idata.attrs["format_version"]
     if version > FORMAT_VERSION:
         raise InputError(
@@ -167,12 +164,10 @@ def _read_model(structure: Json, groups: Groups, code: Mapping[str, Any]) -> Mod
     )
     facets = facets_of(structure["offense_defense"])
     forward = ForwardModel(structure["first_year"], facets, structure["over_time"], *traits)
-    terms = [
-        read_term(
-            term | {"sequential": sequential, "code": code.get(term.get("token"))}, forward, groups
-        )
-        for term in structure["terms"]
-    ]
+    terms = []
+    for term in structure["terms"]:
+        further = {"sequential": sequential, "code": code.get(term.get("token"))}
+        terms.append(read_term(term | further, forward, groups))
     return Model(terms, target, forward, (), structure["half_life"], structure["joint"], sequential)
 
 
@@ -201,32 +196,21 @@ def _write_fit(result: Result) -> Json:
 
 def _away_labels(state: CoefficientIndex, own: int) -> dict[str, list[Any]]:
     """The labels that follow a season's `own` coefficients in its state, in their order there."""
-    away = sorted(
-        (term for term in state.labels if state.of(term)[-1] >= own),
-        key=lambda term: state.of(term)[-1],
-    )
+    last_place = {term: state.of(term)[-1] for term in state.labels}
+    away = sorted((t for t in last_place if last_place[t] >= own), key=lambda t: last_place[t])
     return {term: state.labels[term][state.of(term) >= own].tolist() for term in away}
 
 
 def _read_seasons(structure: Json, groups: Groups) -> Iterator[Season]:
     start, revisions = 0, groups.get("revisions")
     for number, saved in enumerate(structure["seasons"]):
-        index = CoefficientIndex(
-            {term: pd.Index(each) for term, each in saved["coefficients"].items()}
-        )
+        labels = {term: pd.Index(each) for term, each in saved["coefficients"].items()}
+        index, revision = CoefficientIndex(labels), None
+        if revisions:
+            revision = revisions.variables["revision"].to_numpy()[start : start + len(index)]
         form = _read_closed_form(groups, number, index)
-        revision = (
-            revisions.variables["revision"].to_numpy()[start:][: len(index)] if revisions else None
-        )
-        yield Season(
-            saved["label"],
-            saved["year"],
-            index,
-            saved["mean_weight"],
-            form,
-            saved["likelihood"],
-            revision,
-        )
+        about = {key: saved[key] for key in ("label", "year", "mean_weight", "likelihood")}
+        yield Season(**about, index=index, closed_form=form, revision=revision)
         start += len(index)
 
 
@@ -254,7 +238,6 @@ def _read_rosters(groups: Groups, seasons: Sequence[Season], facet: str) -> Rost
     labels, rosters = table.pop("season"), {}
     for season in seasons:
         rows = np.flatnonzero(labels.array == season.label)
-        rosters[season.year] = table.take(
-            rows[locate(table.index[rows], season.index.labels[facet])]
-        )
+        order = locate(table.index[rows], season.index.labels[facet])
+        rosters[season.year] = table.take(rows[order])
     return rosters

@@ -54,7 +54,7 @@ def unpack(idata: xr.DataTree) -> xr.DataTree:
 
 
 def _is_as_written(group: xr.DataTree) -> bool:
-    """Packing would lose whatever a user has done to a closed form."""
+    """Whether a closed form is as a fit left it. Packing would lose a user's edits."""
     names = set(group.variables) - {"inverse"}
     whole = names == {"location", "precision_cholesky", "scale", "df"} and not group.attrs
     return whole and len(set(group.sizes.values())) == 1
@@ -63,13 +63,11 @@ def _is_as_written(group: xr.DataTree) -> bool:
 def _join_forms(forms: Mapping[str, xr.DataTree]) -> xr.Dataset:
     each = [form.variables for form in forms.values()]
     triangles = [lapack.dtrttp(form["precision_cholesky"].values, uplo="L")[0] for form in each]
+    noise = [[form["scale"].values, form["df"].values] for form in each]
     variables: dict[str, Any] = {
         "locations": ("coefficient", np.concatenate([form["location"].values for form in each])),
         "triangles": ("entry", np.concatenate(triangles)),
-        "noise": (
-            ("form", "scale_and_df"),
-            [[form["scale"].values, form["df"].values] for form in each],
-        ),
+        "noise": (("form", "scale_and_df"), noise),
     }
     for name, form in zip(forms, each, strict=True):
         if "inverse" in form:

@@ -2,9 +2,9 @@
 
 import bisect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -51,7 +51,7 @@ class Result:
     """Seasons are given by their number, which is their position in `seasons`."""
 
     model: Model
-    # The scales that carry it forward, where variances are also multiplied by the factor.
+    # To carry ratings forward, variances are found from the scales and multiplied by the factor.
     scales: Values
     variance_factor: float
     seasons: Sequence[Season]
@@ -65,15 +65,21 @@ class Result:
     groups: Groups
     # What was run and what it found, such as the engine and the penalty.
     attrs: Mapping[str, Any]
-    # A sequential model's latest season with those who have yet to play in it, and its game noise.
+    # For a sequential model: the latest season's belief, with players yet to play, and game noise.
     state: DenseGaussian | None = None
     game_noise: tuple[float, float] | None = None
-    # An author's likelihood, if this process has it, and whether one expects other margins than
-    # the terms add up to.
+    # An author's likelihood, if this process has its code, and whether the author's model expects
+    # other margins than the terms add up to.
     own_likelihood: Likelihood | None = None
     own_mean: bool = False
     _rosters: dict[int, pd.DataFrame] = field(default_factory=dict, init=False)
     _draws: dict[int, SampledGaussian] = field(default_factory=dict, init=False)
+
+    def with_groups(self, groups: Groups) -> Self:
+        return replace(self, groups={**self.groups, **groups})
+
+    def with_attrs(self, attrs: Mapping[str, Any]) -> Self:
+        return replace(self, attrs={**self.attrs, **attrs})
 
     @cached_property
     def labels(self) -> list[str]:
@@ -128,7 +134,7 @@ class Result:
         return League(self.stints).yet_to_play
 
     def season_roster(self, year: int) -> pd.DataFrame:
-        """One season's own, also in a fit that pools them."""
+        """The roster of one season alone, even if the fit pools its seasons."""
         if self.model.over_time or len(self.stints.seasons) < 2:
             return self.rosters[year]
         if year not in self._rosters:
@@ -149,10 +155,8 @@ class Result:
         """The stints that a season's coefficients were fitted to."""
         season = self.seasons[number]
         stints = self.stints.select(season=season.label) if len(self.seasons) > 1 else self.stints
-        context = self.context(number)
-        return SeasonData(
-            self.model, season.label, stints, context, season.mean_weight, season.index
-        )
+        context, weight = self.context(number), season.mean_weight
+        return SeasonData(self.model, season.label, stints, context, weight, season.index)
 
     # What it believes.
 
@@ -161,7 +165,7 @@ class Result:
         return self.seasons[number].closed_form or self.draws(number)
 
     def whole_state(self, number: int) -> Gaussian:
-        """The same, with those who have yet to play in that season if the result holds them."""
+        """A season's posterior, with players who have yet to play in it if the result has them."""
         is_latest = number == len(self.seasons) - 1
         return self.state if self.state and is_latest else self.posterior(number)
 
@@ -173,9 +177,8 @@ class Result:
         """The draws of a season's coefficients, as the posterior group now has them."""
         label, year, index = self.labels[number], self.years[number], self.seasons[number].index
         if year not in self._draws:
-            values = np.hstack(
-                [self.term_draws(number, term) for term in index.labels], dtype=float
-            )
+            by_term = [self.term_draws(number, term) for term in index.labels]
+            values = np.hstack(by_term, dtype=float)
             # The group has whole ratings, so the other terms' part in them comes out again.
             ids = index.labels[self.model.facets[0]]
             for term, loadings in self.model.rating_loadings(ids, self.context(number)):
@@ -189,7 +192,7 @@ class Result:
         return self._draws[year]
 
     def term_draws(self, number: int, term: str, labels: pd.Index | None = None) -> np.ndarray:
-        """A season's draws of a term, by label. Those of a facet or "rating" are whole ratings."""
+        """A season's draws of a term, by label. A facet or "rating" gives whole ratings."""
         season = self.seasons[number]
         if labels is None:
             labels = season.index.labels[self.model.facets[0] if term == "rating" else term]

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -105,18 +105,17 @@ def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTr
     try:
         saved, found = json.loads(idata.attrs.pop("checksums", "{}")), _checksums(idata)
         # A part whose shape has changed was edited by another program, and not damaged.
-        changed = [
-            part for part, checksum in saved.items() if found.get(part, checksum) != checksum
-        ]
-        if changed:
-            raise InputError(f"{path} {_DAMAGED} ({changed[0]} does not match its checksum).")
+        for part, checksum in saved.items():
+            if found.get(part, checksum) != checksum:
+                raise InputError(f"{path} {_DAMAGED} ({part} does not match its checksum).")
         idata = upgrade_format(idata, str(path))
         structure = json.loads(idata.attrs["structure"])
     except InputError:
         raise
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} {_DAMAGED} ({error!r}).") from None
-    code_registry.hold(idata, {_find_token(idata, structure, each): each for each in _named(code)})
+    given = {_find_token(idata, structure, each): each for each in map(_check_code, code)}
+    code_registry.hold(idata, given)
     idata.encoding[_LINEAGE] = Path(path).resolve(), [_version(idata.attrs)]
     return idata
 
@@ -163,10 +162,11 @@ def _checksums(idata: xr.DataTree) -> dict[str, str]:
         for key, variable in group.to_dataset(inherit=False).variables.items():
             parts[f"{group.path}/{key} {variable.shape}"] = variable.to_numpy()
     # Text that is missing throughout comes back from a file as numbers.
-    blank = [
-        n for n, part in parts.items() if part.dtype == object and all(map(pd.isna, part.flat))
-    ]
-    return {name: _checksum(part) for name, part in parts.items() if name not in blank}
+    return {
+        name: _checksum(part)
+        for name, part in parts.items()
+        if not (part.dtype == object and all(map(pd.isna, part.flat)))
+    }
 
 
 def _checksum(values: np.ndarray) -> str:
@@ -182,14 +182,13 @@ def _checksum(values: np.ndarray) -> str:
     return checksum.hexdigest()
 
 
-def _named(code: Iterable[Term | Likelihood]) -> Iterator[Term | Likelihood]:
-    for each in code:
-        require_type("code", each, (Term, Likelihood), "a list of Term and Likelihood objects")
-        yield each.checked() if isinstance(each, Term) else each
+def _check_code(code: Term | Likelihood) -> Term | Likelihood:
+    require_type("code", code, (Term, Likelihood), "a list of Term and Likelihood objects")
+    return code.checked() if isinstance(code, Term) else code
 
 
 def _find_token(idata: xr.DataTree, structure: Json, code: Term | Likelihood) -> str:
-    """The token that the result has for this code, once a term has shown that it is the same."""
+    """The result's token for this code. A term must give the columns that it was fitted with."""
     if isinstance(code, Likelihood):
         if not structure["likelihood_token"]:
             raise InputError("This result has no likelihood of its own.")

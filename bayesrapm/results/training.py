@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from bayesrapm.datasets import Groups, as_dataset, as_frame, plain_values
 from bayesrapm.model.recent_play import Logs, RecentPlay
 
 _APPEARANCES = ("player", "game", "side", "share", "started")
+_LOGS = ("player", "day", "minutes", "game")
 
 
 def pack_stints(stints: Stints, read: Collection[str]) -> dict[str, xr.Dataset]:
@@ -60,6 +62,7 @@ def unpack_stints(groups: Groups, players: pd.DataFrame, choices: tuple[RowChoic
     arrays = {str(name): each.to_numpy() for name, each in groups["stints"].variables.items()}
     for name in arrays.keys() - {"player_id"}:
         arrays[name] = np.asarray(arrays[name], np.int32 if name in ("lineups", "game") else float)
+    scores = as_frame(groups, "scores").set_index("game_id") if "scores" in groups else None
     return Stints(
         player_ids=pd.Index(arrays["player_id"], name="player_id"),
         lineups=arrays["lineups"],
@@ -75,9 +78,7 @@ def unpack_stints(groups: Groups, players: pd.DataFrame, choices: tuple[RowChoic
         has_games=bool(attrs["has_games"]),
         sources=tuple(json.loads(attrs.get("sources", "[]"))),
         left_out=json.loads(attrs.get("left_out", "{}")),
-        scores=as_frame(groups, "scores").set_index("game_id")
-        if "scores" in groups
-        else empty_scores(),
+        scores=empty_scores() if scores is None else scores,
         choices=choices,
         margin_only=bool(attrs.get("margin_only")),
         embedded_players=bool(attrs.get("embedded_players")),
@@ -94,7 +95,7 @@ def row_choices(idata: xr.DataTree) -> tuple[RowChoice, ...] | None:
 
 
 def pack_play(play: RecentPlay) -> dict[str, xr.Dataset]:
-    """With each player's latest sums, so that a forecast need not go through every game again."""
+    """Recent play, with each player's latest sums so that a forecast need not reread games."""
     played = {name: ("appearance", getattr(play.appearances, name)) for name in _APPEARANCES}
     sums = {
         "player_id": ("known", play.ids.to_numpy(object)),
@@ -102,14 +103,10 @@ def pack_play(play: RecentPlay) -> dict[str, xr.Dataset]:
     }
     groups = {"appearances": xr.Dataset(played), "form": xr.Dataset(sums)}
     if logs := play.logs:
-        arrays = {
-            name: ("log", getattr(logs, name)) for name in ("player", "day", "minutes", "game")
-        }
-        counts = {
-            "counts": (("log", "count"), logs.counts),
-            "name": ("count", np.array(logs.names, object)),
-        }
-        groups["game_logs"] = xr.Dataset(arrays | counts)
+        arrays: dict[str, Any] = {name: ("log", getattr(logs, name)) for name in _LOGS}
+        arrays["counts"] = ("log", "count"), logs.counts
+        arrays["name"] = "count", np.array(logs.names, object)
+        groups["game_logs"] = xr.Dataset(arrays)
     return groups
 
 
@@ -118,15 +115,8 @@ def unpack_play(groups: Groups, stints: Stints) -> RecentPlay:
     appearances, logs = Appearances(stints.player_ids, stints.games, *played), None
     if "game_logs" in groups:
         saved = {str(name): each.to_numpy() for name, each in groups["game_logs"].variables.items()}
-        game = saved.get("game", np.full(len(saved["day"]), -1))
-        logs = Logs(
-            saved["name"].tolist(),
-            saved["player"],
-            saved["day"],
-            saved["minutes"],
-            saved["counts"],
-            game,
-        )
+        saved.setdefault("game", np.full(len(saved["day"]), -1))
+        logs = Logs(saved["name"].tolist(), counts=saved["counts"], **{n: saved[n] for n in _LOGS})
     form = groups["form"].variables
     ids = pd.Index(form["player_id"].to_numpy(), dtype="str")
     return RecentPlay(ids, appearances, logs, form["sums"].to_numpy())

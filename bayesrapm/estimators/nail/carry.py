@@ -25,7 +25,7 @@ from bayesrapm.model.terms.context import HOME
 from bayesrapm.model.terms.players import EFFECTS
 from bayesrapm.model.transition import Transition, Values
 
-# In a scale's log.
+# The step of a finite difference, and the least curvature allowed, both in a scale's log.
 _STEP = 0.01
 _LEAST_CURVATURE = 0.5
 
@@ -72,9 +72,8 @@ class NailSeason:
             term, own = self.model[name], index.places[name]
             last = term.last_years(labels, {} if term.over_time == REFIT else self.earlier, year)
             self._is_refit[own], self._continues[own] = term.over_time == REFIT, ~np.isnan(last)
-            self._legs += [
-                (own[rows], leg) for rows, leg in term.legs(labels, last, self.data.context)
-            ]
+            for rows, leg in term.legs(labels, last, self.data.context):
+                self._legs.append((own[rows], leg))
 
     def first_carry(self) -> LinearGaussian:
         """Before the first season there are no coefficients, and γ has its prior."""
@@ -113,14 +112,12 @@ class NailSeason:
         """The season as a single step, with its players' variances replaced by σ² / (λ r Σw̃)."""
         index, statistics, base = self.data.index, self.data.statistics, prior.noise.copy()
         factor = self.model.players[0].otherwise.get("entry_factor", 1)
-        base[self.players] = (
-            self.noise**2 / statistics.exposure * factor / self.relative_precision(prior)
-        )
-        powers = {}
-        for facet in self.model.facets:
-            powers[facet_key("penalty", facet)] = -np.bincount(
-                index.of(facet), minlength=len(index)
-            )
+        median_variance = self.noise**2 / statistics.exposure * factor  # at a penalty of 1
+        base[self.players] = median_variance / self.relative_precision(prior)
+        powers = {
+            facet_key("penalty", facet): -np.bincount(index.of(facet), minlength=len(index))
+            for facet in self.model.facets
+        }
         transition = Transition.of(len(index), base, powers, prior.mean)
         step = Step(index, transition, np.full(len(index), -1), 0, statistics)
         return StateSpace(self.model, [self.data], self.noise, [step])
@@ -172,9 +169,8 @@ class NailSeason:
         mean[self.data.index.of(HOME)] = 0
         margins, outcomes = self._games
         error, at_home = outcomes - margins.matrix(mean) @ mean, self.data.stints.at_home
-        return sum(
-            site.sum() * float(np.var(error[site])) for site in (at_home, ~at_home) if site.any()
-        )
+        by_site = error[at_home], error[~at_home]
+        return sum(len(each) * float(np.var(each)) for each in by_site if len(each))
 
     @cached_property
     def _games(self) -> tuple[Margins, np.ndarray]:
@@ -185,8 +181,8 @@ class NailSeason:
     def learn_scales(
         self, carried: LinearGaussian, scales: Values, priors: dict[str, Hyperprior]
     ) -> dict[str, Hyperprior]:
-        """The `priors` of some scales after this season: normal in the log, about their mode."""
-        space = self._as_function_of(list(priors), carried, scales)
+        """Update the `priors` of some scales by this season, to log-normals about their mode."""
+        space = self._space_for_learning(list(priors), carried, scales)
         mode, after = most_probable(space, priors), dict(priors)
         for key in (scale.key for scale in space.model.learned):
             logs = np.log(mode[key]) + np.array([-_STEP, _STEP])
@@ -197,10 +193,10 @@ class NailSeason:
             after[key] = Hyperprior.normal(logs.mean(), max(curvature, _LEAST_CURVATURE) ** -0.5)
         return after
 
-    def _as_function_of(
+    def _space_for_learning(
         self, keys: list[str], carried: LinearGaussian, scales: Values
     ) -> StateSpace:
-        """The season as a model of those of the scales `keys` that it depends on.
+        """The season as a state space that learns the scales `keys`, where they affect its prior.
 
         A prior's variance is a sum, so it is taken as a power of each scale, near `scales`.
         """

@@ -14,7 +14,6 @@ from bayesrapm.estimators.engines import Engine, with_penalty
 from bayesrapm.estimators.nail.selection import Replay
 from bayesrapm.estimators.settings import GivenValues, fixed_penalties, with_shared_parameters
 from bayesrapm.estimators.specify import specify_model
-from bayesrapm.model.forward import facets_of
 from bayesrapm.model.priors import ByFacet, Priors, Scale, facet_scales, is_prior, normal_prior
 from bayesrapm.model.state_space import StateSpace
 from bayesrapm.model.terms.players import EFFECTS
@@ -95,16 +94,15 @@ class NailRAPM(RAPM):
         require_choice("variance", self.variance, ("marginal", "diagonal"))
         require_positive("newcomer_variance", self.newcomer_variance)
         require_persistence(self.persistence)
-        fixed_penalties(self.penalty, self.offense_defense)
+        fixed_penalties(self.penalty, self._facets)
         if is_prior(self.priors.get(EFFECTS)) and not normal_prior(self.priors, EFFECTS):
             raise InputError(f"NAIL learns {EFFECTS} between seasons, so its prior must be Normal.")
         if self.process_variance is not None:
             require_positive("process_variance", self.process_variance, or_zero=True)
 
     def _scales(self, unit: float) -> list[Scale]:
-        penalties = fixed_penalties(self.penalty, self.offense_defense)
         return [
-            *facet_scales("penalty", facets_of(self.offense_defense), penalties),
+            *facet_scales("penalty", self._facets, fixed_penalties(self.penalty, self._facets)),
             Scale("process_variance", self.process_variance),
             Scale(PERSISTENCE, self.persistence),
             Scale("newcomer_variance", unit**2 * self.newcomer_variance),
@@ -125,7 +123,7 @@ class NailRAPM(RAPM):
         return replay.complete(with_penalty(solve(space, stints, replay.seasons[:-1]), space))
 
     def _replay(self, stints: Stints) -> tuple[Replay, list[Stints]]:
-        share = 0.5 if self.offense_defense else 1.0
+        share = 1 / len(self._facets)
         model, seasons, context = specify_model(
             self,
             stints,

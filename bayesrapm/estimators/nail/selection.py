@@ -10,7 +10,7 @@ import xarray as xr
 
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import progress
-from bayesrapm.estimators.engines import EVIDENCE, fitted_season, with_attrs, with_groups
+from bayesrapm.estimators.engines import EVIDENCE, fitted_season
 from bayesrapm.estimators.nail.carry import NailSeason, effects_precision, make_carry
 from bayesrapm.exact.gaussian import LinearGaussian
 from bayesrapm.exact.kalman import log_evidence, run_filter
@@ -33,7 +33,7 @@ _CARRIED = {
     "effects": ("forward",),
     "precision": ("forward", "forward_column"),
 }
-# And those that say what each season was fitted with, and how well its prior did.
+# The variables that say what each season was fitted with, and how well its prior did.
 _CHOSEN = ("process_variance", "persistence", "penalty", "possessions", "log_evidence")
 _OWN_COLUMNS = "prior_|relative_|posterior_"
 
@@ -56,23 +56,18 @@ class Replay:
     def __post_init__(self) -> None:
         self.carries: list[LinearGaussian] = []
         self.errors = np.zeros(len(self.candidates))
-        self.learned = {
-            s.key: Hyperprior.of(s, roughly=True) for s in self.model.learned if s.prior
-        }
+        scales = [scale for scale in self.model.learned if scale.prior]
+        self.learned = {scale.key: Hyperprior.of(scale, roughly=True) for scale in scales}
         self.seasons: list[Season] = []
         self.chosen: list[tuple[Any, ...]] = []
         self.rosters = dict(self.context.rosters)
 
     def resume(self, result: Result) -> None:
-        """Take up from before the result's latest season, if it holds a state that fits."""
+        """Start from just before the result's latest season, if its saved state suits this one."""
         saved, seasons = result.groups["replay"], result.seasons[:-1]
-        ids = (each[min(each)].index for each in (self.rosters, result.rosters))
-        alike = (
-            len({each.dtype for each in ids}) == 1 and result.model.forward == self.model.forward
-        )
-        if not (
-            alike and seasons and "replica" in saved.dims and saved.sizes["season"] > len(seasons)
-        ):
+        id_types = {each[min(each)].index.dtype for each in (self.rosters, result.rosters)}
+        has_state = seasons and "replica" in saved.dims and saved.sizes["season"] > len(seasons)
+        if not has_state or len(id_types) > 1 or result.model.forward != self.model.forward:
             return
         saved = saved.sel(season=result.labels[:-1])
         everyone = reduce(CoefficientIndex.joined, [season.index for season in seasons])
@@ -94,9 +89,8 @@ class Replay:
         for stints in progress(remaining, "Replaying", progressbar, unit=" seasons"):
             # A first season has no earlier ones on which to choose the penalty.
             validate = not self.seasons and bool(self.candidates[0, 2])
-            data = SeasonData.of(
-                self.model, stints, self.context, self.model.mean_weight(stints), validate
-            )
+            weight = self.model.mean_weight(stints)
+            data = SeasonData.of(self.model, stints, self.context, weight, validate)
             earlier = {season.year: season.index for season in self.seasons}
             season = NailSeason(data, earlier, self.uniform, self.diagonal)
             if not self.carries:
@@ -124,11 +118,10 @@ class Replay:
     ) -> tuple[StateSpace, LinearGaussian]:
         """Fit the season as it is reported. This gives its state space, and the carry after it."""
         data = season.data
-        if self.learned:
-            self.learned = season.learn_scales(
-                carried, self._scales(data.possessions), self.learned
-            )
         scales = self._scales(data.possessions)
+        if self.learned:
+            self.learned = season.learn_scales(carried, scales, self.learned)
+            scales = self._scales(data.possessions)
         prior = season.prior(carried, scales)
         space = season.state_space(prior)
         if data.folds:
@@ -175,7 +168,7 @@ class Replay:
             yield played[key]
 
     def complete(self, result: Result) -> Result:
-        """The result with what goes forward: the leader's scales, γ, and each rating's revision."""
+        """Add what forecasts need: the leader's scales, γ, and each rating's revision."""
         model, reported = self.model, self.carries[0]
         indexes, seasons = {season.year: season.index for season in self.seasons}, []
         for season, exact in zip(result.seasons, self.seasons, strict=True):
@@ -189,11 +182,9 @@ class Replay:
         used = [stage != "level" for _, stage, _ in model.forward.effects]
         effects = model[EFFECTS].changed(mean=reported.base.mean * used, variance=0.0)
         group = self._saved_group()
+        evidence = float(group["log_evidence"].sum())
         return replace(
-            with_attrs(
-                with_groups(result, {"replay": group}),
-                {EVIDENCE: float(group["log_evidence"].sum())},
-            ),
+            result.with_groups({"replay": group}).with_attrs({EVIDENCE: evidence}),
             model=result.model.replacing([effects]),
             scales=self._scales(float(group["possessions"][-1])),
             variance_factor=1.0,

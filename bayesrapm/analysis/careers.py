@@ -271,7 +271,7 @@ def _as_fitted(result: Result) -> tuple[StateSpace, Values]:
     for term in result.model.players:
         assert term.drift_variance
         entry, drift = ((*v[:2], undo * v[2]) for v in (term.entry_variance, term.drift_variance))
-        players.append(term.changed(entry_variance=entry, drift_variance=drift))
+        players.append(term.copy_with(entry_variance=entry, drift_variance=drift))
     home = f"{HOME}_drift_sd"
     scales = {**result.scales, home: result.scales[home] * undo**0.5}
-    return StateSpace.of(result.model.replacing(players), seasons), scales
+    return StateSpace.of(result.model.replace_terms(players), seasons), scales

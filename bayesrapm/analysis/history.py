@@ -14,7 +14,7 @@ import xarray as xr
 
 from bayesrapm.analysis.marginals import StudentT, marginals
 from bayesrapm.data.appearances import Appearances
-from bayesrapm.data.games import day_numbers, teams_by_side
+from bayesrapm.data.games import day_dates, day_numbers, teams_by_side
 from bayesrapm.data.names import Players, find_players
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import InputError, progress
@@ -85,7 +85,7 @@ def history(
     path = [each["rating"] for each in daily_ratings(result, number, ids, days, ["rating"])]
     mean, variance, df = np.array([np.broadcast_arrays(*each) for each in path]).transpose(1, 2, 0)
     columns = StudentT(mean.ravel(), variance.ravel(), df.ravel()).interval(ci_prob)
-    dates = days.astype("datetime64[D]").astype("datetime64[s]")
+    dates = day_dates(days)
     index = pd.MultiIndex.from_product([ids, dates], names=["player_id", "date"])
     return pd.DataFrame(columns, index)
 

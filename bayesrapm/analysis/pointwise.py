@@ -257,11 +257,11 @@ def row_values(
 
     if season.likelihood == NORMAL:
         return normal
-    from bayesrapm.sampling.pointwise import compiled
+    from bayesrapm.sampling.observe import compile_pointwise
 
     likelihood = likelihood_of(result, number)
     assert likelihood
-    function = compiled(likelihood, target.level, rng)
+    function = compile_pointwise(likelihood, target.level, rng)
     values, chances = likelihood.observed(every, target, season.mean_weight)
     parameters = [result.variable(name) for name in likelihood.priors]
     per_100 = np.ones(len(every))

@@ -40,7 +40,7 @@ def project_ratings(
     The belief also has the coefficients of any `others`.
     """
     model = result.model
-    shared = {term.name: each.columns for term, each in model.rating_loadings(ids, context)}
+    shared = {term: each.columns for term, _, each in model.rating_loadings(ids, context)}
     index = CoefficientIndex(dict.fromkeys(model.facets, ids), shared, others)
     return project(result, index, context), model.rating_rows(index, context)
 
@@ -67,7 +67,7 @@ def _carry_term(
     seasons[result.years[number]] = result.whole_state(number).index
     last = term.last_years(labels, seasons, context.year)
     legs = term.legs(labels, last, context)
-    transition = Transition.chained(len(labels), legs, result.scales, joint)
+    transition = Transition.chain(len(labels), legs, result.scales, joint)
     transition = replace(transition, base=result.variance_factor * transition.base)
     start, variance = _last_values(result, number, term, labels, last, last < context.year)
     return start.advance(transition, result.scales, effects, undecayed=0 if joint else variance)

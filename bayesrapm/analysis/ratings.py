@@ -13,7 +13,7 @@ from bayesrapm.analysis.history import daily_ratings, dated_games, seen_by
 from bayesrapm.analysis.marginals import StudentT, Summary, marginals, summarise_draws, tails
 from bayesrapm.analysis.predict import years_of
 from bayesrapm.analysis.projection import project_ratings, projected_marginals
-from bayesrapm.data.games import Day, day_numbers, days_after
+from bayesrapm.data.games import Day, day_dates, day_numbers, days_after
 from bayesrapm.data.names import Player, Players, find_players, player_names
 from bayesrapm.errors import InputError
 from bayesrapm.model.model import column_name
@@ -212,7 +212,7 @@ def _rate_on_date(result: Result, date: Day) -> tuple[pd.DataFrame, dict[str, St
             f"No game of this fit is before {date}. The first is on "
             f"{games['date'].iloc[0]:%Y-%m-%d}."
         )
-    morning = pd.DataFrame({"date": np.array([day], "datetime64[D]").astype("datetime64[s]")})
+    morning = pd.DataFrame({"date": day_dates([day])})
     year = int(years_of(result, morning)[0])
     if not earlier.all():
         # A day in the summer before a fitted season is that season's first morning.

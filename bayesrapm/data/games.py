@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from bayesrapm.data import cells
 from bayesrapm.errors import InputError
@@ -83,6 +84,11 @@ def fill_flags(games: pd.DataFrame, names: Iterable[str] = FLAGS) -> pd.DataFram
 def day_numbers(dates: pd.Series | pd.Index | np.ndarray) -> np.ndarray:
     """Days since 1970."""
     return np.asarray(dates).astype("datetime64[D]").astype(np.int64)
+
+
+def day_dates(days: ArrayLike) -> np.ndarray:
+    """The dates of some `day_numbers`."""
+    return np.asarray(days).astype("datetime64[D]").astype("datetime64[s]")
 
 
 def game_days(games: pd.DataFrame) -> np.ndarray:

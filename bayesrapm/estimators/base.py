@@ -113,6 +113,7 @@ class RAPM(ABC):
         for name, value in settings.items():  # such as a result's own findings
             if isinstance(value, np.ndarray | np.generic):
                 settings[name] = value.tolist()
+        require_choice("offense_defense", self.offense_defense, (False, True))
         if not isinstance(self.likelihood, Likelihood):
             require_choice("likelihood", self.likelihood, ("normal", *LIKELIHOODS))
         if not isinstance(self.target, Target):

@@ -102,15 +102,16 @@ def _fit_over_penalties(options: FitOptions, space: StateSpace, stints: Stints) 
     """A ridge whose penalty has a prior: a mixture of closed forms, known by its draws."""
     if not options.size:
         raise InputError('penalty="learn" has no single closed form, so it needs draws.')
-    mode, keys = likely_scales(space, progressbar=options.progressbar), penalty_keys(space)
-    space = space.fixing({key: value for key, value in mode.items() if key not in keys})
+    mode = likely_scales(space, progressbar=options.progressbar)
+    labels = {scale.key: scale.label for scale in space.model.learned if scale.name == "penalty"}
+    space = space.fix_scales({key: value for key, value in mode.items() if key not in labels})
     with progress(None, "Integrating over the penalty", options.progressbar, unit=" fits") as bar:
         nodes, probability, evidence = quadrature(space, space.model.learned, mode, bar.update)
         values = options.rng.choice(nodes, options.size, p=probability)
-        draws = draw_at_nodes(space, keys, values, options.rng, bar.update)
-    by_chain = values.reshape(options.chains, -1, len(keys))
-    penalty = xr.DataArray(by_chain, {"side": list(space.model.facets)}, ("chain", "draw", "side"))
-    if len(keys) == 1:
+        draws = draw_at_nodes(space, list(labels), values, options.rng, bar.update)
+    by_chain = values.reshape(options.chains, -1, len(labels))
+    penalty = xr.DataArray(by_chain, {"side": list(labels.values())}, ("chain", "draw", "side"))
+    if not space.model.has_offense_defense:
         penalty = penalty.isel(side=0, drop=True)
     variables = xr.Dataset({"penalty": penalty})
     scales, seasons = _typical_scales(space, variables), [fitted_season(space.seasons[0], None)]
@@ -180,7 +181,7 @@ def fit_from_trace(
     result = _make_result(options, space, stints, scales, seasons, draws, filtered)
     if not spec.has_gaussian_ratings:
         players = with_own_prior(space, scales, spec, posterior)
-        result = replace(result, model=result.model.replacing(players))
+        result = replace(result, model=result.model.replace_terms(players))
     result = replace(result, own_likelihood=spec.likelihood if is_own else None)
     return _with_variables(result, own_variables(posterior, model.derived_variables))
 
@@ -281,7 +282,7 @@ def _with_saved_terms(
         return model
     parts = each_season(stints) if model.over_time else [stints]
     training = [(part, context.at(s.year)) for s, part in zip(seasons, parts, strict=True)]
-    return model.replacing(SavedTerm.of(term, training) for term in own)
+    return model.replace_terms(SavedTerm.of(term, training) for term in own)
 
 
 def _with_variables(result: Result, variables: xr.Dataset) -> Result:

@@ -241,9 +241,11 @@ def _with_fitted_spread(result: Result) -> Result:
         draws, key = result.term_draws(0, term.name), f"{term.name}_sd"
         scales[key] = float(draws.std())
         players.append(
-            term.changed(entry_variance=(key, 2, 1.0), otherwise={"entry_mean": draws.mean()})
+            term.copy_with(entry_variance=(key, 2, 1.0), otherwise={"entry_mean": draws.mean()})
         )
-    return replace(result, model=result.model.replacing(players), scales=scales, variance_factor=1)
+    return replace(
+        result, model=result.model.replace_terms(players), scales=scales, variance_factor=1
+    )
 
 
 def _densities_by_stint(

@@ -144,5 +144,5 @@ class RidgeRAPM(RAPM):
             mode, groups = choose_by_validation(space) if method else choose_by_default(space)
         else:
             mode, groups = choose_by_evidence(space, usual=not method), {}
-        space = space.fixing({key: mode[key] for key in penalty_keys(space)})
+        space = space.fix_scales({key: mode[key] for key in penalty_keys(space)})
         return replace(space, mode=mode), groups

@@ -73,7 +73,7 @@ def check_terms(given: Any, priors: Priors) -> tuple[Term, ...]:
     terms, taken = [], _TAKEN | set(priors)
     for term in given if isinstance(given, list | tuple) else [given]:
         require_type("Each of terms", term, Term, 'a term such as Effect("team")')
-        terms.append(term.checked())
+        terms.append(term.check_settings())
         if (name := terms[-1].name) in taken:
             raise InputError(f"The name {name!r} is taken. Give that term another, with name=.")
         taken.add(name)

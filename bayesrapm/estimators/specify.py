@@ -75,7 +75,7 @@ def specify_model(
     named = usual_form if preset.player_covariates is None else preset.player_covariates
     form = [name for name in named if name in FORM_COVARIATES]
     context = _player_context(preset, stints, seasons, over_time, bool(form))
-    target = preset._target.measured(seasons[0])
+    target = preset._target.measure(seasons[0])
     forward = _forward_model(preset, seasons[0], context, over_time, bool(form))
     sequential = bool(context.load_play) and over_time and joint
     model = Model([], target, forward, (), getattr(preset, "half_life", None), joint, sequential)
@@ -95,11 +95,11 @@ def specify_model(
         standard += Form.for_facets(form, context.load_play(), facets, target.unit)
     for term in standard:
         normal = normal_prior(preset.priors, term.name)
-        terms.append(term.changed(mean=normal[0], variance=normal[1] ** 2) if normal else term)
+        terms.append(term.copy_with(mean=normal[0], variance=normal[1] ** 2) if normal else term)
 
     scales = preset._scales(target.unit)
     for each in preset.terms:
-        for added in each.bound(stints, facets, over_time):
+        for added in each.bind(stints, facets, over_time):
             terms.append(added)
             scales += added.scales(seasons[0], context, target.unit, over_time)
     for stage, traits in {"entry": forward.entry_spread, "drift": forward.drift_spread}.items():
@@ -107,7 +107,7 @@ def specify_model(
         scales += [Scale(f"{stage}_ratio", None, prior, t.name, f"{stage}_trait") for t in traits]
     if unknown := set(preset.scales) - set(keys := [scale.key for scale in scales]):
         raise InputError(f"No scale named {min(unknown)!r}. This model has {', '.join(keys)}.")
-    return replace(model, terms=terms, scales=scales).fixing(preset.scales), seasons, context
+    return replace(model, terms=terms, scales=scales).fix_scales(preset.scales), seasons, context
 
 
 def _forward_model(

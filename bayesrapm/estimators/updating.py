@@ -9,6 +9,7 @@ import xarray as xr
 
 from bayesrapm.data.choices import RowChoice
 from bayesrapm.data.corrections import Revision, revise
+from bayesrapm.data.games import day_dates
 from bayesrapm.data.league import TeamNames
 from bayesrapm.data.stints import Stints, require_stints
 from bayesrapm.datasets import as_dataset, as_frame
@@ -143,7 +144,7 @@ def _read_saved_logs(result: Result) -> GameLogs | None:
     table = pd.DataFrame(logs.counts, columns=logs.names, dtype=float).assign(
         player_id=play.ids[logs.player],
         game_id=result.stints.games.index[logs.game].where(logs.game >= 0),
-        date=logs.day.astype("datetime64[D]").astype("datetime64[s]"),
+        date=day_dates(logs.day),
         minutes=logs.minutes,
     )
     if WAITING_LOGS in result.groups:

@@ -146,4 +146,4 @@ class RandomWalkRAPM(RAPM):
             return space
         sds = space.noise / np.sqrt(penalty * sum(each.statistics.exposure for each in seasons))
         keys = [facet_key("entry_sd", facet) for facet in model.facets]
-        return space.fixing(dict(zip(keys, sds.tolist(), strict=True)))
+        return space.fix_scales(dict(zip(keys, sds.tolist(), strict=True)))

@@ -204,7 +204,7 @@ def _shared_target(entrants: Mapping[str, Entrant], earlier: Stints) -> Target:
                 f"{first} forecasts {target.name} and {name} {other.name}. Backtest each target "
                 "apart."
             )
-    return target.measured(earlier)
+    return target.measure(earlier)
 
 
 def _without_outcomes(targets: Stints, entrants: Mapping[str, Entrant]) -> Stints:

@@ -83,7 +83,8 @@ def choose_by_validation(space: StateSpace) -> Chosen:
     under the usual prior.
     """
     (season,), keys = space.seasons, penalty_keys(space)
-    if not season.folds:
+    # Validation moves the penalties together, so it cannot keep one of them fixed.
+    if not season.folds or set(keys) & set(space.model.values):
         return choose_by_evidence(space, usual=True), {}
     scales = space.model.values | dict.fromkeys(keys, 1.0)
     if len(space.model.learned) > 1:

@@ -37,7 +37,7 @@ class CoefficientIndex:
                 self.labels[term] = self.labels[term].append(labels) if term in self else labels
                 self._size += len(labels)
 
-    def joined(self, other: "CoefficientIndex") -> "CoefficientIndex":
+    def join(self, other: "CoefficientIndex") -> "CoefficientIndex":
         """These coefficients in their places, and then those of `other` that are not among them."""
         both = CoefficientIndex()
         both.labels, both.places, both._size = dict(self.labels), dict(self.places), self._size

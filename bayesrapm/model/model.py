@@ -113,11 +113,11 @@ class Model:
     def learned(self) -> list[Scale]:
         return [scale for scale in self.scales if scale.value is None]
 
-    def fixing(self, values: Values) -> Self:
+    def fix_scales(self, values: Values) -> Self:
         scales = [replace(s, value=values.get(s.key, s.value)) for s in self.scales]
         return replace(self, scales=scales)
 
-    def replacing(self, terms: Iterable[Term]) -> Self:
+    def replace_terms(self, terms: Iterable[Term]) -> Self:
         """The model with each of these terms in place of its own term of that name."""
         named = {term.name: term for term in terms}
         return replace(self, terms=[named.get(term.name, term) for term in self.terms])
@@ -193,11 +193,18 @@ class Model:
 
     def rating_loadings(
         self, ids: pd.Index, context: PlayerContext
-    ) -> Iterator[tuple[Term, pd.DataFrame]]:
-        """The other terms that are part of ratings, with how much each player has of each label."""
+    ) -> Iterator[tuple[str, str, pd.DataFrame]]:
+        """For each other term that is part of ratings: its name, a facet, and its loadings there.
+
+        A term of neither offense nor defense is shared equally between them.
+        """
         for term in self.terms:
-            if (loadings := term.loadings(ids, context)) is not None:
-                yield term, loadings
+            if (loadings := term.loadings(ids, context)) is None:
+                continue
+            if term.facet or not self.has_offense_defense:
+                yield term.name, term.facet or "rating", loadings
+            else:
+                yield from ((term.name, facet, loadings / 2) for facet in self.facets)
 
     def ratings(
         self,
@@ -214,8 +221,8 @@ class Model:
         """
         ids = index.labels[self.facets[0]] if ids is None else ids
         ratings = {facet: take(index.find(facet, ids)) for facet in self.facets}
-        for term, loadings in self.rating_loadings(ids, context):
-            places, facet = index.find(term.name, loadings.columns), term.facet or "rating"
+        for term, facet, loadings in self.rating_loadings(ids, context):
+            places = index.find(term, loadings.columns)
             shared = take(places[places >= 0]) @ constant(loadings.to_numpy()[:, places >= 0].T)
             ratings[facet] = ratings[facet] + shared
         if len(ratings) == 1:

@@ -199,7 +199,7 @@ class StateSpace:
         if model.sequential and len(seasons) > 1:
             before = seasons[-2].index.labels
             lasting = {name: each for name, each in before.items() if model[name].is_carried}
-            wanted = wanted.joined(CoefficientIndex(lasting))
+            wanted = wanted.join(CoefficientIndex(lasting))
         averages = [season.averages() for season in seasons]
         statistics = {
             season.year: season.statistics.with_zeros(rows, season.average_weight)
@@ -211,8 +211,8 @@ class StateSpace:
     def step_number(self, year: int) -> int:
         return year - self.seasons[0].year
 
-    def fixing(self, values: Values) -> Self:
-        return replace(self, model=self.model.fixing(values))
+    def fix_scales(self, values: Values) -> Self:
+        return replace(self, model=self.model.fix_scales(values))
 
 
 def calibrate(model: Model, seasons: Sequence[SeasonData]) -> tuple[Model, float]:
@@ -221,7 +221,7 @@ def calibrate(model: Model, seasons: Sequence[SeasonData]) -> tuple[Model, float
     first, *later = (each.of_columns(index.of(*CONTEXT)) for index, each in evidence)
     noise = sum(later, first).noise()
     terms = [term.calibrate(evidence, noise, seasons[0].mean_weight) for term in model.terms]
-    return model.replacing(terms), noise
+    return model.replace_terms(terms), noise
 
 
 def _build_steps(

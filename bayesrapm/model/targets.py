@@ -70,7 +70,7 @@ class Target:
     name: str = ""
     luck: Mapping[str, float] = field(default_factory=dict)
 
-    # What `measured` finds in a league: the count per chance, the chances per possession, and the
+    # What `measure` finds in a league: the count per chance, the chances per possession, and the
     # noise of one chance over that of one possession's points. Priors in points scale by the last.
     rate = 0.0
     pace = 1.0
@@ -98,18 +98,18 @@ class Target:
         default = f"{' + '.join(self.count)} per 100 {' + '.join(self.per)}"
         object.__setattr__(self, "name", self.name or default)
 
-    def measured(self, stints: Stints) -> Self:
+    def measure(self, stints: Stints) -> Self:
         """The target with the size that it has in these stints."""
         counts, chances = self.counts(stints), self.chances(stints)
         if self.is_points:
-            return self.sized(float(counts.sum() / chances.sum()), 1.0, 1.0)
+            return self.with_size(float(counts.sum() / chances.sum()), 1.0, 1.0)
         rate, noise = _rate_and_noise(counts, chances)
         if not noise:
             raise InputError(f"{self.name} never varies, so there is nothing to estimate.")
         unit = noise / _rate_and_noise(_tally(stints, "points"), stints.possessions)[1]
-        return self.sized(rate, float(chances.sum() / stints.possessions.sum()), unit)
+        return self.with_size(rate, float(chances.sum() / stints.possessions.sum()), unit)
 
-    def sized(self, rate: float, pace: float, unit: float) -> Self:
+    def with_size(self, rate: float, pace: float, unit: float) -> Self:
         other = copy.copy(self)
         vars(other).update(rate=rate, pace=pace, unit=unit)
         return other

@@ -70,7 +70,7 @@ class Transition:
         return whole
 
     @classmethod
-    def chained(cls, size: int, legs: Legs, scales: Values, joint: bool) -> Self:
+    def chain(cls, size: int, legs: Legs, scales: Values, joint: bool) -> Self:
         """One transition from several that follow each other, at these values of the scales.
 
         Unless the seasons are `joint`, persistence shrinks a mean but not its variance.

@@ -157,7 +157,7 @@ def _write_traits(traits: Sequence[Trait]) -> Json:
 def _read_model(structure: Json, groups: Groups, code: Mapping[str, Any]) -> Model:
     saved, sequential = structure["target"], structure["causal"]
     target = Target(**{key: saved[key] for key in _TARGET_KEYS})
-    target = target.sized(*(saved[key] for key in _SIZE_KEYS))
+    target = target.with_size(*(saved[key] for key in _SIZE_KEYS))
     traits = (
         [Trait(*[*each, structure[key]["phase"]]) for each in structure[key]["traits"]]
         for key in _TRAIT_KEYS

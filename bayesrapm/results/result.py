@@ -181,9 +181,9 @@ class Result:
             values = np.hstack(by_term, dtype=float)
             # The group has whole ratings, so the other terms' part in them comes out again.
             ids = index.labels[self.model.facets[0]]
-            for term, loadings in self.model.rating_loadings(ids, self.context(number)):
-                shared = values[:, index.find(term.name, loadings.columns)] @ loadings.to_numpy().T
-                values[:, index.span(term.facet or "rating")] -= shared
+            for term, facet, loadings in self.model.rating_loadings(ids, self.context(number)):
+                shared = values[:, index.find(term, loadings.columns)] @ loadings.to_numpy().T
+                values[:, index.span(facet)] -= shared
             if self.model.over_time:
                 sigma = self.variable("season_sigma", {"season": pd.Index([label])})[:, 0]
             else:

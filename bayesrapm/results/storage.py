@@ -184,7 +184,7 @@ def _checksum(values: np.ndarray) -> str:
 
 def _check_code(code: Term | Likelihood) -> Term | Likelihood:
     require_type("code", code, (Term, Likelihood), "a list of Term and Likelihood objects")
-    return code.checked() if isinstance(code, Term) else code
+    return code.check_settings() if isinstance(code, Term) else code
 
 
 def _find_token(idata: xr.DataTree, structure: Json, code: Term | Likelihood) -> str:

@@ -225,7 +225,7 @@ def _set_moments(term: Ratings, rows: pd.DataFrame) -> Ratings:
                 own = own.reindex(own.index.union(columns[name].index), fill_value=otherwise[name])
                 own = own.add(columns[name], fill_value=0)
             columns[name] = own
-    return term.changed(given=pd.DataFrame(columns), otherwise=otherwise)
+    return term.copy_with(given=pd.DataFrame(columns), otherwise=otherwise)
 
 
 def _denoise(estimates: pd.Series, error: pd.Series) -> pd.Series:

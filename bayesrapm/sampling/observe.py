@@ -1,6 +1,7 @@
 """The likelihood of the stints, from their statistics or stint by stint. The two agree."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,7 +13,7 @@ from scipy import sparse
 
 from bayesrapm.model.state_space import StateSpace
 from bayesrapm.sampling.graphs import Tensor, custom_dist, data
-from bayesrapm.sampling.likelihoods import Expectation
+from bayesrapm.sampling.likelihoods import Expectation, Likelihood
 from bayesrapm.sampling.ops import quadratic_form, sparse_product
 from bayesrapm.sampling.variables import SamplerSpec, variable
 
@@ -111,3 +112,21 @@ def _observe_statistics(
 
 def _checksum(values: np.ndarray) -> int:
     return zlib.crc32(values.astype(float).tobytes())
+
+
+def compile_pointwise(
+    likelihood: Likelihood, level: float, rng: np.random.Generator | None = None
+) -> Callable[..., np.ndarray]:
+    """A function that gives log densities by (row, draw), or replicates if there is an `rng`.
+
+    It takes the mean and sd by (row, draw), the chances and observed values by row, and the draws
+    of each of the likelihood's parameters.
+    """
+    mean, sd, chances, value = pt.dmatrix(), pt.dmatrix(), pt.dvector(), pt.dvector()
+    parameters = {name: pt.dvector() for name in likelihood.priors}
+    rows = Expectation(mean, sd, pt.ones(()), chances[:, None], data(level))
+    distribution = likelihood.of(rows, **parameters)
+    output = distribution if rng else pm.logp(distribution, value[:, None])
+    inputs = [mean, sd, chances, value, *parameters.values()]
+    seed = int(rng.integers(2**63)) if rng else None
+    return pm.pytensorf.compile(inputs, output, random_seed=seed, on_unused_input="ignore")

@@ -75,6 +75,6 @@ def test_chained_transitions_move_a_belief_as_they_do_one_by_one():
         kept = np.diag(np.where(moves, 0.8, 1))
         mean = kept @ mean + moves * leg.offset[0]
         covariance = kept @ covariance @ kept + np.diag(moves * leg.base[0] * 1.5**2)
-    moved = belief.advance(Transition.chained(SIZE, legs, scales, joint=True), scales, None)
+    moved = belief.advance(Transition.chain(SIZE, legs, scales, joint=True), scales, None)
     assert_allclose(moved.mean, mean)
     assert_allclose(moved.covariance(INDEX.select(everyone)), covariance)

@@ -191,3 +191,12 @@ def test_seasons_out_of_order_are_sorted(seasons):
     pd.testing.assert_frame_equal(
         *(br.ratings(br.NailRAPM(0.05).fit(s, draws=0)) for s in (seasons, shuffled))
     )
+
+
+@pytest.mark.parametrize("facet", [0, 1])
+def test_one_penalty_can_be_fixed_while_the_other_is_chosen(seasons, facet):
+    key = ["penalty[offense]", "penalty[defense]"][facet]
+    model = br.NailRAPM(offense_defense=True, scales={key: 0.3})
+    penalty = model.fit(seasons, draws=0)["replay"]["penalty"].to_numpy()
+    assert (penalty[:, facet] == 0.3).all()
+    assert (penalty[:, 1 - facet] > 0.01).all()

@@ -263,3 +263,12 @@ def test_a_learned_penalty_that_presses_on_the_end_of_its_prior(season):
     density = np.exp(heights - heights.max())
     mean = np.trapezoid(grid * density) / np.trapezoid(density)
     assert float(idata.posterior.penalty.mean()) == pytest.approx(mean, rel=0.02)
+
+
+@pytest.mark.parametrize("method", ["validation", "evidence", "learn"])
+def test_one_penalty_can_be_fixed_while_the_other_is_found(season, method):
+    model = br.RidgeRAPM(method, offense_defense=True, scales={"penalty[offense]": 0.123})
+    offense, defense = model.fit(season, draws=10).attrs["penalty"]
+    assert offense == 0.123
+    assert defense > 0.001
+    assert defense != offense

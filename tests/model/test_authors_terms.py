@@ -14,6 +14,7 @@ import bayesrapm as br
 from bayesrapm import code_registry
 
 SCALES = {"entry_sd": 2.3, "drift_sd": 0.8, "persistence": 0.9}
+TIGHT = br.Prior("Normal", mu=0, sigma=1e-4)
 
 
 class Teams(br.Term):
@@ -136,3 +137,14 @@ def test_an_estimator_that_built_a_model_goes_with_its_stints(league):
     del stints
     gc.collect()
     assert estimator() is None
+
+
+def test_offense_and_defense_each_get_half_of_a_term_that_counts_in_ratings(league):
+    """Players' own parts are pinned at zero, so the term is all of each rating."""
+    model = br.RidgeRAPM(50, offense_defense=True, terms=[Drafted(sd=5)], priors={"rating": TIGHT})
+    idata = model.fit(league, draws=10)
+    table, effect = br.ratings(idata), br.effects(idata, "drafted")["mean"]
+    by_group = table.groupby(league.players["drafted"])[["mean", "offense", "defense"]].mean()
+    gap = effect["yes"] - effect["no"]
+    assert abs(gap) > 0.1
+    assert_allclose(by_group.loc["yes"] - by_group.loc["no"], [gap, gap / 2, gap / 2], atol=1e-6)

@@ -62,7 +62,7 @@ class NailSeason:
     def __post_init__(self) -> None:
         index, year = self.data.index, self.data.year
         self.model, self.noise = calibrate(self.data.model, [self.data])
-        self.everyone = reduce(CoefficientIndex.joined, [*self.earlier.values(), index])
+        self.everyone = reduce(CoefficientIndex.join, [*self.earlier.values(), index])
         self.places = self.everyone.find_all(index)
         self.players = slice(len(index.of(*self.model.facets)))
         self._is_refit, self._continues = np.zeros((2, len(index)), bool)
@@ -93,7 +93,7 @@ class NailSeason:
         """The season's coefficients, with m⁻ from the forward model and P⁻ = P⁺ + q Δt."""
         key = tuple(value for name, value in scales.items() if not name.startswith("penalty"))
         if key not in self._transitions:  # candidates that differ only in the penalty share one
-            self._transitions[key] = Transition.chained(len(self.places), self._legs, scales, False)
+            self._transitions[key] = Transition.chain(len(self.places), self._legs, scales, False)
         offset, noise = self._continues * np.array([carried.offset, carried.noise])[:, self.places]
         loadings = self._continues[:, None] * carried.loadings[self.places]
         last = LinearGaussian(self.data.index, carried.base, loadings, offset, noise)

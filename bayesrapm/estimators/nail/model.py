@@ -139,6 +139,7 @@ class NailRAPM(RAPM):
         }
         settings = [[model.values[key]] if key in model.values else tried[key] for key in tried]
         # A raw penalty of 0 stands for one that is fixed.
-        penalties = [0] if model.scales[0].value is not None else RAW_PENALTIES
+        is_chosen = any(scale.name == "penalty" for scale in model.learned)
+        penalties = RAW_PENALTIES if is_chosen else [0]
         candidates = np.array(list(itertools.product(*settings, penalties)), float)
         return Replay(model, context, candidates, uniform, self.variance == "diagonal"), seasons

@@ -70,7 +70,7 @@ class Replay:
         if not has_state or len(id_types) > 1 or result.model.forward != self.model.forward:
             return
         saved = saved.sel(season=result.labels[:-1])
-        everyone = reduce(CoefficientIndex.joined, [season.index for season in seasons])
+        everyone = reduce(CoefficientIndex.join, [season.index for season in seasons])
         parts = zip(*(saved[name].to_numpy() for name in _CARRIED), strict=True)
         self.carries = [make_carry(everyone, *each) for each in parts]
         self.errors = saved["forecast_error"].to_numpy().copy()
@@ -126,7 +126,7 @@ class Replay:
         space = season.state_space(prior)
         if data.folds:
             others = {key: value for key, value in scales.items() if key not in penalty_keys(space)}
-            scales, _ = choose_by_default(space.fixing(others))
+            scales, _ = choose_by_default(space.fix_scales(others))
         (step,) = filtered = run_filter(space, scales)
         carried = season.carry_on(carried, prior, step)
 
@@ -146,7 +146,7 @@ class Replay:
             for name, values in quantities.items()
         }
         self.rosters[data.year] = self.rosters[data.year].assign(**columns)
-        return space.fixing(scales), carried
+        return space.fix_scales(scales), carried
 
     def _play_rivals(
         self, season: NailSeason, carries: Sequence[LinearGaussian], is_latest: bool
@@ -180,12 +180,12 @@ class Replay:
             seasons.append(replace(season, revision=revision))
         # Level effects only revise the ratings carried out of the first season. Its prior has none.
         used = [stage != "level" for _, stage, _ in model.forward.effects]
-        effects = model[EFFECTS].changed(mean=reported.base.mean * used, variance=0.0)
+        effects = model[EFFECTS].copy_with(mean=reported.base.mean * used, variance=0.0)
         group = self._saved_group()
         evidence = float(group["log_evidence"].sum())
         return replace(
             result.with_groups({"replay": group}).with_attrs({EVIDENCE: evidence}),
-            model=result.model.replacing([effects]),
+            model=result.model.replace_terms([effects]),
             scales=self._scales(float(group["possessions"][-1])),
             variance_factor=1.0,
             seasons=seasons,

@@ -132,12 +132,12 @@ class Term:
 
     # Settling the term.
 
-    def changed(self, **changes: Any) -> Self:
+    def copy_with(self, **changes: Any) -> Self:
         other = copy.copy(self)
         vars(other).update(changes)
         return other
 
-    def checked(self) -> Self:
+    def check_settings(self) -> Self:
         """The term with a name, if its settings make sense."""
         name = self.name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", type(self).__name__).lower()
         if not re.fullmatch(r"\w[\w ]*", str(name)):
@@ -148,9 +148,9 @@ class Term:
         for setting, value in {"sd": self.sd, "drift_sd": self.drift_sd}.items():
             if value is not None and not is_prior(value):
                 require_positive(f"{setting} of {name}", value, ", a Prior, or None to learn it")
-        return self.changed(name=name)
+        return self.copy_with(name=name)
 
-    def bound(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list["Term"]:
+    def bind(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list["Term"]:
         """The term, or one for each facet, with whatever it takes from the training stints."""
         return [self]
 

@@ -167,7 +167,7 @@ class FixedPriorTerm(Term):
         mean, variance, at_noise = self.usual
         unit = np.where(np.isnan(at_noise), 1, noise * np.sqrt(mean_weight) / at_noise)
         variance = np.where(np.isnan(variance), np.asarray(term.variance), unit**2 * variance)
-        return term.changed(mean=unit * mean, variance=variance)
+        return term.copy_with(mean=unit * mean, variance=variance)
 
     def _with_weak_prior(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
         """The term with its fallback prior, from each season's statistics of its `own` columns."""
@@ -221,7 +221,7 @@ class Home(FixedPriorTerm):
 
     def _with_weak_prior(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
         """The prior is flat, unless the first season was all at neutral sites and so cannot say."""
-        return self.changed(variance=np.inf if own[0].gram.any() else (noise / 20) ** 2)
+        return self.copy_with(variance=np.inf if own[0].gram.any() else (noise / 20) ** 2)
 
 
 @dataclass(eq=False, repr=False)
@@ -246,7 +246,7 @@ class Covariates(FixedPriorTerm):
         """
         total = sum(own[1:], own[0])
         mean_square = np.diag(total.gram) / total.count
-        return self.changed(variance=noise**2 / np.where(mean_square > 0, mean_square, 1))
+        return self.copy_with(variance=noise**2 / np.where(mean_square > 0, mean_square, 1))
 
     def reads(self, stints: Stints) -> list[str]:
         return [covariate.name for covariate in self.covariates]
@@ -285,4 +285,4 @@ class ScoringLevels(FixedPriorTerm):
         return Columns(labels, season_index(stints)[None], np.ones((1, len(stints))))
 
     def _with_weak_prior(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
-        return self.changed(mean=own[-1].moment[-1] / own[-1].gram[-1, -1], variance=np.inf)
+        return self.copy_with(mean=own[-1].moment[-1] / own[-1].gram[-1, -1], variance=np.inf)

@@ -139,7 +139,7 @@ class Pairs(Term):
         self.min_possessions = min_possessions
         super().__init__(**settings)
 
-    def bound(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list[Term]:
+    def bind(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list[Term]:
         year = game_years(stints.games)[stints.game]
         pairs = _pair_numbers(stints.lineups, stints)
         together = pd.Series(dtype=float)
@@ -151,7 +151,7 @@ class Pairs(Term):
             together = together.add(pd.Series(played, found), fill_value=0)
             enough = together.index[together >= self.min_possessions].to_numpy(np.int64)
             since = dict.fromkeys(_pair_labels(stints, enough), int(each)) | since
-        return [self.changed(since=since)]
+        return [self.copy_with(since=since)]
 
     def evaluate(self, stints: Stints, context: PlayerContext) -> Columns:
         labels, codes = _label_pairs(stints.lineups, stints)
@@ -179,7 +179,7 @@ class Pairs(Term):
 
     @classmethod
     def from_saved(cls, saved: Json, forward: ForwardModel, groups: Groups) -> Self:
-        return cls().changed(since=saved["since"])
+        return cls().copy_with(since=saved["since"])
 
 
 def _pair_numbers(lineups: np.ndarray, stints: Stints) -> np.ndarray:
@@ -227,7 +227,7 @@ class Group(_ByColumn):
 
     saved_kind = "group"
 
-    def bound(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list[Term]:
+    def bind(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list[Term]:
         by_team = self.column == "team"
         if self.column not in stints.players and not (by_team and "home_team" in stints.games):
             known = ", ".join(map(str, stints.players)) or "no columns"
@@ -237,7 +237,7 @@ class Group(_ByColumn):
             )
         if len(facets) == 1:
             return [self]
-        return [self.changed(name=f"{self.name}_{facet}", facet=facet) for facet in facets]
+        return [self.copy_with(name=f"{self.name}_{facet}", facet=facet) for facet in facets]
 
     def reads_rosters(self, context: PlayerContext) -> bool:
         return self.column not in context.players

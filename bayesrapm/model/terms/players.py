@@ -71,7 +71,7 @@ class Ratings(Term):
         if power >= 0:
             return self
         base = noise**2 / sum(each.exposure for _, each in evidence)
-        return self.changed(entry_variance=(key, power, base))
+        return self.copy_with(entry_variance=(key, power, base))
 
     def entry(self, labels: pd.Index, context: PlayerContext) -> Transition:
         features, spread = self.forward.entry(self.name, labels, context)
@@ -143,7 +143,7 @@ class PlayerEffects(FixedPriorTerm):
 
     def _with_weak_prior(self, own: list[Statistics], noise: float, mean_weight: float) -> Self:
         possessions = np.array([PRIOR_POSSESSIONS[stage] for _, stage, _ in self.forward.effects])
-        return self.changed(variance=noise**2 * mean_weight / possessions)
+        return self.copy_with(variance=noise**2 * mean_weight / possessions)
 
     def to_saved(self) -> Json:
         return super().to_saved() | {"in_state": self.in_state}
@@ -173,7 +173,7 @@ class Form(FixedPriorTerm):
         term = cls(covariates, variance=sd**2 / len(facets))
         if len(facets) == 1:
             return [term]
-        return [term.changed(name=f"{FORM}_{facet}", facet=facet) for facet in facets]
+        return [term.copy_with(name=f"{FORM}_{facet}", facet=facet) for facet in facets]
 
     def evaluate(self, stints: Stints, context: PlayerContext) -> Columns:
         play, labels, chosen = self._select_values(context)

@@ -61,7 +61,7 @@ class SavedTerm(Term):
             training=xr.Dataset(training),
             in_ratings=code.loadings(stints.player_ids, context) is not None,
             code=code,
-        ).changed(name=code.name, over_time=code.over_time, facet=code.facet)
+        ).copy_with(name=code.name, over_time=code.over_time, facet=code.facet)
 
     def evaluate(self, stints: Stints, context: PlayerContext) -> Columns:
         # A term of one facet has each side's entries apart, which the saved matrix has lost.
@@ -137,7 +137,7 @@ class SavedTerm(Term):
 def read_term(saved: Json, forward: ForwardModel, groups: Groups) -> Term:
     """A term from its entry in the structure, with the model's `sequential` and any `code`."""
     term = _KINDS[saved["kind"]].from_saved(saved, forward, groups)
-    return term.changed(name=saved["name"], over_time=saved["over_time"], facet=saved["side"])
+    return term.copy_with(name=saved["name"], over_time=saved["over_time"], facet=saved["side"])
 
 
 _CLASSES = Ratings, PlayerEffects, Form, Home, Covariates, ScoringLevels, Effect, Pairs, Group

@@ -22,8 +22,8 @@ def as_dataset(table: pd.DataFrame, dim: str) -> xr.Dataset:
     )
 
 
-def as_frame(groups: Groups, name: str) -> pd.DataFrame:
-    """The table that `as_dataset` made into the group of this name."""
+def as_frame(groups: Groups, name: str, index: str = "", without: str = "") -> pd.DataFrame:
+    """The table that `as_dataset` made into this group, with any one column as its `index`."""
     group = groups[name]
     columns = {unquote(str(key)): group.variables[key].to_numpy() for key in group.data_vars}
     if any(values.shape != (group.attrs["rows"],) for values in columns.values()):
@@ -31,7 +31,10 @@ def as_frame(groups: Groups, name: str) -> pd.DataFrame:
             f"Some rows of this result's {name} have been selected away. Ask the whole "
             "result, and select from the answer."
         )
-    return pd.DataFrame(columns, pd.RangeIndex(group.attrs["rows"]))
+    if without:
+        del columns[without]
+    rows = pd.Index(columns.pop(index), name=index) if index else pd.RangeIndex(group.attrs["rows"])
+    return pd.DataFrame(columns, rows)
 
 
 def plain_values(column: pd.Series) -> np.ndarray:

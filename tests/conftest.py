@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -14,10 +15,15 @@ def pytest_xdist_setupnodes():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Mark every test on real seasons as slow, before `-m` selects by marks."""
+    """Mark every test on real seasons or in a browser as slow, before `-m` selects by marks."""
     for item in items:
-        if "real_data" in item.fixturenames:
+        if {"real_data", "browser"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    """The collector would otherwise walk every imported library, again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

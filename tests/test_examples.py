@@ -16,6 +16,7 @@ PRINTED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted({*PRINTED, *(script.stem for script in SCRIPTS)}))
 def test_an_example_runs_and_prints_its_answer(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)

@@ -26,6 +26,7 @@ def jobs(season):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["games", "careers", "coefficients", "draws", "resamples", "standings"]
 )

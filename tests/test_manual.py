@@ -99,15 +99,10 @@ def readers_files(tmp_path_factory):
     return folder
 
 
-def pages_with_code():
-    """Each page that has Python, marked as slow if it runs NUTS."""
-    for page in PAGES:
-        if code := "".join(blocks(page, "python")):
-            samples = re.search(r'engine="pymc"|pm\.sample\(', code)
-            yield pytest.param(page, id=page.name, marks=pytest.mark.slow if samples else ())
-
-
-@pytest.mark.parametrize("page", list(pages_with_code()))
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if any(blocks(page, "python"))], ids=lambda page: page.name
+)
 def test_a_pages_code_runs(page, readers_files, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(readers_files, tmp_path / "reader"))
     names = {}

@@ -134,8 +134,9 @@ def result_game_noise(result: Result) -> tuple[float, float]:
     _require_known_mean(result)
     if result.game_noise:
         return result.game_noise
-    misses = _recent_misses(result, "game")
-    return game_noise([misses], result.model, result.posterior(), result.seasons[-1].mean_weight)
+    misses, posterior = _recent_misses(result, "game"), result.posterior()
+    misses[1] /= posterior.noise_variance
+    return game_noise([misses], result.model, posterior, result.seasons[-1].mean_weight)
 
 
 def _stint_noise(result: Result) -> tuple[float, float]:

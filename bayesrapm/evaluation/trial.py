@@ -132,12 +132,12 @@ def daily_forecasts(
 def _replay_days(whole: StateSpace, test: Stints) -> StudentT:
     model, season = whole.model, whole.seasons[-1]
     scales = most_probable(StateSpace.of(model, whole.seasons[:-1]))
-    kept = model.margins(test, season.context).index.labels
-    space = StateSpace.of(model, whole.seasons, kept)
+    ahead = model.margins(test, season.context)
+    space = StateSpace.of(model, whole.seasons, kept=ahead.index.labels)
     earlier = earlier_seasons(space, scales)
     first, misses = first_morning(space, scales, earlier), filtered_misses(space, earlier)
-    ahead = model.margins(test, season.context, index=first.index)
-    played = model.margins(season.stints, season.context, index=first.index)
+    ahead = ahead.within(first.index)
+    played = model.margins(season.stints, season.context).within(first.index)
     outcomes = model.target.outcomes(season.stints)
 
     days, starts = np.unique(day_numbers(test.games["date"]), return_index=True)

@@ -29,6 +29,7 @@ def game_noise(
     V / (1 − h) of that miss's variance is the ratings' and not the noise's.
     """
     error, variance, exposure = np.hstack(misses)[:, -RECENT_GAMES:]
+    variance = belief.noise_variance * variance
     independent = len(model.facets) * belief.noise_variance * mean_weight / 100**2
     rest = 1 - np.minimum(variance / (independent * exposure), _MOST_LEVERAGE)
     squares = max(np.sum(error**2 - variance * rest), 0)
@@ -38,9 +39,10 @@ def game_noise(
 
 
 def fitted_misses(margins: Margins, outcomes: np.ndarray, belief: Gaussian) -> np.ndarray:
-    """Three rows over games that a belief has seen: its error, its variance, and the exposure."""
+    """Three rows over games that a belief has seen: error, variance over σ², and exposure."""
     matrix = margins.matrix(belief.mean)
-    return np.array([outcomes - matrix @ belief.mean, belief.variances(matrix), margins.exposure])
+    variance = belief.variances(matrix) / belief.noise_variance
+    return np.array([outcomes - matrix @ belief.mean, variance, margins.exposure])
 
 
 def filtered_misses(space: StateSpace, filtered: Filtered) -> list[np.ndarray]:
@@ -50,7 +52,7 @@ def filtered_misses(space: StateSpace, filtered: Filtered) -> list[np.ndarray]:
     for season in reversed(space.seasons):
         if wanted > 0 and (number := space.step_number(season.year)) < len(filtered):
             belief = filtered[number].posterior
-            margins = model.margins(season.stints, season.context, index=belief.index)
+            margins = model.margins(season.stints, season.context).within(belief.index)
             misses.insert(0, fitted_misses(margins, model.target.outcomes(season.stints), belief))
             wanted -= len(season.stints.games)
     return misses

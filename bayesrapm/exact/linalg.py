@@ -72,11 +72,13 @@ def factor_of_inverse(matrix: np.ndarray) -> np.ndarray:
 def row_variances(matrix: sparse.csr_array, covariance: np.ndarray) -> np.ndarray:
     """The diagonal of M C M', reading C only where a row of M has entries."""
     common = np.bincount(matrix.indices, minlength=len(covariance)) > matrix.shape[0] / 2
-    dense, matrix = matrix[:, common].toarray(), matrix.copy()
-    matrix.data[common[matrix.indices]] = 0
-    matrix.eliminate_zeros()
-    across = covariance[common].T
-    total = ((2 * (matrix @ across) + dense @ across[common]) * dense).sum(1)
+    total = np.zeros(matrix.shape[0])
+    if common.any():  # columns that most rows have are faster as a dense block
+        dense, matrix = matrix[:, common].toarray(), matrix.copy()
+        matrix.data[common[matrix.indices]] = 0
+        matrix.eliminate_zeros()
+        across = covariance[common].T
+        total += ((2 * (matrix @ across) + dense @ across[common]) * dense).sum(1)
     for start in range(0, len(total), _ROWS):
         rows = slice(start, start + _ROWS)
         columns, values = padded_entries(matrix[rows])

@@ -33,9 +33,14 @@ class CoefficientIndex:
     def _append(self, group: Labels) -> None:
         for term, labels in group.items():
             if len(labels):
-                self.places[term] = np.append(self.of(term), self._size + np.arange(len(labels)))
-                self.labels[term] = self.labels[term].append(labels) if term in self else labels
+                places = np.arange(self._size, self._size + len(labels))
                 self._size += len(labels)
+                if term in self:
+                    places, labels = (
+                        np.append(self.of(term), places),
+                        self.labels[term].append(labels),
+                    )
+                self.places[term], self.labels[term] = places, labels
 
     def join(self, other: "CoefficientIndex") -> "CoefficientIndex":
         """These coefficients in their places, and then those of `other` that are not among them."""
@@ -126,8 +131,8 @@ def as_sparse(positions: np.ndarray, values: np.ndarray, width: int) -> sparse.c
 
 def selection_matrix(places: np.ndarray, width: int) -> sparse.csr_array:
     """The matrix that takes these places of a vector, and gives 0 where a place is -1."""
-    rows = np.flatnonzero(places >= 0)
-    return sparse.csr_array((np.ones(len(rows)), (rows, places[rows])), (len(places), width))
+    taken, starts = places[places >= 0], np.append(0, np.cumsum(places >= 0))
+    return sparse.csr_array((np.ones(len(taken)), taken, starts), (len(places), width))
 
 
 def group_sum_matrix(groups: np.ndarray, weights: np.ndarray) -> sparse.csr_array:

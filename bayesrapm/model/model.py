@@ -48,6 +48,12 @@ class Margins:
         matrix.data *= share
         return matrix
 
+    def within(self, index: CoefficientIndex) -> Self:
+        """The margins as a function of other coefficients. One that they lack counts as zero."""
+        places = index.find_all(self.index)
+        even, lead = self.even @ index.select(places), places[self.lead] if self.lead >= 0 else -1
+        return replace(self, index=index, even=even, steady=places[self.steady], lead=lead)
+
     def take(self, rows: slice) -> Self:
         parts = {name: getattr(self, name)[rows] for name in ("even", "possessions", "exposure")}
         return replace(self, **parts)
@@ -158,30 +164,17 @@ class Model:
         rows = Rows(*entries, rate, weight / mean_weight, decay, stint, sign, len(index), facets)
         return index, rows if weight.all() else rows.take(np.flatnonzero(weight))
 
-    def margins(
-        self,
-        stints: Stints,
-        context: PlayerContext,
-        by: str = "game",
-        index: CoefficientIndex | None = None,
-    ) -> Margins:
-        """What a forecast expects of each game, or of each stint per 100. It reads no outcome.
-
-        The coefficients are those of `index`, or by default those that the stints involve.
-        """
+    def margins(self, stints: Stints, context: PlayerContext, by: str = "game") -> Margins:
+        """What a forecast expects of each game, or of each stint per 100. It reads no outcome."""
         terms = [term for term in self.terms if term.facet != BOTH_TEAMS]
-        own, blocks = _evaluate(terms, stints.blind(), context)
-        even = as_sparse(*margin_entries(blocks, len(stints)), len(own))
+        index, blocks = _evaluate(terms, stints.blind(), context)
+        even = as_sparse(*margin_entries(blocks, len(stints)), len(index))
         possessions, exposure = stints.game_weight, self.target.exposure(stints)
         if by == "game":
             even = group_sum_matrix(stints.game, exposure / 100) @ even
             exposure = np.bincount(stints.game, exposure)
         else:
             possessions = possessions[stints.game]
-        if index is None:
-            index = own
-        else:
-            even = even @ index.select(index.find_all(own))
         # Where the lead is centred, the home advantage is already an average over the game.
         steady = index.of() if self.sequential else index.of(HOME)
         return Margins(index, even, possessions, exposure, steady, self.lead_place(index))

@@ -20,7 +20,7 @@ from bayesrapm.datasets import Groups, Json, as_dataset, as_frame
 from bayesrapm.errors import InputError
 from bayesrapm.exact.gaussian import LARGE, DenseGaussian
 from bayesrapm.model.forward import ForwardModel, facets_of
-from bayesrapm.model.index import CoefficientIndex
+from bayesrapm.model.index import CoefficientIndex, as_slice
 from bayesrapm.model.model import Model
 from bayesrapm.model.seasons import Rosters, player_season_labels
 from bayesrapm.model.targets import Target
@@ -91,7 +91,7 @@ def read_result(idata: xr.DataTree) -> Result:
     structure = json.loads(idata.attrs["structure"])
     groups = {node.path[1:]: node.to_dataset(inherit=False) for node in idata.descendants}
     model, seasons = _read_model(structure, groups, code), list(_read_seasons(structure, groups))
-    players = as_frame(groups, "players").set_index("player_id")
+    players = as_frame(groups, "players", index="player_id")
     away = {term: pd.Index(labels) for term, labels in (structure["away"] or {}).items()}
     load_stints = cache(lambda: unpack_stints(groups, players, row_choices(idata) or ()))
     return Result(
@@ -203,8 +203,9 @@ def _away_labels(state: CoefficientIndex, own: int) -> dict[str, list[Any]]:
 
 def _read_seasons(structure: Json, groups: Groups) -> Iterator[Season]:
     start, revisions = 0, groups.get("revisions")
+    as_index = cache(lambda *labels: pd.Index(np.array(labels)))  # most terms keep their labels
     for number, saved in enumerate(structure["seasons"]):
-        labels = {term: pd.Index(each) for term, each in saved["coefficients"].items()}
+        labels = {term: as_index(*each) for term, each in saved["coefficients"].items()}
         index, revision = CoefficientIndex(labels), None
         if revisions:
             revision = revisions.variables["revision"].to_numpy()[start : start + len(index)]
@@ -234,10 +235,12 @@ def _write_rosters(result: Result) -> xr.Dataset:
 
 def _read_rosters(groups: Groups, seasons: Sequence[Season], facet: str) -> Rosters:
     """Each season's rows, in the order of its coefficients."""
-    table = as_frame(groups, "constant_data").set_index("player_id")
-    labels, rosters = table.pop("season"), {}
+    table = as_frame(groups, "constant_data", index="player_id", without="season")
+    labels, rosters = groups["constant_data"].variables["season"].to_numpy(), {}
     for season in seasons:
-        rows = np.flatnonzero(labels.array == season.label)
-        order = locate(table.index[rows], season.index.labels[facet])
-        rosters[season.year] = table.take(rows[order])
+        own, ids = (
+            table.iloc[as_slice(np.flatnonzero(labels == season.label))],
+            season.index.labels[facet],
+        )
+        rosters[season.year] = own if own.index.equals(ids) else own.iloc[locate(own.index, ids)]
     return rosters

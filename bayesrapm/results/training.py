@@ -62,14 +62,14 @@ def unpack_stints(groups: Groups, players: pd.DataFrame, choices: tuple[RowChoic
     arrays = {str(name): each.to_numpy() for name, each in groups["stints"].variables.items()}
     for name in arrays.keys() - {"player_id"}:
         arrays[name] = np.asarray(arrays[name], np.int32 if name in ("lineups", "game") else float)
-    scores = as_frame(groups, "scores").set_index("game_id") if "scores" in groups else None
+    scores = as_frame(groups, "scores", index="game_id") if "scores" in groups else None
     return Stints(
         player_ids=pd.Index(arrays["player_id"], name="player_id"),
         lineups=arrays["lineups"],
         possessions=arrays["possessions"],
         points=arrays["points"],
         game=arrays["game"],
-        games=as_frame(groups, "games").set_index("game_id"),
+        games=as_frame(groups, "games", index="game_id"),
         extra=as_frame(groups, "stint_columns"),
         players=players,
         has_home=bool(attrs["has_home"]),

@@ -33,6 +33,7 @@ def means(path):
     return br.ratings(br.load(path))["mean"].sort_index()
 
 
+@pytest.mark.slow
 def test_update_rebuilds_the_model_and_a_second_run_changes_nothing(run, nights):
     who_played(nights[1]).eval("minutes = possessions / 2").eval("ast = player_id % 7").drop(
         columns="possessions"
@@ -120,6 +121,7 @@ def test_a_backtest_takes_rosters_and_lines(run, seasons):
     assert_allclose(written.get_group("ridge"), expected.forecasts.loc["ridge", "mean"], atol=1e-3)
 
 
+@pytest.mark.slow
 def test_update_applies_the_filter_that_the_fit_had_and_no_other(run, nights):
     run("fit yesterday.parquet --penalty 0.1 --filter abs(lead)<15 --draws 0 --out fit.nc")
     code, _, said = run("update fit.nc today.parquet --filter abs(lead)<10")
@@ -131,6 +133,7 @@ def test_update_applies_the_filter_that_the_fit_had_and_no_other(run, nights):
     assert_allclose(means("fit.nc"), expected["mean"].sort_index(), atol=1e-8)
 
 
+@pytest.mark.slow
 def test_two_updates_at_once_both_reach_the_file(run, nights):
     run("fit yesterday.parquet --penalty 0.1 --draws 0 --out fit.nc")
     new = nights[1].games.index.difference(nights[0].games.index)

@@ -24,6 +24,7 @@ def last_season_forecast(model, stints):
     return br.predict(idata, stints.select(season=stints.seasons[-1]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "labels",
     [

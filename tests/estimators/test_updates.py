@@ -68,6 +68,7 @@ readings = st.tuples(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings(
     "ignore:.*given only in part", "ignore:These ids play for", "ignore::bayesrapm.SamplingWarning"
 )

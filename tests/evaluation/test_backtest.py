@@ -43,6 +43,7 @@ def test_no_outcome_of_the_target_or_later_reaches_a_frozen_forecast(league, ent
     )
 
 
+@pytest.mark.slow
 def test_a_refit_sees_only_the_periods_before(league):
     dates = league.stints.select(season="2003-04").games["date"]
     cut = dates.iloc[0] + pd.Timedelta(days=40)

@@ -58,6 +58,7 @@ def test_offense_and_defense_leave_out_both_sides_together(small, by):
     assert_allclose(found.elpd_i, expected, rtol=0, atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [

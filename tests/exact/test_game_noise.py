@@ -7,7 +7,6 @@ import pytest
 
 import bayesrapm as br
 from bayesrapm.exact import game_noise
-from bayesrapm.results.format_2 import read_result
 
 WALK = br.RandomWalkRAPM(scales={"entry_sd": 2.3, "drift_sd": 0.8, "persistence": 0.9})
 
@@ -35,9 +34,12 @@ def test_noise_follows_the_latest_games_and_not_those_before(monkeypatch):
 
 
 def test_a_fit_with_few_games_a_player_is_not_flattered_by_its_own_misses():
+    """Its misses in its own games are far below those in later ones, which its sds must match."""
     loose = replace(WALK, scales={**WALK.scales, "entry_sd": 30}, covariates=[])
-    noise = {}
-    for games in (8, 120):
-        league = br.simulate(teams=40, games=games, roster=6, entry_sd=1, random_seed=6).stints
-        noise[games], _ = read_result(loose.fit(league, draws=0)).game_noise
-    assert noise[8] == pytest.approx(noise[120], rel=0.15)
+    misses = []
+    for seed in range(4):
+        league = br.simulate(teams=40, games=60, roster=6, entry_sd=1, random_seed=seed).stints
+        fitted, ahead = league.split(test=2 / 3)
+        forecast = br.predict(loose.fit(fitted, draws=0), ahead)
+        misses.append((np.bincount(ahead.game, ahead.margin) - forecast["mean"]) / forecast["sd"])
+    assert np.mean(np.square(misses)) == pytest.approx(1, abs=0.08)

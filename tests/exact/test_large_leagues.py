@@ -37,6 +37,7 @@ def as_if_large(monkeypatch):
         monkeypatch.setattr(module, name, 0)
 
 
+@pytest.mark.slow
 def test_ratings_and_forecasts_equal_the_dense_formula_once_saved(fitted, league, tmp_path):
     br.save(fitted[0], tmp_path / "fit.nc")
     idata, dense = br.load(tmp_path / "fit.nc"), fitted[1]

@@ -229,6 +229,7 @@ def test_a_window_fits_only_the_latest_seasons(seasons):
     assert_allclose(by_id(windowed)["mean"], ridge(seasons.select(season="2003-04"), 0.05).mean[1:])
 
 
+@pytest.mark.slow
 def test_ranks_of_the_truth_are_uniform_and_intervals_cover(season):
     """Simulation-based calibration. The priors on α and σ are the invariant ones, so it holds at
     any fixed values of those."""

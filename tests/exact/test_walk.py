@@ -248,6 +248,7 @@ def test_drift_by_age_finds_who_changes_most():
     assert growth[is_young].mean() > 2 * growth[~is_young].mean()
 
 
+@pytest.mark.slow
 def test_it_recovers_a_simulated_leagues_scales_aging_and_ratings():
     league = br.simulate(seasons=12, entry_sd=2.5, drift_sd=1.0, persistence=0.9, random_seed=3)
     idata = br.RandomWalkRAPM().fit(league.stints, draws=0, progressbar=False)

@@ -176,6 +176,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_schedule_in_any_shape_gives_the_same_standings(idata, games, control, shape, tmp_path):
     SHAPES[shape](games).to_csv(tmp_path / "schedule.csv", index=False)

@@ -112,6 +112,7 @@ def test_a_finished_season_is_its_record(league):
     assert_allclose(table["mean"].sort_index(), real_wins(season), atol=0.05)
 
 
+@pytest.mark.slow
 def test_preseason_intervals_hold_simulated_wins_and_independent_games_would_not():
     errors, sds = [], []
     for seed in range(4):

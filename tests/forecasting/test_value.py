@@ -93,6 +93,7 @@ def test_rosters_say_where_players_start(walk):
     assert br.trade(walk, {best: None}, rosters, ahead=1).index.tolist() == ["Team 08"]
 
 
+@pytest.mark.slow
 def test_intervals_of_trades_hold_the_true_change_in_wins():
     """The truth plays the simulator's own games, with its ratings, before and after each swap."""
     held = []

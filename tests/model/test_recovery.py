@@ -61,12 +61,14 @@ def recovered(league, model, seasons):
     return pd.DataFrame(found, columns=["term", "covered", "sd"]).groupby("term").mean()
 
 
+@pytest.mark.slow
 def test_given_their_scales_planted_effects_are_covered_nine_times_in_ten(league):
     penalty = (NOISE / RATING_SD) ** 2 / league[0].weight.sum()
     model = br.RidgeRAPM(penalty, terms=TERMS, scales={f"{n}_sd": sd for n, sd in SDS.items()})
     assert recovered(league, model, 100)["covered"].between(0.87, 0.93).all()
 
 
+@pytest.mark.slow
 def test_planted_scales_are_learned(league):
     """Scales at their mode leave out the doubt about them, which costs some coverage."""
     found = recovered(league, br.RidgeRAPM(terms=TERMS), 12)
@@ -74,6 +76,7 @@ def test_planted_scales_are_learned(league):
     assert found["covered"].mean() > 0.82
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("term", TERMS, ids=lambda term: term.name)
 def test_a_term_with_no_true_effect_is_shrunk_and_costs_little(league, term):
     rng, costs, sizes = np.random.default_rng(1), [], []

@@ -65,6 +65,7 @@ def test_a_net_rating_earns_nothing_for_having_more_chances(real):
     assert_allclose(br.predict(idata, real)["mean"], np.bincount(real.game, expected), atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [br.RidgeRAPM, br.NailRAPM, br.RandomWalkRAPM])
 @pytest.mark.parametrize("target", ["rebounding", "turnovers"])
 def test_higher_is_better_on_both_sides(league, model, target):

@@ -72,6 +72,7 @@ def test_a_prior_of_ones_own_replaces_the_usual_one(model, season):
     assert_allclose(br.aging_curve(model(priors=priors).fit(season, draws=0))["mean"], 0, atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [br.RandomWalkRAPM(persistence=1), br.NailRAPM(0.05, process_variance=1, persistence=1)],

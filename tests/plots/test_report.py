@@ -97,6 +97,7 @@ def test_every_differences_sd_is_within_the_error_that_the_page_states(
         assert sd == pytest.approx(exact, rel=kept["error"])
 
 
+@pytest.mark.slow
 def test_a_failed_write_leaves_the_earlier_report_whole(ridge, tmp_path, monkeypatch):
     def fill_the_disk(path, text, **_):
         path.write_bytes(text[:10].encode())

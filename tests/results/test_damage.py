@@ -72,6 +72,7 @@ def heap_starts(path):
     return [match.start() for match in re.finditer(b"GCOL", path.read_bytes())]
 
 
+@pytest.mark.slow
 def test_zeros_or_noise_in_any_block_are_refused_or_harmless(stints, tmp_path):
     path, rng = tmp_path / "fit.nc", np.random.default_rng(1)
     br.save(br.RandomWalkRAPM().fit(stints, draws=5, random_seed=1, progressbar=False), path)
@@ -82,6 +83,7 @@ def test_zeros_or_noise_in_any_block_are_refused_or_harmless(stints, tmp_path):
     assert {"refused"} <= set(load_damaged(path, changes, tmp_path)) <= {"refused", "right"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["format_1/own_model.nc", "format_2/ridge_own_prior.nc"])
 def test_a_heap_that_leads_nowhere_is_refused_in_a_released_file(name, tmp_path):
     path = Path(__file__).parent / name

@@ -92,6 +92,7 @@ def test_a_date_that_cannot_be_rated_says_why(seasons):
             br.ratings(idata, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cut", [("2003-04", 0), ("2003-04", 9), ("2002-03", 30)], ids=str)
 @pytest.mark.parametrize("preset", [br.NailRAPM, br.RandomWalkRAPM])
 def test_an_update_with_any_later_games_equals_a_refit(seasons, logs, preset, cut, tmp_path):

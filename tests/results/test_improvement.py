@@ -30,6 +30,7 @@ def veterans(idata):
     return ids, first, last
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sides", [False, True])
 def test_a_whole_rating_changes_as_its_draws_do(seasons, sides, tmp_path, monkeypatch):
     terms = [

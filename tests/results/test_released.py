@@ -51,6 +51,7 @@ def test_each_default_model_of_format_1_opens_and_answers(name):
     assert br.loo(idata, by="stint").elpd == pytest.approx(expected["loo"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [name for name in EXPECTED if not name.endswith("updated")])
 def test_a_format_1_result_answers_as_it_did_and_again_once_saved_anew(name, league, tmp_path):
     idata = br.load(FORMAT_1 / f"{name}.nc")

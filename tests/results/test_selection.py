@@ -74,6 +74,7 @@ def test_reordering_any_dimension_changes_no_answer(idata, league):
     assert_same(answers(reversed_, league), answers(idata, league))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kept", [slice(1, None), [1, 1, 0], 1], ids=["fewer", "repeated", "one"])
 def test_selecting_labels_gives_the_same_answer_or_a_refusal(idata, league, kept):
     whole = answers(idata, league)

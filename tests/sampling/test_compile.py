@@ -99,6 +99,7 @@ def test_a_model_has_plain_pymcs_density_and_gradient(name):
     assert_same_density(value_and_gradient(model, model.logp(), point), expected)
 
 
+@pytest.mark.slow
 @needs_our_compiler
 @pytest.mark.parametrize("name", slow_except("normal"))
 def test_one_compile_gives_that_density_in_any_league(name, monkeypatch):
@@ -119,6 +120,7 @@ def test_one_compile_gives_that_density_in_any_league(name, monkeypatch):
     assert density_at(compiled, point)[0] > 0
 
 
+@pytest.mark.slow
 @needs_our_compiler
 def test_a_vector_loop_gives_the_density_of_pytensors_own():
     from bayesrapm.sampling.compile import compile_model

@@ -74,6 +74,7 @@ def test_a_saved_sample_answers_as_it_did_and_reports_its_terms(fits, league, tm
     assert_saved_fit_answers(fits[1], league, tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_a_saved_fit_answers_as_it_did_and_reports_its_terms(name, league, tmp_path):
     idata = MODELS[name].fit(league.select(season=league.seasons[:2]), draws=100)
@@ -111,6 +112,7 @@ print(br.predict(br.load(sys.argv[1], code=[Tired()]), stints)["mean"].iloc[0])
 """
 
 
+@pytest.mark.slow
 def test_a_fresh_process_needs_a_terms_code_only_for_new_stints(league, tmp_path, pytestconfig):
     idata = br.RandomWalkRAPM(terms=[planted.Tired()]).fit(league, draws=0, progressbar=False)
     br.save(idata, tmp_path / "fit.nc")

@@ -175,7 +175,7 @@ class NailSeason:
     @cached_property
     def _games(self) -> tuple[Margins, np.ndarray]:
         stints = self.data.stints
-        margins = self.model.margins(stints, self.data.context, index=self.data.index)
+        margins = self.model.margins(stints, self.data.context).within(self.data.index)
         return margins, self.model.target.outcomes(stints)
 
     def learn_scales(

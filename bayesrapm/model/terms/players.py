@@ -114,7 +114,7 @@ class Ratings(Term):
         group = f"given_{saved['name']}"
         given = pd.DataFrame()
         if group in groups:
-            given = as_frame(groups, group).set_index("player_id")
+            given = as_frame(groups, group, index="player_id")
         variances = saved["entry_variance"], saved["drift_variance"]
         return cls(saved["name"], forward, *variances, given, saved["otherwise"])
 

@@ -15,6 +15,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "validator", [("ETag", "If-None-Match"), ("Last-Modified", "If-Modified-Since")]
 )

@@ -130,6 +130,7 @@ def test_one_possession_without_a_lineup_does_not_cost_the_game(server, files):
         assert download("nba", 2022).game_weight.tolist() == [39.5, 40, 40, 40]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("league", "year", "opening", "at_home"),
     [

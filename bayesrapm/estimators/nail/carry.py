@@ -167,16 +167,16 @@ class NailSeason:
         """
         mean = np.where(self._is_refit, carried.mean[self.places], prior.mean)
         mean[self.data.index.of(HOME)] = 0
-        margins, outcomes = self._games
-        error, at_home = outcomes - margins.matrix(mean) @ mean, self.data.stints.at_home
-        by_site = error[at_home], error[~at_home]
-        return sum(len(each) * float(np.var(each)) for each in by_site if len(each))
+        margins, outcomes, sites = self._games
+        error = outcomes - margins.matrix(mean) @ mean
+        return sum(site.sum() * float(np.var(error[site])) for site in sites if site.any())
 
     @cached_property
-    def _games(self) -> tuple[Margins, np.ndarray]:
+    def _games(self) -> tuple[Margins, np.ndarray, list[np.ndarray]]:
+        """The season's margins, their outcomes, and which games had a host and which had none."""
         stints = self.data.stints
         margins = self.model.margins(stints, self.data.context).within(self.data.index)
-        return margins, self.model.target.outcomes(stints)
+        return margins, self.model.target.outcomes(stints), [stints.at_home, ~stints.at_home]
 
     def learn_scales(
         self, carried: LinearGaussian, scales: Values, priors: dict[str, Hyperprior]

@@ -1,6 +1,5 @@
 import csv
 import resource
-import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -59,15 +58,9 @@ def test_simulated_files_can_be_backtested_against_their_truth(run):
     assert set(pd.read_csv("games.csv")["model"]) == {"nail", "oracle", "home advantage"}
 
 
-def catalogue():
-    """Each model file, marked as slow if it needs NUTS."""
-    for path in CATALOGUE:
-        samples = runpy.run_path(path)["model"].why_not_exact
-        yield pytest.param(path, id=path.stem, marks=pytest.mark.slow if samples else ())
-
-
+@pytest.mark.slow
 @pytest.mark.filterwarnings("default::bayesrapm.SamplingWarning")  # printed, as for a user
-@pytest.mark.parametrize("path", list(catalogue()))
+@pytest.mark.parametrize("path", CATALOGUE, ids=lambda path: path.stem)
 def test_every_model_in_the_catalogue_finds_the_good_players(run, path):
     league = br.simulate(
         teams=4, games=60, seasons=2, roster=9, entry_sd=6, drift_sd=0.5, random_seed=2

@@ -81,6 +81,7 @@ def test_a_model_of_ones_own_needs_its_file(run, nights):
     assert run("forecast fit.nc schedule.csv --model own.py")[0] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Games with no known winner")
 def test_questions_write_what_the_api_gives_rounded(run, nights):
     run("fit today.parquet --model random-walk --draws 0 --out fit.nc")
@@ -105,6 +106,7 @@ def test_questions_write_what_the_api_gives_rounded(run, nights):
     assert "a picture is" in run("standings fit.nc schedule.csv --plot wins.csv")[2]
 
 
+@pytest.mark.slow
 def test_a_backtest_takes_rosters_and_lines(run, seasons):
     who_played(seasons).to_csv("rosters.csv", index=False)
     seasons.games.assign(opening=1, closing=2).to_csv("lines.csv")

@@ -114,6 +114,7 @@ def test_outside_ratings_use_the_given_scale_and_newcomer_level(league, entrants
     assert np.ptp((mean["mean"] - edge) / mean["possessions"]) < 1e-12
 
 
+@pytest.mark.slow
 def test_parallel_fits_give_the_same_scores(league, entrants, scores):
     parallel = br.backtest(
         entrants, league.stints, seasons=["2002-03", "2003-04"], n_jobs=2, progressbar=False

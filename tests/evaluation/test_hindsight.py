@@ -62,6 +62,7 @@ TEAMS = [br.Group("team", sd=4)]
 SCALES = {"entry_sd": 2.5, "drift_sd": 1, "persistence": 0.9}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["ridge by team", "walk by team", "nail by team", "ridge by minutes", "walk by minutes"]
 )

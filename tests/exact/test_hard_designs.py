@@ -45,6 +45,7 @@ def test_the_order_of_rows_in_a_game_and_of_players_in_a_lineup_does_not_matter(
     assert_allclose(summary(model, edited(stints, shuffle)), summary(model, stints), atol=1e-8)
 
 
+@pytest.mark.slow
 @seeded
 @given(leagues, st.sampled_from(MODELS))
 def test_renaming_players_does_not_matter(stints, model):
@@ -59,6 +60,7 @@ def test_renaming_players_does_not_matter(stints, model):
     assert_allclose(summary(model, renamed).loc[expected.index.map(names)], expected, atol=1e-8)
 
 
+@pytest.mark.slow
 @seeded
 @given(leagues, st.sampled_from(MODELS))
 def test_swapping_home_and_away_only_negates_the_margins(stints, model):

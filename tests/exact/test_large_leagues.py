@@ -53,6 +53,7 @@ def test_ratings_and_forecasts_equal_the_dense_formula_once_saved(fitted, league
     )
 
 
+@pytest.mark.slow
 def test_draws_have_the_posteriors_covariance(fitted):
     idata, dense = fitted
     draws = np.vstack(idata.posterior.rating.values) - dense.mean[1:]
@@ -75,6 +76,7 @@ def test_validation_on_sparse_statistics_equals_refitting(season, monkeypatch):
     assert path.sel(penalty=0.03) == pytest.approx(error, rel=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model",
     [

@@ -130,6 +130,7 @@ def test_a_seasons_outcomes_reach_neither_its_prior_nor_its_settings(seasons):
     assert not np.allclose(by_id(ours)["prior_mean"], by_id(theirs)["prior_mean"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "covariates", [(), ["running_lead", "back_to_back"]], ids=["plain", "lead"]
 )
@@ -152,6 +153,7 @@ def test_each_season_takes_the_candidate_whose_forecasts_have_been_best(covariat
     assert replay["persistence"][-1] == min(errors, key=errors.get) == 0.7
 
 
+@pytest.mark.slow
 def test_the_forward_model_learns_aging_from_stints():
     league = br.simulate(seasons=10, random_seed=4)
     curve = br.aging_curve(

@@ -87,6 +87,7 @@ def evidence(stints, penalty, **settings):
     return br.RidgeRAPM(penalty, **settings).fit(stints, draws=0).attrs["log_marginal_likelihood"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("pooled", "sides"), [(True, False), (False, True), (True, True)])
 def test_beyond_one_season_of_net_ratings_the_evidence_decides(pooled, sides):
     stints = br.simulate(teams=16, seasons=1 + 2 * pooled, random_seed=0).stints

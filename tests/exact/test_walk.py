@@ -213,6 +213,7 @@ def test_one_season_is_ridge(season):
     assert_allclose(br.predict(walk, test), br.predict(ridge, test), atol=1e-8)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("offense_defense", [False, True])
 def test_learned_scales_are_the_posterior_mode(seasons, offense_defense):
     def log_posterior(entry_sd, drift_sd, persistence):

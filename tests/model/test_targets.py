@@ -74,6 +74,7 @@ def test_higher_is_better_on_both_sides(league, model, target):
     assert min(table[side].corr(truth[side]) for side in ("offense", "defense")) > 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [br.RidgeRAPM, br.NailRAPM, br.RandomWalkRAPM])
 def test_default_priors_follow_the_targets_units(league, model):
     stints, settings = detailed(league), {"terms": [br.Effect("team")], "covariates": ()}

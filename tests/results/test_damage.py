@@ -195,6 +195,7 @@ def test_groups_have_arvizs_attributes(idata):
         assert pd.Timestamp(full[group].attrs["created_at"]).tz is not None
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Estimated shape parameter")
 def test_the_standard_error_of_loo_is_arvizs(stints):
     idata = br.RidgeRAPM("learn").fit(stints, random_seed=1)

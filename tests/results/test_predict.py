@@ -94,6 +94,7 @@ def shrinking():
     return league, *with_margins(league.stints, margin).split(test=0.25)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", [br.RidgeRAPM("evidence"), br.RandomWalkRAPM()], ids=repr)
 def test_intervals_are_calibrated_when_leads_shrink(shrinking, model):
     _, train, test = shrinking

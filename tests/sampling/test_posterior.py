@@ -153,6 +153,7 @@ def test_the_density_implies_the_exact_posterior(name, stints):
     assert_same_posterior(solver(build(MODELS[name], two))(), MODELS[name](), two)
 
 
+@pytest.mark.slow
 def test_so_does_the_default_walks_on_both_ends(stints):
     """Its home advantage has a proper prior, which both engines share."""
     two = stints.select(season=stints.seasons[:2])

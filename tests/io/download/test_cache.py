@@ -45,6 +45,7 @@ def test_in_an_outage_old_copies_are_used_with_one_warning(server, files):
     assert (len(caught), len(server.answers)) == (1, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "pause"),
     [

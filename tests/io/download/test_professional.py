@@ -88,6 +88,7 @@ def without_lineups(rows):
     return rows.assign(def_player_3=rows["def_player_3"].mask(rows["period"] == 3))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("damage", "has_score"),
     [

@@ -14,6 +14,7 @@ from bayesrapm.exact.kalman import run_filter, season_posteriors
 from bayesrapm.results.format_2 import read_result
 from tests.textbook import game_logs
 
+SAVED = Path(__file__).parents[1] / "results"
 RELEASED = ["format_1/random_walk.nc", "format_1/walk_sides.nc", "format_2/walk_logs.nc"]
 FIXED = {"entry_sd": 2.5, "drift_sd": 0.5, "persistence": 0.9}
 
@@ -54,7 +55,7 @@ def test_a_whole_rating_changes_as_its_draws_do(seasons, sides, tmp_path, monkey
 
 @pytest.mark.parametrize("name", RELEASED)
 def test_a_released_walk_is_filtered_again_to_the_posteriors_that_it_saved(name):
-    idata = br.load(Path(__file__).parent / name).drop_nodes("posterior")
+    idata = br.load(SAVED / name).drop_nodes("posterior")
     result = read_result(idata)
     refiltered = season_posteriors(
         run_filter(*_as_fitted(result)), [s.index for s in result.seasons]
@@ -79,6 +80,6 @@ def test_a_rating_that_cannot_drift_does_not_change(seasons):
 
 
 def test_a_sampled_walk_without_its_draws_is_refused():
-    idata = br.load(Path(__file__).parent / "format_2/walk_pymc.nc")
+    idata = br.load(SAVED / "format_2/walk_pymc.nc")
     with pytest.raises(br.InputError, match="needs posterior draws"):
         br.improvement(idata.drop_nodes("posterior"), veterans(idata)[0][0])

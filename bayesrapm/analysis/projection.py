@@ -66,7 +66,7 @@ def _carry_term(
     seasons = {season.year: season.index for season in result.seasons[:number]}
     seasons[result.years[number]] = result.whole_state(number).index
     last = term.last_years(labels, seasons, context.year)
-    legs = term.legs(labels, last, context)
+    legs = term.transitions_since(labels, last, context)
     transition = Transition.chain(len(labels), legs, result.scales, joint)
     transition = replace(transition, base=result.variance_factor * transition.base)
     start, variance = _last_values(result, number, term, labels, last, last < context.year)

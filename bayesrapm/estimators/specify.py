@@ -99,7 +99,7 @@ def specify_model(
 
     scales = preset._scales(target.unit)
     for each in preset.terms:
-        for added in each.bind(stints, facets, over_time):
+        for added in each.bind_to_stints(stints, facets, over_time):
             terms.append(added)
             scales += added.scales(seasons[0], context, target.unit, over_time)
     for stage, traits in {"entry": forward.entry_spread, "drift": forward.drift_spread}.items():

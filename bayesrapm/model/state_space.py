@@ -220,7 +220,7 @@ def calibrate(model: Model, seasons: Sequence[SeasonData]) -> tuple[Model, float
     evidence = [(season.index, season.statistics) for season in seasons]
     first, *later = (each.of_columns(index.of(*CONTEXT)) for index, each in evidence)
     noise = sum(later, first).noise()
-    terms = [term.calibrate(evidence, noise, seasons[0].mean_weight) for term in model.terms]
+    terms = [term.calibrate_prior(evidence, noise, seasons[0].mean_weight) for term in model.terms]
     return model.replace_terms(terms), noise
 
 
@@ -243,7 +243,9 @@ def _build_steps(
             if term.is_carried:
                 parent[places] = before.find(name, labels)
             last = np.where(parent[places] < 0, np.nan, year - 1)
-            legs += [(places[rows], leg) for rows, leg in term.legs(labels, last, context)]
+            legs += [
+                (places[rows], leg) for rows, leg in term.transitions_since(labels, last, context)
+            ]
         transition = Transition.gather(len(index), legs)
         yield Step(index, transition, parent, len(before), statistics.get(year))
         before = index

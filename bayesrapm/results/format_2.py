@@ -46,6 +46,11 @@ _SIZE_KEYS = ("rate", "pace", "unit")
 _TRAIT_KEYS = ("player_covariates", "entry_sd_by", "drift_sd_by")
 
 
+class _SavedGroups(dict[str, xr.Dataset]):
+    def __missing__(self, name: str) -> xr.Dataset:
+        raise InputError(f"This needs the group {name}, which this result no longer has.")
+
+
 def write_result(result: Result) -> xr.DataTree:
     model, stints = result.model, result.load_stints()
     versions = {name: sys.modules[name].__version__ for name in _LIBRARIES if name in sys.modules}
@@ -89,7 +94,7 @@ def read_result(idata: xr.DataTree) -> Result:
         )
     code, idata = code_registry.code_of(idata), upgrade_format(idata)
     structure = json.loads(idata.attrs["structure"])
-    groups = {node.path[1:]: node.to_dataset(inherit=False) for node in idata.descendants}
+    groups = _SavedGroups({node.path[1:]: node.to_dataset(False) for node in idata.descendants})
     model, seasons = _read_model(structure, groups, code), list(_read_seasons(structure, groups))
     players = as_frame(groups, "players", index="player_id")
     away = {term: pd.Index(labels) for term, labels in (structure["away"] or {}).items()}
@@ -102,7 +107,9 @@ def read_result(idata: xr.DataTree) -> Result:
         players,
         _read_rosters(groups, seasons, model.facets[0]),
         load_stints,
-        cache(lambda: unpack_play(groups, load_stints())) if "form" in groups else None,
+        cache(lambda: unpack_play(groups, load_stints()))
+        if groups.keys() & {"form", "appearances"}
+        else None,
         groups,
         cast(dict[str, Any], idata.attrs),
         _read_closed_form(groups, "state", CoefficientIndex(seasons[-1].index.labels, away)),

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
@@ -114,7 +114,7 @@ def load(path: PathLike, *, code: Iterable[Term | Likelihood] = ()) -> xr.DataTr
         raise
     except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"{path} {_DAMAGED} ({error!r}).") from None
-    given = {_find_token(idata, structure, each): each for each in map(_check_code, code)}
+    given = dict(pair for each in code for pair in _match_code(idata, structure, each))
     code_registry.hold(idata, given)
     idata.encoding[_LINEAGE] = Path(path).resolve(), [_version(idata.attrs)]
     return idata
@@ -182,19 +182,18 @@ def _checksum(values: np.ndarray) -> str:
     return checksum.hexdigest()
 
 
-def _check_code(code: Term | Likelihood) -> Term | Likelihood:
+def _match_code(idata: xr.DataTree, structure: Json, code: Any) -> Iterator[tuple[str, object]]:
+    """The code with the result's token for it. A term must give the columns that were fitted."""
     require_type("code", code, (Term, Likelihood), "a list of Term and Likelihood objects")
-    return code.check_settings() if isinstance(code, Term) else code
-
-
-def _find_token(idata: xr.DataTree, structure: Json, code: Term | Likelihood) -> str:
-    """The result's token for this code. A term must give the columns that it was fitted with."""
     if isinstance(code, Likelihood):
         if not structure["likelihood_token"]:
             raise InputError("This result has no likelihood of its own.")
-        return structure["likelihood_token"]
+        yield structure["likelihood_token"], code
+        return
     result = read_result(idata)
-    if code.name not in result.model:
-        raise InputError(f"This result has no term named {code.name}.")
-    seasons = map(result.season_data, range(len(result.seasons)))
-    return result.model[code.name].token_for(code, [(s.stints, s.context) for s in seasons])
+    model, seasons = result.model, map(result.season_data, range(len(result.seasons)))
+    training = [(season.stints, season.context) for season in seasons]
+    for term in code.check_settings().bind_to_stints(result.stints, model.facets, model.over_time):
+        if term.name not in model:
+            raise InputError(f"This result has no term named {term.name}.")
+        yield model[term.name].token_for(term, training), term

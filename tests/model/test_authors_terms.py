@@ -148,3 +148,31 @@ def test_offense_and_defense_each_get_half_of_a_term_that_counts_in_ratings(leag
     gap = effect["yes"] - effect["no"]
     assert abs(gap) > 0.1
     assert_allclose(by_group.loc["yes"] - by_group.loc["no"], [gap, gap / 2, gap / 2], atol=1e-6)
+
+
+class Duos(br.Pairs):
+    pass
+
+
+class Pooled(br.Group):
+    pass
+
+
+@pytest.mark.parametrize(("own", "setting"), [(Duos, 100), (Pooled, "drafted")])
+def test_a_subclass_of_a_built_in_term_answers_as_it_does(
+    own, setting, league, tmp_path, monkeypatch
+):
+    def fit(kind):
+        return br.RidgeRAPM(0.1, offense_defense=True, terms=[kind(setting, sd=2)]).fit(
+            league, draws=0
+        )
+
+    br.save(fit(own), tmp_path / "fit.nc")
+    monkeypatch.setattr(code_registry, "_LIVE", {})
+    ours, built_in = br.load(tmp_path / "fit.nc", code=[own(setting, sd=2)]), fit(own.__base__)
+    for ask in (
+        br.value,
+        lambda fit: br.predict(fit, league),
+        lambda fit: br.lineups(fit, "Team 01"),
+    ):
+        assert_frame_equal(ask(ours), ask(built_in))

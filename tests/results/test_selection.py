@@ -93,3 +93,10 @@ def test_selected_draws_are_the_ones_that_are_used(idata, league, kept):
     assert br.compute_log_likelihood(part).log_likelihood.margin.size == len(rating) * len(
         league.games
     )
+
+
+@pytest.mark.parametrize("group", ["constant_data", "players", "appearances", "form"])
+def test_a_dropped_group_is_named(season, group):
+    idata = br.RandomWalkRAPM().fit(season, draws=0).drop_nodes(group)
+    with pytest.raises(br.InputError, match=f"needs the group {group}"):
+        br.projection(idata)

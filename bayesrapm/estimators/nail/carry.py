@@ -72,7 +72,7 @@ class NailSeason:
             term, own = self.model[name], index.places[name]
             last = term.last_years(labels, {} if term.over_time == REFIT else self.earlier, year)
             self._is_refit[own], self._continues[own] = term.over_time == REFIT, ~np.isnan(last)
-            for rows, leg in term.legs(labels, last, self.data.context):
+            for rows, leg in term.transitions_since(labels, last, self.data.context):
                 self._legs.append((own[rows], leg))
 
     def first_carry(self) -> LinearGaussian:

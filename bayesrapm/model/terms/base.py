@@ -150,11 +150,13 @@ class Term:
                 require_positive(f"{setting} of {name}", value, ", a Prior, or None to learn it")
         return self.copy_with(name=name)
 
-    def bind(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list["Term"]:
+    def bind_to_stints(
+        self, stints: Stints, facets: Sequence[str], over_time: bool
+    ) -> list["Term"]:
         """The term, or one for each facet, with whatever it takes from the training stints."""
         return [self]
 
-    def calibrate(self, evidence: Evidence, noise: float, mean_weight: float) -> Self:
+    def calibrate_prior(self, evidence: Evidence, noise: float, mean_weight: float) -> Self:
         """The term with its prior settled. `noise` is nearly σ, in a stint of `mean_weight`."""
         return self
 
@@ -253,7 +255,7 @@ class Term:
                 last[locate(index.labels[self.name], labels) >= 0] = past
         return last
 
-    def legs(self, labels: pd.Index, last: np.ndarray, context: PlayerContext) -> Legs:
+    def transitions_since(self, labels: pd.Index, last: np.ndarray, context: PlayerContext) -> Legs:
         """The drifts from each label's `last` year to this one, or its entry if `last` is NaN."""
         new = np.flatnonzero(np.isnan(last))
         legs = [(new, self.entry(labels[new], context))] if len(new) else []

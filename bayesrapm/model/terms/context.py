@@ -146,7 +146,7 @@ class Covariate:
 class FixedPriorTerm(Term):
     """A term whose prior has no scale to learn: N(mean, variance), or flat if that is infinite.
 
-    A variance of None is settled by `calibrate`: from `usual`, the result of `usual_prior`,
+    A variance of None is settled by `calibrate_prior`: from `usual`, the result of `usual_prior`,
     wherever that is known, and elsewhere by `_with_weak_prior`.
     """
 
@@ -157,7 +157,7 @@ class FixedPriorTerm(Term):
 
     has_fixed_prior = True
 
-    def calibrate(self, evidence: Evidence, noise: float, mean_weight: float) -> Self:
+    def calibrate_prior(self, evidence: Evidence, noise: float, mean_weight: float) -> Self:
         if self.variance is not None:
             return self
         own = [each.of_columns(index.of(self.name)) for index, each in evidence]

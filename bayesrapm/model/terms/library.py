@@ -139,7 +139,7 @@ class Pairs(Term):
         self.min_possessions = min_possessions
         super().__init__(**settings)
 
-    def bind(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list[Term]:
+    def bind_to_stints(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list[Term]:
         year = game_years(stints.games)[stints.game]
         pairs = _pair_numbers(stints.lineups, stints)
         together = pd.Series(dtype=float)
@@ -227,7 +227,7 @@ class Group(_ByColumn):
 
     saved_kind = "group"
 
-    def bind(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list[Term]:
+    def bind_to_stints(self, stints: Stints, facets: Sequence[str], over_time: bool) -> list[Term]:
         by_team = self.column == "team"
         if self.column not in stints.players and not (by_team and "home_team" in stints.games):
             known = ", ".join(map(str, stints.players)) or "no columns"

@@ -65,7 +65,7 @@ class Ratings(Term):
     def evaluate(self, stints: Stints, context: PlayerContext) -> Columns:
         return Columns.of_lineups(stints.player_ids, stints.lineups)
 
-    def calibrate(self, evidence: Evidence, noise: float, mean_weight: float) -> Self:
+    def calibrate_prior(self, evidence: Evidence, noise: float, mean_weight: float) -> Self:
         """Under a penalty λ, the variance is σ² / (λ Σw̃)."""
         key, power, _ = self.entry_variance
         if power >= 0:

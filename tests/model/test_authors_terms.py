@@ -69,11 +69,27 @@ def test_a_daily_backtest_takes_one_pass_as_for_the_built_in_term(league, monkey
     assert_frame_equal(daily(Teams(sd=1), league), daily(br.Effect("team", sd=1), league))
 
 
-def test_a_term_that_reads_other_days_is_refitted_and_sees_no_later_game(league):
+READ_OTHER_DAYS = {
+    "own": {"terms": [Busy(sd=3)]},
+    "pairs": {"terms": [br.Pairs(150, sd=3)]},
+    "last teams": {"terms": [br.Group("team", sd=3)]},
+    "own outcome": {"covariates": [br.Covariate("ahead", outcome=True)]},
+}
+
+
+@pytest.mark.parametrize("name", READ_OTHER_DAYS)
+def test_a_daily_forecast_sees_no_later_game_through_a_term_that_reads_other_days(league, name):
+    """Two teams exchange names after the third day, so each one's players end with the other."""
     days = league.select(season=league.seasons[-1]).games["date"].unique()
-    shorter = league.take_games((league.games["date"] <= days[2]).to_numpy())
-    early = daily(Busy(sd=3), shorter)
-    assert_frame_equal(daily(Busy(sd=3), league).loc[early.index], early)
+    frame = league.frame.assign(ahead=abs(league.lead)).query("date <= @days[5]")
+    later, teams = frame["date"] > days[2], ["home_team", "away_team"]
+    frame.loc[later, teams] = frame[teams].replace({"Team 01": "Team 02", "Team 02": "Team 01"})
+    model = br.RandomWalkRAPM(scales=SCALES, **READ_OTHER_DAYS[name])
+    early, whole = (
+        br.backtest({"a": model}, br.Stints.from_frame(each), refit=1).forecasts.loc["a"]
+        for each in (frame[~later], frame)
+    )
+    assert_frame_equal(whole.loc[early.index], early)
 
 
 def test_ratings_by_day_are_those_of_the_built_in_term(league):

@@ -1,1 +1,1 @@
-"""The exact engine: closed forms, with arrays in and arrays out."""
+"""The exact engine: Gaussian beliefs, and the closed forms that give them."""

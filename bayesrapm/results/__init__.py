@@ -1,1 +1,1 @@
-"""InferenceData: writing it, reading it, and the questions asked of it."""
+"""A result, its formats as InferenceData, and its storage in files."""

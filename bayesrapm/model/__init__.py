@@ -1,1 +1,1 @@
-"""What a model is: named terms, an observation of the stints, and scales."""
+"""What a model is: named terms, a target and scales, laid out over stints as a state space."""

@@ -7,8 +7,6 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
 LEAST_PERSISTENCE = 0.5
 
 
@@ -88,6 +86,8 @@ def require_persistence(value: float | None) -> None:
         raise InputError(f"persistence must lie between {LEAST_PERSISTENCE} and 1; got {value!r}.")
 
 
-def progress(items: Iterable[Any] | None, doing: str, show: bool = True, **options: Any) -> tqdm:
+def progress(items: Iterable[Any] | None, doing: str, show: bool = True, **options: Any) -> Any:
     """A bar on stderr that appears only once the work has taken two seconds."""
+    from tqdm import tqdm  # here, so that --help starts at once
+
     return tqdm(items, doing, delay=2, mininterval=0.5, leave=False, disable=not show, **options)

@@ -106,7 +106,7 @@ def test_bad_input_gets_one_sentence_and_a_failing_exit(run, line, message):
 @pytest.mark.parametrize(
     ("line", "unwanted"),
     [
-        ("--help", {"numpy", "pandas"}),
+        ("--help", {"numpy", "pandas", "tqdm"}),
         ("fit stints.csv --csv out.csv", {"pymc", "arviz", "numba", "matplotlib", "scipy.stats"}),
     ],
 )

@@ -7,6 +7,8 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+from tqdm import tqdm
+
 LEAST_PERSISTENCE = 0.5
 
 
@@ -86,8 +88,6 @@ def require_persistence(value: float | None) -> None:
         raise InputError(f"persistence must lie between {LEAST_PERSISTENCE} and 1; got {value!r}.")
 
 
-def progress(items: Iterable[Any] | None, doing: str, show: bool = True, **options: Any) -> Any:
+def progress(items: Iterable[Any] | None, doing: str, show: bool = True, **options: Any) -> tqdm:
     """A bar on stderr that appears only once the work has taken two seconds."""
-    from tqdm import tqdm  # here, so that --help starts at once
-
     return tqdm(items, doing, delay=2, mininterval=0.5, leave=False, disable=not show, **options)

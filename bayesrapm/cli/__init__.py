@@ -11,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 
 from bayesrapm.cli.arguments import parser
-from bayesrapm.errors import InputError
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,6 +21,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Only now, so that --help loads no numerical library.
     with _uncollected() if argv is None else nullcontext():
         from bayesrapm.cli import commands
+        from bayesrapm.errors import InputError
 
     try:
         with _interruptible(), warnings.catch_warnings():

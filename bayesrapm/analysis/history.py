@@ -140,9 +140,10 @@ def _replay(
         _, prior, sigma = _starting_point(result, whole, ids, opening)
     restarts = days if in_prior else _days_after_moves(whole.stints)
     for run in filter(len, np.split(days, np.searchsorted(days, restarts))):
-        season = replace(whole, context=_context_on(run[-1], whole), running=[whole.statistics])
+        season = replace(whole, context=_context_on(run[-1], whole))
         if in_prior:
-            space = StateSpace.of(model, [season], dict.fromkeys(model.facets, ids))
+            summed = replace(season, running=[whole.statistics])
+            space = StateSpace.of(model, [summed], dict.fromkeys(model.facets, ids))
             prior, sigma = first_morning(space, result.scales, []), space.noise
         first = replace(prior, known_inverse=prior.inverse.copy())
         replay = mornings(season, season.rows(), first, sigma, run)

@@ -58,9 +58,8 @@ class RelativeRatings:
         """Measured from the average of these players, with these weights."""
         index, mix = belief.index, np.zeros(len(belief.index))
         mix[index.find("rating", weights.index)] = weights / weights.sum()
-        shared = belief.covariance(index.select(np.arange(len(index))), sparse.csr_array([mix]))[
-            :, 0
-        ]
+        entries = index.select(np.arange(len(index)))
+        shared = belief.covariance(entries, sparse.csr_array([mix]))[:, 0]
         return cls(belief, mix @ belief.mean, mix @ shared, shared)
 
     def sums(self, weights: sparse.csr_array) -> StudentT:

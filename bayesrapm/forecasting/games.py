@@ -96,7 +96,7 @@ def forecast(
     table = stints.games[["date", "home_team", "away_team"]].assign(
         **margin.interval(ci_prob), p_home_win=1 - margin.cdf(0), possessions=stints.game_weight
     )
-    if len(result.model.facets) == 1:
+    if not result.model.has_offense_defense:
         return table
     with one_thread_pool():
         total = _expected_totals(result, stints)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrapm.data.appearances import KEY_STRIDE, FadedSums
-from bayesrapm.data.games import OFF_SEASON, day_numbers, game_days, team_columns
+from bayesrapm.data.games import OFF_SEASON, day_numbers, game_days, number_teams
 from bayesrapm.data.stints import Stints
 from bayesrapm.errors import require_positive
 
@@ -29,8 +29,8 @@ class Calendar:
     """
 
     def __init__(self, games: pd.DataFrame) -> None:
-        team, self.teams = pd.factorize(pd.concat(team_columns(games), ignore_index=True))
-        team = team.reshape(2, -1).T.ravel()
+        team, self.teams = number_teams(games)
+        team = team.ravel()
         day = game_days(games).repeat(2)
         order = np.argsort(team * KEY_STRIDE + day, kind="stable")
         self.side = order[team[order] >= 0]

@@ -11,7 +11,7 @@ from scipy import sparse
 from bayesrapm.analysis.careers import by_horizon, require_horizon, require_over_time
 from bayesrapm.analysis.marginals import StudentT
 from bayesrapm.analysis.predict import result_game_noise
-from bayesrapm.data.games import TEAMS, in_regular_season, label_seasons, teams_by_side
+from bayesrapm.data.games import TEAMS, game_years, in_regular_season, label_seasons, teams_by_side
 from bayesrapm.data.league import League, TeamNames
 from bayesrapm.data.names import Player, Players, player_names
 from bayesrapm.data.stints import require_games
@@ -115,8 +115,7 @@ def above_replacement(result: Result, ids: pd.Index, ahead: int) -> RelativeRati
 
 def _years(result: Result) -> list[int]:
     """Those of every season, also in a fit that pools them."""
-    games = result.stints.games
-    return games["year"].unique().tolist() if "year" in games else result.years
+    return np.unique(game_years(result.stints.games)).tolist()
 
 
 def season_shares(result: Result, ids: pd.Index) -> np.ndarray:
@@ -152,7 +151,7 @@ def season_possessions(result: Result) -> float:
     The latest season may be unfinished, so the longer of the last two counts.
     """
     games = result.stints.games
-    year = games["year"].to_numpy().repeat(2) if "year" in games else 0
+    year = game_years(games).repeat(2)
     sides = pd.DataFrame({"team": teams_by_side(games), "year": year})
     if (regular := in_regular_season(games)).any():
         sides = sides[regular.repeat(2)]

@@ -113,6 +113,10 @@ class Columns:
     def matrix(self) -> sparse.csr_array:
         return as_sparse(self.positions, self.values, len(self.labels))
 
+    def matrix_on(self, labels: pd.Index) -> sparse.csr_array:
+        """The matrix with a column for each of other labels. Any that they lack is left out."""
+        return self.matrix @ selection_matrix(locate(labels, self.labels), len(labels))
+
 
 def padded_entries(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     """A matrix's positions and values, as `Columns` holds them."""

@@ -99,6 +99,7 @@ def read_result(idata: xr.DataTree) -> Result:
     players = as_frame(groups, "players", index="player_id")
     away = {term: pd.Index(labels) for term, labels in (structure["away"] or {}).items()}
     load_stints = cache(lambda: unpack_stints(groups, players, row_choices(idata) or ()))
+    has_play = "form" in groups or "appearances" in groups
     return Result(
         model,
         structure["scales"],
@@ -107,9 +108,7 @@ def read_result(idata: xr.DataTree) -> Result:
         players,
         _read_rosters(groups, seasons, model.facets[0]),
         load_stints,
-        cache(lambda: unpack_play(groups, load_stints()))
-        if groups.keys() & {"form", "appearances"}
-        else None,
+        cache(lambda: unpack_play(groups, load_stints())) if has_play else None,
         groups,
         cast(dict[str, Any], idata.attrs),
         _read_closed_form(groups, "state", CoefficientIndex(seasons[-1].index.labels, away)),
@@ -245,9 +244,7 @@ def _read_rosters(groups: Groups, seasons: Sequence[Season], facet: str) -> Rost
     table = as_frame(groups, "constant_data", index="player_id", without="season")
     labels, rosters = groups["constant_data"].variables["season"].to_numpy(), {}
     for season in seasons:
-        own, ids = (
-            table.iloc[as_slice(np.flatnonzero(labels == season.label))],
-            season.index.labels[facet],
-        )
+        own = table.iloc[as_slice(np.flatnonzero(labels == season.label))]
+        ids = season.index.labels[facet]
         rosters[season.year] = own if own.index.equals(ids) else own.iloc[locate(own.index, ids)]
     return rosters

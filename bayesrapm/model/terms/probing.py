@@ -22,10 +22,9 @@ def is_alike_by_day(evaluate: Callable[[Stints], Columns], stints: Stints) -> bo
     matrix = whole.matrix
     for day in np.unique(days):
         alone = evaluate(stints.take_games(days == day))
-        places = locate(whole.labels, alone.labels)
-        gap = alone.matrix @ selection_matrix(places, len(whole.labels))
-        gap -= matrix[days[stints.game] == day]
-        if (places < 0).any() or not np.allclose(gap.data, 0, atol=1e-12):
+        gap = alone.matrix_on(whole.labels) - matrix[days[stints.game] == day]
+        has_own_labels = (locate(whole.labels, alone.labels) < 0).any()
+        if has_own_labels or not np.allclose(gap.data, 0, atol=1e-12):
             return False
     return True
 

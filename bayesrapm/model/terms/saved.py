@@ -14,7 +14,7 @@ from bayesrapm.data.stints import Stints
 from bayesrapm.datasets import Groups, Json
 from bayesrapm.errors import InputError
 from bayesrapm.model.forward import ForwardModel
-from bayesrapm.model.index import Columns, selection_matrix
+from bayesrapm.model.index import Columns
 from bayesrapm.model.seasons import PlayerContext
 from bayesrapm.model.terms.base import Matrix, Term
 from bayesrapm.model.terms.context import Covariates, Home, ScoringLevels
@@ -43,11 +43,7 @@ class SavedTerm(Term):
         """The term with its columns for each season's stints, as one sparse matrix."""
         parts = [code.evaluate(stints, context) for stints, context in seasons]
         labels = pd.Index(np.concatenate([part.labels for part in parts])).unique().sort_values()
-        blocks = [
-            part.matrix @ selection_matrix(labels.get_indexer(part.labels), len(labels))
-            for part in parts
-        ]
-        matrix = sparse.vstack(blocks, "csr").sorted_indices()
+        matrix = sparse.vstack([part.matrix_on(labels) for part in parts], "csr").sorted_indices()
         training = {
             "values": ("entry", matrix.data),
             "positions": ("entry", matrix.indices),
